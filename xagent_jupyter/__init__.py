@@ -1,0 +1,1 @@
+"""An agent under your notebook cell."""

@@ -1,0 +1,1 @@
+"""The loop, the step graph, the inbox, the approval policy and the context."""

@@ -1,0 +1,1 @@
+"""What runs in the user's kernel: the magic, the widget and the executor."""

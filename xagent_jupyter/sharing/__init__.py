@@ -1,0 +1,1 @@
+"""What a saved notebook holds of a task."""
