@@ -1,0 +1,23 @@
+"""Requests that are turned down. Each message is one line for the user."""
+
+
+class Refusal(Exception):
+    status = 400
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class Conflict(Refusal):
+    """The request is sound, but not in the task's present state."""
+
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413

@@ -1,0 +1,285 @@
+"""Everything that can happen to a task. The log of these is the only truth about it.
+
+They are stored and sent as they are written here, so a change to one is a change of format.
+A `lane` is one conversation with the model: 0 is the task's own, and each step of a plan has one
+under its number.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from .chat import Part, Usage
+from .commands import Approve, Mode
+from .outputs import Output
+from .states import Outcome, State, Transition
+
+MAIN = 0
+
+CallStatus = Literal[
+    "pending_approval", "running", "done", "error", "denied", "not_run", "interrupted"
+]
+# `queue` waits for the run to finish, `pause` for it to pause, and `hold` for the user.
+Waits = Literal["queue", "pause", "hold"]
+# The user's words and a step's briefing survive every compaction. A `scene` describes the kernel.
+NoteKind = Literal["user", "briefing", "scene", "note"]
+
+
+class Options(Struct, frozen=True):
+    mode: Mode = "auto"
+    approve: Approve = "ask"
+    model: str | None = None
+    budget: float | None = None
+
+
+class Origin(Struct, frozen=True):
+    asks: Literal["card", "api", "nobody"] = "api"  # Who answers approvals and questions.
+    kernel_id: str | None = None
+    notebook: str | None = None  # From the server's root.
+    cell_id: str | None = None
+    folder: str | None = None  # Where relative paths start.
+
+
+class Shown(Struct, frozen=True, omit_defaults=True):
+    """One part of the exact action that a call would take."""
+
+    text: str
+    language: str = "text"
+    label: str = ""
+
+
+class Choice(Struct, frozen=True):
+    value: str
+    label: str
+    detail: str = ""
+
+
+class Item(Struct, frozen=True):
+    title: str
+    done: bool = False
+
+
+class PlanStep(Struct, frozen=True):
+    id: str
+    title: str
+    depends_on: list[str] = []
+    tools: list[str] = []
+    isolated: bool = False
+
+
+class _Event(Struct, kw_only=True, omit_defaults=True):
+    # Stamped by the fold, as they are once the event has been applied.
+    seq: int = -1
+    turn: int = -1
+    version: int = -1
+    time: float = 0.0
+
+
+class Created(_Event, tag="created"):
+    options: Options
+    origin: Origin
+
+
+class Configured(_Event, tag="configured"):
+    options: Options
+
+
+class Moved(_Event, tag="moved"):
+    """The task has another kernel, or its notebook another name."""
+
+    origin: Origin
+
+
+class TurnStarted(_Event, tag="turn_started"):
+    prompt: str
+    inherits: bool = False  # The plan, checklist and results of an unfinished run.
+    resumed: bool = False  # By Resume, so the prompt is not the user's.
+
+
+class StatusChanged(_Event, tag="status", omit_defaults=False):
+    state: State
+    transition: Transition | None = None
+    outcome: Outcome | None = None
+    reason: str = ""
+
+
+class Ending(_Event, tag="ending"):
+    """No new work starts, and the run ends like this once the work under way has."""
+
+    outcome: Outcome
+    reason: str = ""
+
+
+class ModeChosen(_Event, tag="mode_chosen"):
+    mode: Mode
+
+
+class Released(_Event, tag="released"):
+    """The cell no longer waits for the task."""
+
+
+class MessageKept(_Event, tag="message_kept"):
+    id: str
+    text: str
+    waits: Waits
+
+
+class MessageTaken(_Event, tag="message_taken"):
+    id: str
+
+
+class Steered(_Event, tag="steered"):
+    text: str
+
+
+class Attached(_Event, tag="attached"):
+    name: str
+    size: int
+    note: str
+
+
+class Noted(_Event, tag="noted"):
+    """Something for the model to read in the lane's next request."""
+
+    lane: int
+    text: str
+    kind: NoteKind = "note"
+
+
+class KernelSeen(_Event, tag="kernel_seen"):
+    lane: int
+    life: str  # Changes when the kernel restarts.
+
+
+class Compacted(_Event, tag="compacted"):
+    """From now on the lane's history is dropped up to one index, and shortened up to another."""
+
+    lane: int
+    dropped: int
+    shortened: int
+    window: int | None = None  # The tokens to keep within, if the provider refused more.
+
+
+class Requested(_Event, tag="requested"):
+    lane: int
+    model: str
+
+
+class Replied(_Event, tag="replied"):
+    lane: int
+    parts: list[Part]
+    usage: Usage = Usage()
+    partial: bool = False  # Shown, but never acted on or sent back.
+
+
+class RoundStarted(_Event, tag="round_started"):
+    lane: int
+    left: list[str] = []  # The checklist's open items.
+
+
+class Warned(_Event, tag="warned"):
+    lane: int
+    guard: str
+
+
+class CallProposed(_Event, tag="call_proposed"):
+    """The lane's last reply asks for a call: its next `call` part has the tool and arguments."""
+
+    lane: int
+    id: str
+    title: str
+    shown: list[Shown] = []
+    asks: bool = False
+
+
+class Decided(_Event, tag="decided"):
+    ids: list[str]
+    allow: bool
+    by: str
+
+
+class CallStarted(_Event, tag="call_started"):
+    id: str
+
+
+class CallEnded(_Event, tag="call_ended"):
+    id: str
+    status: CallStatus
+    outputs: list[Output] = []
+    variables: list[str] = []
+    files: list[str] = []
+
+
+class Asked(_Event, tag="asked"):
+    id: str  # The call's, or "model".
+    text: str
+    choices: list[Choice] = []
+
+
+class Answered(_Event, tag="answered"):
+    id: str
+    text: str
+
+
+class Listed(_Event, tag="checklist"):
+    lane: int
+    items: list[Item]
+
+
+class Planned(_Event, tag="planned"):
+    """These steps replace the unfinished part of the plan."""
+
+    steps: list[PlanStep]
+
+
+class PlanContinued(_Event, tag="plan_continued"):
+    """The model has read the new turn's message, and left the inherited plan as it is."""
+
+
+class PlanReported(_Event, tag="plan_reported"):
+    """No step can work any more, and the model has been given their results."""
+
+
+class StepStarted(_Event, tag="step_started"):
+    lane: int
+
+
+class StepEnded(_Event, tag="step_ended"):
+    lane: int
+    failure: str | None = None
+    retry: bool = False
+
+
+Event = (
+    Created
+    | Configured
+    | Moved
+    | TurnStarted
+    | StatusChanged
+    | Ending
+    | ModeChosen
+    | Released
+    | MessageKept
+    | MessageTaken
+    | Steered
+    | Attached
+    | Noted
+    | KernelSeen
+    | Compacted
+    | Requested
+    | Replied
+    | RoundStarted
+    | Warned
+    | CallProposed
+    | Decided
+    | CallStarted
+    | CallEnded
+    | Asked
+    | Answered
+    | Listed
+    | Planned
+    | PlanContinued
+    | PlanReported
+    | StepStarted
+    | StepEnded
+)

@@ -1,0 +1,10 @@
+"""Sizes past which input is refused, or output is cut."""
+
+MESSAGE_CHARACTERS = 200_000
+UPLOAD_BYTES = 200 * 2**20
+PLAN_STEPS = 50
+
+KEPT_CHARACTERS = 400_000  # Of one call's output, in the log.
+SHOWN_CHARACTERS = 4_000  # Of one call's output, on the card.
+RICH_OUTPUTS = 30  # Tables and plots of one call.
+IMAGE_BYTES = 3 * 2**20  # In base64 this stays under the strictest provider's 5 MB.

@@ -1,0 +1,98 @@
+"""What a call shows, and how too much of it is cut down to its head, its tail and a count."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+
+class _Output(Struct, frozen=True, tag_field="kind"):
+    pass
+
+
+class Plain(_Output, frozen=True, tag="text"):
+    text: str
+    style: Literal["stdout", "stderr", "value", "markdown", "error"] = "stdout"
+
+
+class Table(_Output, frozen=True, tag="table"):
+    text: str  # What the model reads.
+    head: list[list[str]]
+    body: list[list[str]]
+    index: int = 0  # How many leading columns label the rows.
+
+
+class Image(_Output, frozen=True, tag="image"):
+    text: str
+    uri: str
+
+
+class Omitted(_Output, frozen=True, tag="omitted"):
+    lines: int
+    characters: int
+
+    @property
+    def text(self) -> str:
+        return f"[… {self.lines:,} lines ({self.characters:,} characters) left out …]"
+
+
+Output = Plain | Table | Image | Omitted
+
+
+def merged(outputs: Iterable[Output]) -> list[Output]:
+    """Join the neighbouring pieces of each stream, and neighbouring gaps."""
+
+    def joins(output: Output) -> str | None:
+        if isinstance(output, Plain) and output.style in ("stdout", "stderr"):
+            return output.style
+        return "gap" if isinstance(output, Omitted) else None
+
+    result: list[Output] = []
+    for kind, group in groupby(outputs, joins):
+        pieces = list(group)
+        if kind == "gap":
+            gaps = [piece for piece in pieces if isinstance(piece, Omitted)]
+            result.append(Omitted(sum(g.lines for g in gaps), sum(g.characters for g in gaps)))
+        elif kind:
+            result.append(replace(pieces[0], text="".join(piece.text for piece in pieces)))
+        else:
+            result += pieces
+    return result
+
+
+def clipped(outputs: Iterable[Output], limit: int) -> list[Output]:
+    """Keep at most `limit` characters of text, in whole lines where there are any.
+
+    Tables and plots stay wherever they are.
+    """
+    outputs = merged(outputs)
+    total = sum(len(output.text) for output in outputs if isinstance(output, Plain))
+    if total <= limit:
+        return outputs
+    result: list[Output] = []
+    start = 0
+    for output in outputs:
+        if not isinstance(output, Plain):
+            result.append(output)
+            continue
+        text = output.text
+        low, high = max(limit // 2 - start, 0), min(total - limit // 2 - start, len(text))
+        start += len(text)
+        if low >= high:
+            result.append(output)
+            continue
+        low = text.rfind("\n", low // 2, low) + 1 or low
+        high = text.find("\n", high - 1, (high + len(text)) // 2) + 1 or high
+        gap = Omitted(text.count("\n", low, high), high - low)
+        pieces = replace(output, text=text[:low]), gap, replace(output, text=text[high:])
+        result += [piece for piece in pieces if piece is gap or piece.text]
+    return merged(result)
+
+
+def as_text(outputs: Iterable[Output], limit: int | None = None) -> str:
+    """The outputs as the model reads them."""
+    flat = [o if isinstance(o, Plain | Omitted) else Plain(o.text, "value") for o in outputs]
+    kept = flat if limit is None else clipped(flat, limit)
+    return "\n".join(output.text.removesuffix("\n") for output in kept)

@@ -1,0 +1,253 @@
+"""A task as its events have left it. `fold` changes these; everything else reads them.
+
+The exception is what still streams. The text of a reply and the output of a call grow in place,
+and reach the log once, whole, when they end.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .chat import Part, ToolCall, Usage
+from .commands import Mode
+from .events import (
+    MAIN,
+    Asked,
+    CallStatus,
+    Compacted,
+    Ending,
+    Item,
+    MessageKept,
+    NoteKind,
+    Options,
+    Origin,
+    PlanStep,
+    Shown,
+)
+from .outputs import Output
+from .states import ACTIVE, Outcome, State, Transition
+
+StepStatus = Literal[
+    "pending", "running", "waiting", "done", "failed", "denied", "stopped", "skipped"
+]
+RemarkKind = Literal["steer", "attachment", "round", "retry", "guard", "compaction"]
+
+
+@dataclass(eq=False)
+class Run:
+    turn: int
+    prompt: str
+    mode: Mode
+    started: float
+    resumed: bool = False
+    chosen: Mode | None = None
+    outcome: Outcome | None = None
+    reason: str = ""
+    ended: float | None = None
+    answer: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    checklist: list[Item] = field(default_factory=list)
+    plan: list[Step] = field(default_factory=list)
+    steps: set[int] = field(default_factory=set)  # Those that it worked on.
+    calls: int = 0
+    variables: dict[str, None] = field(default_factory=dict)
+    files: dict[str, None] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Step:
+    number: int
+    turn: int
+    at: int  # Here and below: the number of the event that made it, for ordering.
+    title: str
+    # The rest is for the steps of a plan. Any other is one reply, and has its calls' status.
+    node: PlanStep | None = None
+    needs: list[Step] = field(default_factory=list)
+    status: StepStatus = "pending"
+    failures: list[str] = field(default_factory=list)
+    replies: list[Reply] = field(default_factory=list)
+    checklist: list[Item] = field(default_factory=list)
+
+    @property
+    def result(self) -> str:
+        return self.replies[-1].text if self.status == "done" else ""
+
+
+@dataclass(eq=False)
+class Reply:
+    at: int
+    turn: int
+    lane: int
+    model: str
+    step: Step | None = None
+    streaming: bool = True
+    partial: bool = False
+    text: str = ""
+    reasoning: str = ""
+    code: str = ""
+    progress: tuple[str, float | None] | None = None
+    parts: list[Part] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Call:
+    id: str
+    at: int
+    reply: Reply
+    part: ToolCall
+    title: str
+    shown: list[Shown]
+    status: CallStatus
+    started: float | None = None
+    ended: float | None = None
+    decided_by: str | None = None
+    answer: str | None = None
+    outputs: list[Output] = field(default_factory=list)
+    variables: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    fingerprint: str = ""  # Of the call with its result.
+
+    @property
+    def open(self) -> bool:
+        return self.status in ("pending_approval", "running")
+
+
+@dataclass(eq=False)
+class Remark:
+    """A line on the card that is neither a reply nor a call."""
+
+    at: int
+    turn: int
+    lane: int
+    kind: RemarkKind
+    text: str
+
+
+@dataclass(eq=False)
+class Picture:
+    id: str
+    uri: str
+
+
+Entity = Run | Step | Reply | Call | Remark | Picture
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    kind: NoteKind
+
+
+@dataclass
+class Effort:
+    """What a lane has spent on its present run, or attempt at a step."""
+
+    round: int = 1
+    calls: int = 0  # In this round.
+    repeats: Counter[str] = field(default_factory=Counter)  # By fingerprint.
+    failures: Counter[str] = field(default_factory=Counter)  # In a row, by tool.
+    warned: dict[str, Reply | None] = field(default_factory=dict)  # By guard: after which reply.
+
+
+@dataclass(eq=False)
+class Lane:
+    number: int
+    history: list[Note | Reply] = field(default_factory=list)
+    unheard: list[Note] = field(default_factory=list)
+    draft: Reply | None = None
+    effort: Effort = field(default_factory=Effort)
+    compaction: Compacted | None = None
+    kernel_life: str | None = None
+    scene: str = ""
+    scene_turn: int = 0
+
+    @property
+    def reply(self) -> Reply | None:
+        """The last reply, unless the model has been told something since."""
+        last = self.history[-1] if self.history else None
+        return last if isinstance(last, Reply) else None
+
+    @property
+    def open_calls(self) -> list[Call]:
+        return [call for call in self.reply.calls if call.open] if self.reply else []
+
+
+@dataclass
+class Plan:
+    steps: list[Step] = field(default_factory=list)
+    revisions: int = 0
+    # `held` while the model reads a new turn's message, `reported` once it has the results.
+    phase: Literal["working", "held", "reported"] = "working"
+
+    @property
+    def unfinished(self) -> list[Step]:
+        return [step for step in self.steps if step.status != "done"]
+
+
+@dataclass(eq=False)
+class Task:
+    id: str
+    options: Options = field(default_factory=Options)
+    origin: Origin = field(default_factory=Origin)
+    seq: int = 0
+    version: int = 0
+    state: State = "pending"
+    transition: Transition | None = None
+    outcome: Outcome | None = None
+    reason: str = ""
+    ending: Ending | None = None
+    released: int = 0  # The number of the last `Released` event.
+    model: str | None = None  # The last one that was asked.
+    usage: Usage = field(default_factory=Usage)
+    runs: list[Run] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    calls: dict[str, Call] = field(default_factory=dict)
+    open_calls: dict[str, Call] = field(default_factory=dict)
+    pictures: dict[str, Picture] = field(default_factory=dict)  # By URI.
+    lanes: dict[int, Lane] = field(default_factory=lambda: {MAIN: Lane(MAIN)})
+    plan: Plan | None = None
+    inbox: dict[str, MessageKept] = field(default_factory=dict)
+    questions: dict[str, Asked] = field(default_factory=dict)
+    shared: list[Note] = field(default_factory=list)  # For steps that have yet to start.
+    tick: int = 0
+    _touched: dict[Entity, int] = field(default_factory=dict)
+
+    @property
+    def turn(self) -> int:
+        return len(self.runs)
+
+    @property
+    def run(self) -> Run:
+        return self.runs[-1]
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def approvals(self) -> list[Call]:
+        return [call for call in self.open_calls.values() if call.status == "pending_approval"]
+
+    def step(self, number: int) -> Step:
+        return self.steps[number - 1]
+
+    def checklist(self, lane: int) -> list[Item]:
+        return self.run.checklist if lane == MAIN else self.step(lane).checklist
+
+    def touch(self, *entities: Entity | None) -> None:
+        """Mark entities as changed, so that viewers are sent them again."""
+        self.tick += 1
+        for entity in filter(None, entities):
+            self._touched.pop(entity, None)
+            self._touched[entity] = self.tick
+
+    def touched(self, since: int) -> Iterator[Entity]:
+        """What has changed after a tick, newest first, at a cost that ignores the rest."""
+        for entity, tick in reversed(self._touched.items()):
+            if tick <= since:
+                return
+            yield entity

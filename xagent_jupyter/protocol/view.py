@@ -1,0 +1,199 @@
+"""A task as JSON, for the card, for REST and for the saved notebook.
+
+A view is a head and six flat tables. A patch is a view that has only the rows that changed, so
+a viewer keeps up by replacing the head and upserting rows by `id`.
+"""
+
+import json
+from typing import Any
+
+from msgspec import to_builtins
+
+from . import limits
+from .events import MAIN
+from .outputs import Image, clipped
+from .task import Call, Entity, Picture, Remark, Reply, Run, Step, StepStatus, Task
+
+Json = dict[str, Any]
+
+TABLES = {
+    Run: "runs",
+    Step: "steps",
+    Reply: "replies",
+    Call: "calls",
+    Remark: "remarks",
+    Picture: "pictures",
+}
+# A step that is one reply has the status of the first of these that one of its calls has.
+_STEP_STATUS: dict[str, StepStatus] = {
+    "running": "running",
+    "interrupted": "stopped",
+    "error": "failed",
+    "not_run": "stopped",
+    "done": "done",
+    "denied": "denied",
+}
+
+
+def status(task: Task) -> Json:
+    return {
+        "task_id": task.id,
+        "state": task.state,
+        "transition": task.transition,
+        "outcome": task.outcome,
+        "turn": task.turn,
+        "version": task.version,
+    }
+
+
+def head(task: Task) -> Json:
+    return status(task) | {
+        "seq": task.seq,
+        "reason": task.reason,
+        "options": to_builtins(task.options),
+        "model": task.options.model or task.model,
+        "notebook": task.origin.notebook,
+        "cell_id": task.origin.cell_id,
+        "usage": to_builtins(task.usage),
+        "approvals": [call.id for call in task.approvals],
+        "questions": [
+            {"id": asked.id, "text": asked.text, "choices": to_builtins(asked.choices)}
+            for asked in task.questions.values()
+        ],
+        "inbox": [{"id": m.id, "text": m.text, "waits": m.waits} for m in task.inbox.values()],
+    }
+
+
+def patch(task: Task, since: int = 0) -> Json:
+    """What has changed after a tick. From 0, that is the whole view."""
+    view: Json = {"head": head(task)} | {table: [] for table in TABLES.values()}
+    for entity in reversed(list(task.touched(since))):
+        view[TABLES[type(entity)]].append(_row(task, entity))
+    return view
+
+
+def detail(task: Task) -> Json:
+    """The answer to `GET /api/chat/task/{id}`."""
+    run = task.run if task.runs else None
+    return head(task) | {
+        "mode": run and run.chosen,
+        "answer": run and run.answer,
+        "error": task.reason if task.state == "failed" else None,
+        "runs": [_row(task, run) for run in task.runs],
+        "steps": [
+            _row(task, step) | {"calls": [_row(task, c) for r in step.replies for c in r.calls]}
+            for step in task.steps
+        ],
+        "approvals": [_row(task, call) for call in task.approvals],
+    }
+
+
+def step_status(task: Task, step: Step) -> StepStatus:
+    calls = step.replies[-1].calls if step.replies else []
+    first = next((call for call in calls if call.open), None)
+    if first and (first.status == "pending_approval" or first.id in task.questions):
+        return "waiting"
+    if step.node:
+        return step.status
+    statuses = {call.status for call in calls}
+    return next(shown for status, shown in _STEP_STATUS.items() if status in statuses)
+
+
+def _row(task: Task, entity: Entity) -> Json:
+    match entity:
+        case Run() as run:
+            return {
+                "id": run.turn,
+                "prompt": run.prompt,
+                "resumed": run.resumed,
+                "mode": run.mode,
+                "chosen": run.chosen,
+                "outcome": run.outcome,
+                "reason": run.reason,
+                "answer": run.answer,
+                "checklist": to_builtins(run.checklist),
+                "plan": [step.number for step in run.plan],
+                "started": run.started,
+                "ended": run.ended,
+                "summary": {
+                    "steps": len(run.steps),
+                    "calls": run.calls,
+                    "seconds": run.ended and round(run.ended - run.started, 3),
+                    "usage": to_builtins(run.usage),
+                    "variables": list(run.variables),
+                    "files": list(run.files),
+                },
+            }
+        case Step() as step:
+            node = step.node and {
+                "name": step.node.id,
+                "needs": [need.number for need in step.needs],
+                "tools": step.node.tools,
+                "isolated": step.node.isolated,
+                "checklist": to_builtins(step.checklist),
+                "failures": step.failures,
+            }
+            return {
+                "id": step.number,
+                "number": step.number,
+                "turn": step.turn,
+                "at": step.at,
+                "title": step.title,
+                "status": step_status(task, step),
+                "node": node,
+            }
+        case Reply() as reply:
+            return {
+                "id": reply.at,
+                "turn": reply.turn,
+                "at": reply.at,
+                "step": reply.step and reply.step.number,
+                "model": reply.model,
+                "streaming": reply.streaming,
+                "partial": reply.partial,
+                "text": reply.text,
+                "reasoning": reply.reasoning,
+                "code": reply.code,
+                "progress": reply.progress
+                and {"label": reply.progress[0], "fraction": reply.progress[1]},
+            }
+        case Call() as call:
+            return {
+                "id": call.id,
+                "at": call.at,
+                "reply": call.reply.at,
+                "tool": call.part.tool,
+                "arguments": _arguments(call),
+                "title": call.title,
+                "shown": to_builtins(call.shown),
+                "status": call.status,
+                "started": call.started,
+                "ended": call.ended,
+                "decided_by": call.decided_by,
+                "outputs": [
+                    {"kind": "image", "text": output.text, "picture": task.pictures[output.uri].id}
+                    if isinstance(output, Image)
+                    else to_builtins(output)
+                    for output in clipped(call.outputs, limits.SHOWN_CHARACTERS)
+                ],
+                "variables": call.variables,
+                "files": call.files,
+            }
+        case Remark() as remark:
+            return {
+                "id": remark.at,
+                "turn": remark.turn,
+                "at": remark.at,
+                "step": None if remark.lane == MAIN else remark.lane,
+                "kind": remark.kind,
+                "text": remark.text,
+            }
+        case Picture() as picture:
+            return {"id": picture.id, "uri": picture.uri}
+
+
+def _arguments(call: Call) -> Any:
+    try:
+        return json.loads(call.part.arguments or "{}")
+    except ValueError:
+        return call.part.arguments
