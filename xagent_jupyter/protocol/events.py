@@ -114,8 +114,8 @@ class ModeChosen(_Event, tag="mode_chosen"):
     mode: Mode
 
 
-class Released(_Event, tag="released"):
-    """The cell no longer waits for the task."""
+class Awaited(_Event, tag="awaited"):
+    blocking: bool  # Whether a cell waits for the task, and keeps the kernel busy.
 
 
 class MessageKept(_Event, tag="message_kept"):
@@ -258,7 +258,7 @@ Event = (
     | StatusChanged
     | Ending
     | ModeChosen
-    | Released
+    | Awaited
     | MessageKept
     | MessageTaken
     | Steered

@@ -40,8 +40,8 @@ def apply(task: Task, event: e.Event) -> None:
             task.ending = event
         case e.ModeChosen():
             task.run.chosen = event.mode
-        case e.Released():
-            task.released = event.seq
+        case e.Awaited():
+            task.blocking = event.blocking
         case e.MessageKept():
             task.inbox[event.id] = event
         case e.MessageTaken():

@@ -200,7 +200,7 @@ class Task:
     outcome: Outcome | None = None
     reason: str = ""
     ending: Ending | None = None
-    released: int = 0  # The number of the last `Released` event.
+    blocking: bool = False
     model: str | None = None  # The last one that was asked.
     usage: Usage = field(default_factory=Usage)
     runs: list[Run] = field(default_factory=list)

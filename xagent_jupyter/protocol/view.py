@@ -50,6 +50,7 @@ def head(task: Task) -> Json:
     return status(task) | {
         "seq": task.seq,
         "reason": task.reason,
+        "blocking": task.blocking,
         "options": to_builtins(task.options),
         "model": task.options.model or task.model,
         "notebook": task.origin.notebook,
