@@ -1,0 +1,58 @@
+"""Gives out embedded models by name, and owns their processes."""
+
+import re
+from pathlib import Path
+
+from xagent_jupyter.models.local.model import LocalModel
+from xagent_jupyter.models.local.server import Server
+from xagent_jupyter.models.local.shelf import place
+from xagent_jupyter.protocol.chat import Model, ModelError
+
+DEFAULT = "ibm-granite/granite-3.3-2b-instruct"
+REPOSITORY = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
+
+
+class Runtime:
+    """One for each Jupyter server. `folder` keeps the fetched models, and may be shared."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+        self._servers: dict[Path, Server] = {}
+
+    def model(self, name: str) -> Model:
+        """The model for what follows "local:". Nothing is fetched or started until it is used."""
+        name = name or DEFAULT
+        if name.lower().endswith(".gguf"):
+            file, repository = _existing(name), None
+        elif REPOSITORY.fullmatch(name):
+            file, repository = place(self._folder, name), name
+        else:
+            raise ModelError(
+                f"{name!r} is neither a .gguf file nor a hub repository such as {DEFAULT}."
+            )
+        server = self._servers.setdefault(file, Server(file, repository))
+        return LocalModel(f"local:{name}", server)
+
+    def offer(self) -> str:
+        """What someone should know before choosing the default model."""
+        if place(self._folder, DEFAULT).exists():
+            cost = "is already downloaded"
+        else:
+            cost = "is a one-time download of up to 5.1 GB (about 1.5 GB is kept)"
+        return (
+            f"Granite 3.3 2B {cost} and your data stays on this machine, "
+            "but it is a small model that often makes mistakes, so check its code and answers."
+        )
+
+    async def close(self) -> None:
+        for server in list(self._servers.values()):
+            await server.close()
+
+
+def _existing(name: str) -> Path:
+    try:
+        if (file := Path(name).expanduser().resolve()).is_file():
+            return file
+    except (OSError, RuntimeError, ValueError):  # Too long, an unknown user's home, a null byte.
+        pass
+    raise ModelError(f"There is no file {name!r}. Give the full path of a GGUF file.")
