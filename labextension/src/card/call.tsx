@@ -1,0 +1,82 @@
+/** One use of a tool: the exact action, the user's say in it, and its result. */
+
+import { useComputed } from "@preact/signals";
+import type { Call, CallStatus, Shown } from "../model/view";
+import { Code, visible } from "../text/code";
+import { facts, took } from "../text/format";
+import { Approval } from "./approval";
+import { useSession } from "./context";
+import { Icon } from "./icons";
+import { Outputs } from "./outputs";
+
+const WORDS: Record<CallStatus, string> = {
+  pending_approval: "Not yet allowed",
+  running: "Running",
+  done: "Done",
+  error: "Failed",
+  denied: "Denied",
+  not_run: "Not run",
+  interrupted: "Interrupted",
+};
+
+export function CallView({ id, folded }: { id: string; folded: boolean }) {
+  const session = useSession();
+  const { store } = session;
+  const call = store.row("calls", id);
+  // Computed, since the head changes with every update and this should not be drawn again.
+  const asks = useComputed(
+    () =>
+      session.trusted.value &&
+      session.connection.value !== "unknown" &&
+      !!store.head.value?.approvals.includes(id),
+  ).value;
+  const questions = useComputed(() => store.head.value?.questions.some((q) => q.id === id)).value;
+  // The graph stands for a plan, and the question's own box for an open question.
+  if (!call || questions || (call.tool === "plan" && call.status !== "error")) return null;
+
+  const open = asks || !folded;
+  return (
+    <div
+      class={asks ? "xa-call xa-asks" : "xa-call"}
+      role={asks ? "group" : undefined}
+      aria-label={asks ? "Approval" : undefined}
+    >
+      {open && (
+        <div class="xa-call-head">
+          {asks && <Icon name="waiting" />}
+          {asks && <strong>Allow this?</strong>}
+          <span class="xa-tool">{visible(call.tool)}</span>
+          {!asks && <span>{progress(call)}</span>}
+        </div>
+      )}
+      {open && action(call).map((shown) => <Action {...shown} />)}
+      {asks && <Approval id={id} reply={call.reply} />}
+      <Outputs outputs={call.outputs} folded={!open} />
+    </div>
+  );
+}
+
+function Action({ text, language, label }: Shown) {
+  return (
+    <>
+      {label && <div class="xa-note">{visible(label)}</div>}
+      <Code text={text} language={language} />
+    </>
+  );
+}
+
+function action({ shown, arguments: given }: Call): Shown[] {
+  if (shown.length) return shown;
+  if (typeof given === "string") return [{ text: given }];
+  const text = JSON.stringify(given, null, 2);
+  return text === "{}" ? [] : [{ text, language: "json" }];
+}
+
+function progress({ status, started, ended, decided_by }: Call): string {
+  const seconds = started !== null && ended !== null ? ended - started : 0;
+  return facts(
+    status === "running" && started === null ? "Queued" : WORDS[status],
+    seconds >= 0.05 && took(seconds),
+    decided_by && `${status === "denied" ? "by" : "allowed by"} ${decided_by}`,
+  );
+}

@@ -1,0 +1,90 @@
+/** Where the user writes to the agent. */
+
+import { useRef, useState } from "preact/hooks";
+import type { Delivery } from "../model/commands";
+import { isActive, type Head } from "../model/view";
+import { useSession } from "./context";
+import { Button, TextBox, useDraft } from "./controls";
+import { Options } from "./options";
+
+export function Composer({ head }: { head: Head }) {
+  const session = useSession();
+  const draft = useDraft();
+  const [showsOptions, setShowsOptions] = useState(false);
+  const picker = useRef<HTMLInputElement>(null);
+  const root = useRef<HTMLDivElement>(null);
+  const working = isActive(head);
+  // The server takes a message for the answer.
+  const question =
+    head.state === "waiting_for_user" && head.questions.some((q) => q.id !== "model");
+
+  function send(delivery: Delivery) {
+    root.current?.querySelector("textarea")?.focus();
+    return draft.submit((text) => session.send({ type: "message", text, delivery }));
+  }
+
+  function attach(input: HTMLInputElement) {
+    void session.attach([...(input.files ?? [])]);
+    input.value = ""; // Or the same file could not be picked again.
+  }
+
+  const queues = working && !question;
+  return (
+    <div class="xa-composer" ref={root} hidden={!session.steerable.value}>
+      <div class="xa-actions">
+        <TextBox
+          draft={draft}
+          label="Message"
+          placeholder={question ? "Reply…" : working ? "Queue a message, or steer…" : "Follow up…"}
+          onEnter={(event) => send(event.altKey ? "hold" : "queue")}
+        />
+        <span class="xa-actions xa-end">
+          {!draft.blank && working && (
+            <Button title="Tell the agent now, while it works" onClick={() => send("steer")}>
+              Steer
+            </Button>
+          )}
+          {!draft.blank && (
+            <>
+              <Button title="Keep it until you send it (Alt+Enter)" onClick={() => send("hold")}>
+                Hold
+              </Button>
+              <Button
+                look="primary"
+                title={queues ? "Send it when this run has finished (Enter)" : "Send (Enter)"}
+                onClick={() => send("queue")}
+              >
+                {queues ? "Queue" : "Send"}
+              </Button>
+            </>
+          )}
+          {head.options.approve === "bypass" && <span class="xa-badge xa-bypass">Bypass</span>}
+          {head.options.approve === "auto" && <span class="xa-badge">Auto-approve</span>}
+          {!session.link.throughKernel && (
+            <Button
+              look="quiet"
+              icon="attach"
+              label="Attach files"
+              onClick={() => picker.current?.click()}
+            />
+          )}
+          <Button
+            look="quiet"
+            icon="options"
+            expanded={showsOptions}
+            onClick={() => setShowsOptions(!showsOptions)}
+          >
+            Options
+          </Button>
+        </span>
+      </div>
+      <input type="file" multiple hidden ref={picker} onChange={(e) => attach(e.currentTarget)} />
+      {showsOptions && <Options {...head} />}
+      {head.model?.startsWith("local:") && (
+        <div class="xa-note">
+          A small local model is answering. Options can choose a stronger one.
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,98 @@
+/** The buttons and text boxes that the rest of the card is made of. */
+
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Icon, type IconName } from "./icons";
+
+interface ButtonProps {
+  onClick: (event: MouseEvent) => unknown;
+  look?: "plain" | "primary" | "quiet";
+  icon?: IconName;
+  /** The name of a button that has only an icon. */
+  label?: string;
+  title?: string;
+  disabled?: boolean;
+  expanded?: boolean;
+  children?: ComponentChildren;
+}
+
+export function Button({ look = "plain", icon, label, title, ...props }: ButtonProps) {
+  return (
+    <button
+      type="button"
+      class={`xa-button xa-${look}`}
+      aria-label={label}
+      aria-expanded={props.expanded}
+      title={title ?? label}
+      disabled={props.disabled}
+      onClick={props.onClick}
+    >
+      {icon && <Icon name={icon} />}
+      {props.children}
+    </button>
+  );
+}
+
+export interface Draft {
+  text: string;
+  set: (text: string) => void;
+  blank: boolean;
+  /** Hand the text over. It stays in the box unless it is accepted. */
+  submit: (send: (text: string) => Promise<boolean>) => Promise<void>;
+}
+
+export function useDraft(initial = ""): Draft {
+  const [text, set] = useState(initial);
+  const sending = useRef(false);
+  const blank = !text.trim();
+  async function submit(send: (text: string) => Promise<boolean>) {
+    if (blank || sending.current) return;
+    sending.current = true;
+    // What was typed while the server answered is the start of the next message.
+    if (await send(text)) set((now) => (now.startsWith(text) ? now.slice(text.length) : now));
+    sending.current = false;
+  }
+  return { text, set, blank, submit };
+}
+
+interface TextBoxProps {
+  draft: Draft;
+  label: string;
+  placeholder?: string;
+  onEnter: (event: KeyboardEvent) => unknown;
+  /** A box that can be dismissed was opened by the user, and so takes the focus. */
+  onEscape?: () => void;
+}
+
+export function TextBox({ draft, label, placeholder, onEnter, onEscape }: TextBoxProps) {
+  const box = useRef<HTMLTextAreaElement>(null);
+  useLayoutEffect(() => {
+    if (onEscape) box.current?.focus();
+  }, []);
+
+  function onKeyDown(event: KeyboardEvent) {
+    // Safari ends the composition before the key that confirms it, which only 229 then marks.
+    // eslint-disable-next-line @typescript-eslint/no-deprecated
+    if (event.isComposing || event.keyCode === 229) return;
+    if (event.key === "Enter" && !event.shiftKey) {
+      event.preventDefault();
+      onEnter(event);
+    } else if (event.key === "Escape" && onEscape) {
+      event.preventDefault();
+      onEscape();
+    }
+  }
+
+  return (
+    <textarea
+      ref={box}
+      class="xa-text"
+      rows={Math.min(draft.text.split("\n").length, 8)}
+      aria-label={label}
+      placeholder={placeholder}
+      value={draft.text}
+      onInput={(event) => draft.set(event.currentTarget.value)}
+      onKeyDown={onKeyDown}
+    />
+  );
+}

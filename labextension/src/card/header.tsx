@@ -1,0 +1,109 @@
+/** The task's status, and the buttons that pause, resume and stop it. */
+
+import { isActive, type Head, type Run } from "../model/view";
+import { capital, duration, facts, spent } from "../text/format";
+import { checked } from "./checklist";
+import { useSession } from "./context";
+import { Button } from "./controls";
+import { Icon, type IconName } from "./icons";
+import { OUTCOME_ICONS } from "./run";
+
+const TRANSITIONS = { pausing: "Pausing…", resuming: "Resuming…", cancelling: "Stopping…" };
+
+function status(head: Head | null, trusted: boolean): [IconName, string] {
+  if (!head) return ["running", "Starting…"];
+  if (head.outcome) return [OUTCOME_ICONS[head.outcome], capital(head.outcome)];
+  if (!trusted) return ["pending", "Unfinished when saved"];
+  if (head.transition) return ["running", TRANSITIONS[head.transition]];
+  if (head.state === "waiting_for_user") return ["waiting", "Waiting for you"];
+  if (head.state === "paused") return ["paused", "Paused"];
+  return head.state === "pending" ? ["pending", "Pending"] : ["running", "Running"];
+}
+
+function mode({ mode, chosen }: Run): string {
+  return mode === "auto" && chosen ? `Auto → ${capital(chosen)}` : capital(chosen ?? mode);
+}
+
+export function Header() {
+  const session = useSession();
+  const head = session.store.head.value;
+  const run = head && session.store.row("runs", head.turn);
+  const [icon, words] = status(head, session.trusted.value);
+  const plan = run?.plan.map((id) => session.store.row("steps", id)) ?? [];
+  const items = plan.map((step) => ({ title: "", done: step?.status === "done" }));
+  return (
+    <div class="xa-header">
+      <span class="xa-status xa-line" role="status">
+        <Icon name={icon} />
+        {words}
+      </span>
+      {run && (
+        <span class="xa-facts xa-note">
+          {facts(mode(run), checked(items.length ? items : run.checklist), head.model)}
+          {session.trusted.value && run.ended === null && <Elapsed since={run.started} />}
+          {/* Once a single run has ended, its summary says the same. */}
+          {(run.ended === null || head.turn > 1) && spent(head.usage).map((fact) => ` · ${fact}`)}
+        </span>
+      )}
+      <span class="xa-actions xa-end">
+        {head ? session.steerable.value && <Controls {...head} /> : <Stop now={false} />}
+      </span>
+    </div>
+  );
+}
+
+function Elapsed({ since }: { since: number }) {
+  return ` · ${duration(useSession().now.value - since)}`;
+}
+
+function Controls(head: Head) {
+  const session = useSession();
+  const { transition, outcome } = head;
+  const resumable = !isActive(head) && outcome !== "completed";
+  const review = ({ target }: MouseEvent) =>
+    (target as Element)
+      .closest(".xa-card")
+      ?.querySelector(".xa-asks")
+      ?.scrollIntoView({ block: "center" });
+  return (
+    <>
+      {head.state !== "waiting_for_user" && head.approvals.length > 0 && (
+        <Button look="quiet" icon="waiting" onClick={review}>
+          {head.approvals.length} to approve
+        </Button>
+      )}
+      {head.blocking && !outcome && (
+        <Button
+          look="quiet"
+          title="Free the kernel for other cells while the task goes on"
+          onClick={() => session.send({ type: "background" })}
+        >
+          Run in background
+        </Button>
+      )}
+      {outcome !== "completed" && (
+        <Button
+          icon={resumable ? "resume" : "paused"}
+          disabled={transition !== null}
+          onClick={() => session.send({ type: resumable ? "resume" : "pause" })}
+        >
+          {resumable ? "Resume" : "Pause"}
+        </Button>
+      )}
+      {!outcome && <Stop now={transition === "cancelling"} />}
+    </>
+  );
+}
+
+function Stop({ now }: { now: boolean }) {
+  const session = useSession();
+  return (
+    <Button
+      icon="stopped"
+      title={now ? "Interrupt the work under way" : "Stop once the work under way has finished"}
+      onClick={() => session.send({ type: now ? "stop" : "cancel" })}
+    >
+      {now ? "Stop now" : "Stop"}
+    </Button>
+  );
+}

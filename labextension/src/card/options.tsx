@@ -1,0 +1,68 @@
+/** The task's mode, model and approvals. Each shows what the server holds. */
+
+import type { Head, Mode } from "../model/view";
+import { useSession } from "./context";
+import { Button, TextBox, useDraft } from "./controls";
+
+const MODES: Record<Mode, string> = {
+  auto: "Auto: chooses for each request",
+  flash: "Flash: one answer, no tools",
+  balanced: "Balanced: thinks and acts in turn",
+  think: "Think: plans its steps first",
+};
+
+export function Options({ options, model }: Head) {
+  const session = useSession();
+  const draft = useDraft();
+  const bypass = options.approve === "bypass";
+  const switchModel = () =>
+    draft.submit((text) => session.send({ type: "configure", model: text.trim() }));
+  return (
+    <div class="xa-options" role="group" aria-label="Options">
+      <span>Mode</span>
+      <div class="xa-actions">
+        <select
+          aria-label="Mode"
+          value={options.mode}
+          onChange={({ currentTarget }) =>
+            void session.send({ type: "configure", mode: currentTarget.value as Mode })
+          }
+        >
+          {Object.entries(MODES).map(([mode, words]) => (
+            <option value={mode}>{words}</option>
+          ))}
+        </select>
+        <span class="xa-note">From the next turn</span>
+      </div>
+      <span>Model</span>
+      <div class="xa-actions">
+        <TextBox
+          draft={draft}
+          label="Model"
+          placeholder={model ?? "provider:name"}
+          onEnter={switchModel}
+        />
+        <Button disabled={draft.blank} onClick={switchModel}>
+          Switch
+        </Button>
+      </div>
+      <span>Approvals</span>
+      <label class="xa-actions">
+        <input
+          type="checkbox"
+          checked={options.approve !== "ask"}
+          onChange={({ currentTarget }) =>
+            void session.send({
+              type: "configure",
+              approve: currentTarget.checked ? "auto" : "ask",
+            })
+          }
+        />
+        {bypass ? "Bypass" : "Auto-approve"}
+        <span class="xa-note">
+          {bypass ? "Almost nothing asks first" : "Run this task’s code and edits without asking"}
+        </span>
+      </label>
+    </div>
+  );
+}

@@ -1,0 +1,68 @@
+/** What the model and the user said. */
+
+import { Code } from "../text/code";
+import { Markdown } from "../text/markdown";
+import { CallView } from "./call";
+import { useSession } from "./context";
+import { Icon } from "./icons";
+
+export function ReplyView({ id, folded = false }: { id: number; folded?: boolean }) {
+  const { store } = useSession();
+  const reply = store.row("replies", id);
+  if (!reply) return null;
+  const { streaming, text, reasoning, code, progress } = reply;
+  const silent = streaming && !text && !code;
+  return (
+    <div class="xa-reply" aria-busy={streaming}>
+      {!folded && (
+        <>
+          {reasoning && (
+            <details class="xa-reasoning">
+              <summary>
+                <Icon name="chevron" />
+                Reasoning
+              </summary>
+              <Markdown text={reasoning} />
+            </details>
+          )}
+          {text && <Markdown text={text} />}
+          {code && <Code text={code} language="python" />}
+          {(progress ?? silent) && (
+            <div class="xa-note xa-progress">
+              <span class="xa-pulse">{progress?.label ?? "Thinking…"}</span>
+              {typeof progress?.fraction === "number" && (
+                <progress value={progress.fraction} aria-label={progress.label} />
+              )}
+            </div>
+          )}
+          {reply.partial && (text || reasoning) && <div class="xa-note">Cut short.</div>}
+        </>
+      )}
+      {store.children("replies", id).map((call) => (
+        <CallView key={call.key} id={String(call.id)} folded={folded} />
+      ))}
+    </div>
+  );
+}
+
+export function Said({ text, tag }: { text: string; tag: string }) {
+  return (
+    <div class="xa-said">
+      <span class="xa-tag">{tag}</span>
+      <span>{text}</span>
+    </div>
+  );
+}
+
+export function RemarkView({ id }: { id: number }) {
+  const remark = useSession().store.row("remarks", id);
+  if (!remark) return null;
+  if (remark.kind === "steer") return <Said text={remark.text} tag="You steered" />;
+  if (remark.kind !== "attachment") return <div class="xa-note">{remark.text}</div>;
+  return (
+    <div class="xa-note xa-line">
+      <Icon name="attach" />
+      Attached {remark.text}
+    </div>
+  );
+}

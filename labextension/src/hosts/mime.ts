@@ -1,0 +1,61 @@
+/** The card as a MIME renderer: the host of a saved run, and of a live one after a reload. */
+
+import type { IRenderMime } from "@jupyterlab/rendermime";
+import { Widget } from "@lumino/widgets";
+import { effect } from "@preact/signals";
+import { get } from "../link/server";
+import { SocketLink } from "../link/socket";
+import { MIME_TYPE, readRecord } from "../model/record";
+import { Session } from "../model/session";
+import { isActive, type Head } from "../model/view";
+import { message, Stage } from "./stage";
+
+class Renderer extends Widget implements IRenderMime.IRenderer {
+  private saved?: { output: IRenderMime.IMimeModel; head: Head };
+  private refreshed?: number;
+  private unwatch?: () => void;
+
+  renderModel(output: IRenderMime.IMimeModel): Promise<void> {
+    const view = readRecord(output.data[MIME_TYPE]);
+    const shown = this.saved?.head.task_id;
+    this.saved = typeof view === "string" ? undefined : { output, head: view.head };
+    if (typeof view === "string") {
+      this.node.replaceChildren(message(view));
+    } else if (view.head.task_id !== shown) {
+      const session = new Session(new SocketLink(view.head.task_id), view);
+      this.node.replaceChildren(new Stage(session).slot());
+      this.unwatch?.();
+      this.unwatch = effect(() => {
+        const head = session.trusted.value && session.store.head.value;
+        if (head && !isActive(head)) void this.refresh(head);
+      });
+    }
+    return Promise.resolve();
+  }
+
+  /** Bring the output up to date, unless it is: opening a notebook must not change it. */
+  private async refresh({ task_id, seq, version }: Head): Promise<void> {
+    const saved = this.saved?.head;
+    if (!saved || seq <= saved.seq || [saved.version, this.refreshed].includes(version)) return;
+    this.refreshed = version;
+    try {
+      const data = await get<IRenderMime.IMimeModel["data"]>(`task/${task_id}/record`);
+      if (!this.isDisposed && this.saved?.head.task_id === task_id) {
+        this.saved.output.setData({ data });
+      }
+    } catch (error) {
+      // Nothing is lost: the server refreshes the record whenever the notebook is saved.
+      console.warn("xagent: the output was not refreshed.", error);
+    }
+  }
+}
+
+const extension: IRenderMime.IExtension = {
+  id: "xagent-jupyter:card",
+  description: "Shows an agent's run, and reattaches to it after a reload.",
+  rank: 40, // After widgets, and before HTML.
+  dataType: "json",
+  rendererFactory: { safe: true, mimeTypes: [MIME_TYPE], createRenderer: () => new Renderer() },
+};
+
+export default extension;

@@ -1,0 +1,88 @@
+/**
+ * Puts a task's card on the page, and keeps it through being drawn again.
+ *
+ * A front end replaces an output whenever it is updated, often without a word to what was there.
+ * So a host is given an empty slot, which reports when it enters and leaves the page, and the
+ * card itself moves from one slot to the next with all that the user opened and typed in it.
+ */
+
+import { render } from "preact";
+import { Card } from "../card/card";
+import type { Session } from "../model/session";
+
+declare const STYLESHEET: string; // Filled in by the build.
+
+const SLOT = "xagent-slot";
+/** How long a card can be off the page before it lets go of its connection and the focus. */
+const GRACE_MS = 1000;
+
+/** Every widget loads its own copy of this module, and the first one does this for all. */
+function preparePage(): void {
+  if (customElements.get(SLOT)) return;
+  document.head.append(Object.assign(document.createElement("style"), { textContent: STYLESHEET }));
+  customElements.define(
+    SLOT,
+    class extends HTMLElement {
+      connectedCallback() {
+        this.dispatchEvent(new Event("entered"));
+      }
+      disconnectedCallback() {
+        this.dispatchEvent(new Event("left"));
+      }
+    },
+  );
+}
+
+/** A line that stands in for a card. */
+export function message(text: string): HTMLElement {
+  preparePage();
+  const className = "xa-card xa-message";
+  return Object.assign(document.createElement("div"), { className, textContent: text });
+}
+
+export class Stage {
+  private readonly spare: HTMLElement[] = [];
+  private showing = 0;
+  private focused?: HTMLElement;
+  private grace?: number;
+
+  constructor(private readonly session: Session) {
+    preparePage();
+  }
+
+  slot(): HTMLElement {
+    const slot = document.createElement(SLOT);
+    let card: HTMLElement;
+    slot.addEventListener("entered", () => {
+      clearTimeout(this.grace);
+      this.showing += 1;
+      this.session.open();
+      slot.replaceChildren((card = this.spare.pop() ?? this.draw()));
+      if (document.activeElement === document.body) this.focused?.focus({ preventScroll: true });
+    });
+    slot.addEventListener("left", () => {
+      this.spare.push(card);
+      this.showing -= 1;
+      if (!this.showing) this.grace = setTimeout(() => this.rest(), GRACE_MS);
+    });
+    return slot;
+  }
+
+  private draw(): HTMLElement {
+    const card = document.createElement("div");
+    card.addEventListener("focusin", ({ target }) => (this.focused = target as HTMLElement));
+    // Being taken off the page is a loss of focus too, but not one that the user chose.
+    card.addEventListener("focusout", () =>
+      queueMicrotask(() => {
+        if (card.isConnected && !card.contains(document.activeElement)) this.focused = undefined;
+      }),
+    );
+    render(<Card session={this.session} />, card);
+    return card;
+  }
+
+  private rest(): void {
+    this.focused = undefined;
+    this.session.close();
+  }
+}

@@ -1,0 +1,44 @@
+/** The link over the widget's own channel, for a private server that the page cannot reach. */
+
+import type { Command, Receipt } from "../model/commands";
+import type { View } from "../model/view";
+import { Unanswered, type Link, type Listener } from "./link";
+
+/** The part of anywidget's model that the card uses. */
+export interface WidgetModel {
+  get(name: "task_id"): string;
+  get(name: "view"): Partial<View>;
+  on(event: "change:view", callback: () => void): void;
+  on(event: "msg:custom", callback: (receipt: Receipt) => void): void;
+  send(command: Command): void;
+}
+
+export class KernelLink implements Link {
+  readonly throughKernel = true;
+  private readonly unanswered = new Unanswered();
+  private listener?: Listener;
+
+  constructor(private readonly model: WidgetModel) {
+    model.on("change:view", () => this.show());
+    model.on("msg:custom", (receipt) => this.unanswered.answer(receipt));
+  }
+
+  open(listener: Listener): void {
+    this.listener = listener;
+    listener.connection("live");
+    this.show();
+  }
+
+  close(): void {
+    this.listener = undefined;
+  }
+
+  send(command: Command): Promise<void> {
+    this.model.send(command);
+    return this.unanswered.add();
+  }
+
+  private show(): void {
+    this.listener?.view(this.model.get("view") as View, true);
+  }
+}

@@ -1,0 +1,39 @@
+/** The way to a task: views come down it, and commands go up. */
+
+import type { Command, Receipt } from "../model/commands";
+import type { View } from "../model/view";
+
+/** `unknown`: the server answers, and has no such task. */
+export type Connection = "connecting" | "live" | "lost" | "unknown";
+
+export interface Listener {
+  view(view: View, whole: boolean): void;
+  connection(connection: Connection): void;
+}
+
+export interface Link {
+  readonly throughKernel: boolean;
+  open(listener: Listener): void;
+  close(): void;
+  /** Rejects with a message for the user. */
+  send(command: Command): Promise<void>;
+  upload?(file: File): Promise<void>;
+}
+
+/** The commands that have yet to be answered, oldest first. */
+export class Unanswered {
+  private readonly waiting: ((receipt: Receipt) => void)[] = [];
+
+  async add(): Promise<void> {
+    const receipt = await new Promise<Receipt>((resolve) => this.waiting.push(resolve));
+    if (receipt.type === "error") throw new Error(receipt.message);
+  }
+
+  answer(receipt: Receipt): void {
+    this.waiting.shift()?.(receipt);
+  }
+
+  abandon(message: string): void {
+    while (this.waiting.length) this.answer({ type: "error", message });
+  }
+}

@@ -1,0 +1,56 @@
+/** Requests to the Jupyter server that served this page. */
+
+interface PageConfig {
+  baseUrl?: string;
+  wsUrl?: string;
+  token?: string;
+  appendToken?: boolean | string;
+}
+
+export class Refused extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+let config: PageConfig | undefined;
+
+function page(): PageConfig {
+  const text = () => document.getElementById("jupyter-config-data")?.textContent ?? "{}";
+  return (config ??= JSON.parse(text()) as PageConfig);
+}
+
+function address(path: string, base = page().baseUrl ?? "/"): URL {
+  return new URL(`${base.replace(/\/$/, "")}/api/chat/${path}`, location.href);
+}
+
+export async function request(path: string, init: RequestInit = {}): Promise<Response> {
+  const { token } = page();
+  const headers = new Headers(token ? { Authorization: `token ${token}` } : {});
+  // JupyterHub wants this on a GET too.
+  const xsrf = /(?:^|; )_xsrf=([^;]*)/.exec(document.cookie)?.[1];
+  if (xsrf) headers.set("X-XSRFToken", xsrf);
+  const response = await fetch(address(path), { ...init, headers, cache: "no-store" }).catch(() => {
+    throw new Error("The Jupyter server cannot be reached.");
+  });
+  if (response.ok) return response;
+  const body = (await response.json().catch(() => ({}))) as { message?: string };
+  throw new Refused(response.status, body.message ?? `The server answered ${response.status}.`);
+}
+
+export async function get<T>(path: string): Promise<T> {
+  return (await (await request(path)).json()) as T;
+}
+
+export function connect(path: string): WebSocket {
+  const { wsUrl, token, appendToken } = page();
+  const url = address(path, wsUrl || undefined);
+  url.protocol = url.protocol.replace("http", "ws");
+  // A token in a URL ends up in logs, so it goes only where the cookie does not.
+  const needsToken = url.host !== location.host || String(appendToken) === "true";
+  if (token && needsToken) url.searchParams.set("token", token);
+  return new WebSocket(url);
+}

@@ -1,0 +1,86 @@
+/** The link straight to the server, which works however busy the kernel is. */
+
+import type { Command, Receipt } from "../model/commands";
+import type { View } from "../model/view";
+import { Unanswered, type Link, type Listener } from "./link";
+import { connect, Refused, request } from "./server";
+
+const UPLOAD_BYTES = 200 * 2 ** 20;
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 10_000;
+
+export class SocketLink implements Link {
+  readonly throughKernel = false;
+  private readonly unanswered = new Unanswered();
+  private socket?: WebSocket;
+  private ready: Promise<unknown> = Promise.resolve();
+  private life = new AbortController();
+
+  constructor(private readonly taskId: string) {}
+
+  open(listener: Listener): void {
+    this.life = new AbortController();
+    void this.follow(listener, this.life.signal);
+  }
+
+  close(): void {
+    this.life.abort();
+    this.socket?.close();
+  }
+
+  async send(command: Command): Promise<void> {
+    await this.ready; // Stop can be pressed before the socket has opened.
+    if (this.socket?.readyState !== WebSocket.OPEN) {
+      throw new Error("That was not sent: there is no connection to the server.");
+    }
+    this.socket.send(JSON.stringify(command));
+    return this.unanswered.add();
+  }
+
+  async upload(file: File): Promise<void> {
+    if (file.size > UPLOAD_BYTES) throw new Error(`${file.name} is over the limit of 200 MiB.`);
+    const path = `workspace/${this.taskId}/files/uploads/${encodeURIComponent(file.name)}`;
+    await request(path, { method: "PUT", body: file });
+  }
+
+  private async follow(listener: Listener, life: AbortSignal): Promise<void> {
+    const closed = () => life.aborted;
+    for (let delay = FIRST_RETRY_MS; !closed(); delay = Math.min(delay * 2, LAST_RETRY_MS)) {
+      if (await this.listen(listener)) delay = FIRST_RETRY_MS;
+      const unknown = !closed() && (await this.unknown());
+      if (closed()) return;
+      listener.connection(unknown ? "unknown" : "lost");
+      if (unknown) return;
+      await new Promise((resolve) => setTimeout(resolve, delay));
+    }
+  }
+
+  /** Resolves when the socket has closed, to whether it ever brought a view. */
+  private listen(listener: Listener): Promise<boolean> {
+    const socket = (this.socket = connect(`task/${this.taskId}/view`));
+    let heard = false;
+    this.ready = new Promise((resolve) => (socket.onopen = socket.onerror = resolve));
+    socket.onmessage = ({ data }: MessageEvent<string>) => {
+      const message = JSON.parse(data) as Receipt | { type: "view"; view: View };
+      if (message.type === "view") {
+        listener.view(message.view, !heard);
+        listener.connection("live");
+        heard = true;
+      } else this.unanswered.answer(message);
+    };
+    return new Promise((resolve) => {
+      socket.onclose = () => {
+        this.unanswered.abandon("The connection was lost before the server answered.");
+        resolve(heard);
+      };
+    });
+  }
+
+  /** A browser does not tell why a socket was refused, so this asks over HTTP. */
+  private unknown(): Promise<boolean> {
+    return request(`task/${this.taskId}/status`).then(
+      () => false,
+      (error: unknown) => error instanceof Refused && error.status === 404,
+    );
+  }
+}

@@ -1,0 +1,17 @@
+/** What the card can ask for. `xagent_jupyter/protocol/commands.py` says what each one does. */
+
+import type { Approve, Mode } from "./view";
+
+export type Delivery = "queue" | "steer" | "hold";
+
+export type Command =
+  | { type: "pause" | "resume" | "cancel" | "stop" | "background" }
+  | { type: "message"; text: string; delivery: Delivery }
+  | { type: "edit_message" | "answer"; id: string; text: string }
+  | { type: "remove_message"; id: string }
+  | { type: "send_message"; id: string; delivery: Delivery }
+  | { type: "decide"; ids: string[]; allow: boolean; reason?: string }
+  | { type: "configure"; mode?: Mode; approve?: Approve; model?: string };
+
+/** Each command gets one of these, in order. */
+export type Receipt = { type: "ack" } | { type: "error"; message: string };

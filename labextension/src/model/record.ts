@@ -1,0 +1,28 @@
+/** The copy of a view that a notebook keeps. Anyone can have written it. */
+
+import { TABLES, type View } from "./view";
+
+export const MIME_TYPE = "application/vnd.xagent.task+json";
+export const DAMAGED = "This saved agent run is damaged, and cannot be shown.";
+const NEWER = "This agent run was saved by a newer xagent-jupyter. Upgrade to see it.";
+const FORMAT = 1;
+
+function field(value: unknown, name: string): unknown {
+  return typeof value === "object" && value ? (value as Record<string, unknown>)[name] : undefined;
+}
+
+/** The view in a record, or why there is none. Damage inside a row shows up when it is drawn. */
+export function readRecord(record: unknown): View | string {
+  const format = field(record, "format");
+  if (typeof format === "number" && format > FORMAT) return NEWER;
+  const view = field(record, "view");
+  const id = field(field(view, "head"), "task_id");
+  const hasRows = (rows: unknown) =>
+    Array.isArray(rows) && rows.every((row) => field(row, "id") !== undefined);
+  const sound =
+    format === FORMAT &&
+    typeof id === "string" &&
+    /^[\w-]+$/.test(id) && // It becomes part of a URL.
+    TABLES.every((table) => hasRows(field(view, table)));
+  return sound ? (view as View) : DAMAGED;
+}

@@ -1,0 +1,91 @@
+/** One task as the page knows it: what to draw, how far to trust it, and how to act on it. */
+
+import { batch, computed, signal } from "@preact/signals";
+import type { Connection, Link } from "../link/link";
+import type { Command } from "./commands";
+import { Signals, Store } from "./store";
+import type { View } from "./view";
+
+export class Session {
+  readonly store = new Store();
+  readonly connection = signal<Connection>("connecting");
+  /** Whether the store holds the server's word, and not a notebook's record. */
+  readonly trusted = signal(false);
+  /** Why the last command failed. */
+  readonly problem = signal("");
+  readonly uploading = signal<File[]>([]);
+  /** Seconds since the epoch. It stands still while nothing shows the task. */
+  readonly now = signal(Date.now() / 1000);
+  /** The steps that the user has opened or closed. */
+  readonly opened = new Signals<number, boolean | null>(null);
+
+  /** A widget's messages do not reach a kernel that a cell keeps busy. */
+  readonly deaf = computed(() => this.link.throughKernel && !!this.store.head.value?.blocking);
+  /** Whether to draw anything that sends a command. */
+  readonly steerable = computed(
+    () => this.trusted.value && this.connection.value !== "unknown" && !this.deaf.value,
+  );
+
+  private clock?: number;
+
+  constructor(
+    readonly link: Link,
+    record?: View,
+  ) {
+    if (record) this.store.replace(record);
+  }
+
+  open(): void {
+    if (this.clock !== undefined) return;
+    this.clock = setInterval(() => (this.now.value = Date.now() / 1000), 500);
+    this.link.open({
+      view: (view, whole) => this.receive(view, whole),
+      connection: (connection) => (this.connection.value = connection),
+    });
+  }
+
+  close(): void {
+    clearInterval(this.clock);
+    this.clock = undefined;
+    this.link.close();
+  }
+
+  /** Resolves to whether the command was accepted. If it was not, the card says why. */
+  send(command: Command): Promise<boolean> {
+    return this.attempt(this.link.send(command));
+  }
+
+  async attach(files: File[]): Promise<void> {
+    if (!this.link.upload) return;
+    this.uploading.value = [...this.uploading.value, ...files];
+    const uploads = files.map(async (file) => {
+      try {
+        await this.link.upload?.(file);
+      } finally {
+        this.uploading.value = this.uploading.value.filter((other) => other !== file);
+      }
+    });
+    await this.attempt(Promise.all(uploads));
+  }
+
+  private async attempt(work: Promise<unknown>): Promise<boolean> {
+    this.problem.value = "";
+    try {
+      await work;
+      return true;
+    } catch (error) {
+      this.problem.value = (error as Error).message;
+      return false;
+    }
+  }
+
+  private receive(view: View, whole: boolean): void {
+    const held = this.trusted.peek() ? this.store.head.peek() : null;
+    if (held && view.head.version < held.version) return;
+    batch(() => {
+      if (whole) this.store.replace(view);
+      else this.store.patch(view);
+      this.trusted.value = true;
+    });
+  }
+}

@@ -1,0 +1,155 @@
+/** The JSON that the card draws. `xagent_jupyter/protocol/view.py` makes it. */
+
+export type State = "pending" | "running" | "paused" | "waiting_for_user" | "completed" | "failed";
+export type Outcome = "completed" | "incomplete" | "failed" | "stopped";
+export type Mode = "auto" | "flash" | "balanced" | "think";
+export type Approve = "ask" | "auto" | "bypass";
+export type StepStatus =
+  "pending" | "running" | "waiting" | "done" | "failed" | "denied" | "stopped" | "skipped";
+export type CallStatus =
+  "pending_approval" | "running" | "done" | "error" | "denied" | "not_run" | "interrupted";
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cost: number | null;
+}
+
+export interface Item {
+  title: string;
+  done: boolean;
+}
+
+export interface Question {
+  id: string;
+  text: string;
+  choices: { value: string; label: string; detail: string }[];
+}
+
+export interface Kept {
+  id: string;
+  text: string;
+  waits: "queue" | "pause" | "hold";
+}
+
+export interface Head {
+  task_id: string;
+  state: State;
+  transition: "pausing" | "resuming" | "cancelling" | null;
+  outcome: Outcome | null;
+  turn: number;
+  version: number;
+  seq: number;
+  reason: string;
+  blocking: boolean;
+  options: { mode: Mode; approve: Approve; model: string | null };
+  model: string | null;
+  usage: Usage;
+  approvals: string[];
+  questions: Question[];
+  inbox: Kept[];
+}
+
+export interface Run {
+  id: number;
+  prompt: string;
+  resumed: boolean;
+  mode: Mode;
+  chosen: Mode | null;
+  outcome: Outcome | null;
+  reason: string;
+  checklist: Item[];
+  plan: number[];
+  started: number;
+  ended: number | null;
+  summary: {
+    steps: number;
+    calls: number;
+    seconds: number | null;
+    usage: Usage;
+    variables: string[];
+    files: string[];
+  };
+}
+
+export interface Step {
+  id: number;
+  turn: number;
+  at: number;
+  title: string;
+  status: StepStatus;
+  node: {
+    needs: number[];
+    tools: string[];
+    isolated: boolean;
+    checklist: Item[];
+    failures: string[];
+  } | null;
+}
+
+export interface Reply {
+  id: number;
+  turn: number;
+  at: number;
+  step: number | null;
+  streaming: boolean;
+  partial: boolean;
+  text: string;
+  reasoning: string;
+  code: string;
+  progress: { label: string; fraction: number | null } | null;
+}
+
+export interface Shown {
+  text: string;
+  language?: string;
+  label?: string;
+}
+
+export type Output =
+  | { kind: "text"; text: string; style: "stdout" | "stderr" | "value" | "markdown" | "error" }
+  | { kind: "table"; head: string[][]; body: string[][]; index: number }
+  | { kind: "image"; text: string; picture: string }
+  | { kind: "omitted"; lines: number; characters: number };
+
+export interface Call {
+  id: string;
+  at: number;
+  reply: number;
+  tool: string;
+  arguments: unknown;
+  title: string;
+  shown: Shown[];
+  status: CallStatus;
+  started: number | null;
+  ended: number | null;
+  decided_by: string | null;
+  outputs: Output[];
+}
+
+export interface Remark {
+  id: number;
+  turn: number;
+  at: number;
+  step: number | null;
+  kind: "steer" | "attachment" | "round" | "retry" | "guard" | "compaction";
+  text: string;
+}
+
+export interface Rows {
+  runs: Run;
+  steps: Step;
+  replies: Reply;
+  calls: Call;
+  remarks: Remark;
+  pictures: { id: string; uri: string };
+}
+
+export type Table = keyof Rows;
+export type View = { head: Head } & { [T in Table]: Rows[T][] };
+
+export const TABLES: Table[] = ["runs", "steps", "replies", "calls", "remarks", "pictures"];
+
+export function isActive({ state }: Pick<Head, "state">): boolean {
+  return state === "pending" || state === "running" || state === "waiting_for_user";
+}

@@ -1,0 +1,41 @@
+/** Numbers and names, as the card words them. */
+
+import type { Usage } from "../model/view";
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export function count(number: number, noun: string): string {
+  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function capital(word: string): string {
+  return word.charAt(0).toUpperCase() + word.slice(1);
+}
+
+export function duration(seconds: number): string {
+  const whole = Math.max(Math.floor(seconds), 0);
+  const minutes = Math.floor(whole / 60);
+  if (minutes >= 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes ? `${minutes} min ${whole % 60} s` : `${whole} s`;
+}
+
+/** A time that is over, and so can be told to a tenth of a second. */
+export function took(seconds: number): string {
+  return seconds < 10 ? `${seconds.toFixed(1)} s` : duration(seconds);
+}
+
+function dollars(cost: number | null): string {
+  if (cost === null) return "cost unknown";
+  if (cost === 0) return "$0";
+  return cost < 0.001 ? "<$0.001" : `$${cost.toFixed(cost < 0.1 ? 3 : 2)}`;
+}
+
+export function spent(usage: Usage): string[] {
+  const tokens = usage.input_tokens + usage.output_tokens;
+  return tokens ? [`${compact.format(tokens)} tokens`, dollars(usage.cost)] : [];
+}
+
+/** The facts that are there, in one line. */
+export function facts(...parts: (string | false | null | undefined)[]): string {
+  return parts.filter(Boolean).join(" · ");
+}
