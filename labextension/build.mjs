@@ -1,5 +1,5 @@
 // Bundles the card for its two hosts. JupyterLab's builder then wraps `lib/` as an extension.
-import { readFile, writeFile } from "node:fs/promises";
+import { readdir, readFile, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 
 const WIDGET = "../xagent_jupyter/static/widget.js";
@@ -36,7 +36,8 @@ await build({
 const packages = Object.keys(metafile.inputs).flatMap(
   (path) => /(?<=^node_modules\/)(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
 );
-const notices = [...new Set(packages)].map(
-  async (name) => `${name}\n\n${await readFile(`node_modules/${name}/LICENSE`, "utf8")}`,
-);
+const notices = [...new Set(packages)].map(async (name) => {
+  const file = (await readdir(`node_modules/${name}`)).find((file) => file.startsWith("LICENSE"));
+  return `${name}\n\n${await readFile(`node_modules/${name}/${file}`, "utf8")}`;
+});
 await writeFile(`${WIDGET}.LICENSE.txt`, (await Promise.all(notices)).join("\n\n"));
