@@ -36,7 +36,7 @@ def choose(request: Request) -> Move:
             f"Reply with JSON only, for `{wanted.name}`: {wanted.description}\n"
             f"{json.dumps(wanted.schema)}"
         )
-        return Move(note, options={"json_schema": wanted.schema}, tool=wanted.name)
+        return Move(note, options={"json_schema": _closed(wanted.schema)}, tool=wanted.name)
     if PYTHON not in tools:
         return _words("No code can be run now. Answer in words, or say that you cannot.", PROSE)
 
@@ -69,6 +69,16 @@ def correct(request: Request, move: Move, answer: str) -> Move | None:
     if move.options or len(_turn(request.messages)[1]) > 1:
         return _words(f"{move.note} Answer without numbers.".strip(), NO_FIGURES)
     return Move("Compute and print the numbers that the answer needs.", OPEN)
+
+
+def _closed(schema: Any) -> Any:
+    """The schema with no room for other keys, which a small model would go on adding."""
+    if isinstance(schema, list):
+        return [_closed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    closing = {"additionalProperties": False} if schema.get("type") == "object" else {}
+    return closing | {key: _closed(value) for key, value in schema.items()}
 
 
 def _words(note: str, grammar: str = PARAGRAPH) -> Move:

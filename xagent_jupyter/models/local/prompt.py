@@ -40,10 +40,10 @@ EXAMPLE = [
     ("user", "Which city has the longest total distance? Chart the totals and keep them in `far`."),
     (
         "assistant",
-        f"{OPEN}far = trips.groupby('city')['km'].sum()\nprint(far)\n"
-        f"print('Longest:', far.idxmax())\nfar.plot.bar(){CLOSE}",
+        f"{OPEN}far = trips.groupby('city')['km'].sum()\n"
+        f"print(far.sort_values())\nfar.plot.bar(){CLOSE}",
     ),
-    ("user", "Output:\nLima 52.5\nOslo 80.25\nLongest: Oslo\n[plot]"),
+    ("user", "Output:\nLima 52.5\nOslo 80.25\n[plot]"),
     ("assistant", "Oslo has the longest total distance, 80.25 km. The totals are in `far`."),
     ("user", "New notebook."),
 ]
