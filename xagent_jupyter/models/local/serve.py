@@ -11,7 +11,7 @@ import xllamacpp
 from xagent_jupyter.models.local.child import Progress, run
 from xagent_jupyter.protocol.chat import ModelError
 
-_servers: list[object] = []  # A server stops when it is collected.
+_servers: list[xllamacpp.Server] = []  # A server stops when it is collected.
 
 
 def serve(progress: Progress, file: str, key: str, context_tokens: int) -> str:
