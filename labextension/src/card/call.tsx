@@ -24,13 +24,10 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
   const { store } = session;
   const call = store.row("calls", id);
   // Computed, since the head changes with every update and this should not be drawn again.
-  const asks = useComputed(
-    () =>
-      session.trusted.value &&
-      session.connection.value !== "unknown" &&
-      !!store.head.value?.approvals.includes(id),
+  const asks = useComputed(() => !!session.current.value?.approvals.includes(id)).value;
+  const questions = useComputed(() =>
+    session.current.value?.questions.some((q) => q.id === id),
   ).value;
-  const questions = useComputed(() => store.head.value?.questions.some((q) => q.id === id)).value;
   // The graph stands for a plan, and the question's own box for an open question.
   if (!call || questions || (call.tool === "plan" && call.status !== "error")) return null;
 

@@ -73,7 +73,7 @@ function Runs() {
 
 function Foot() {
   const session = useSession();
-  const head = session.trusted.value ? session.store.head.value : null;
+  const head = session.current.value;
   const connection = session.connection.value;
   return (
     <>
@@ -81,8 +81,9 @@ function Foot() {
         {head?.state === "paused" && !head.outcome && head.reason && (
           <div class="xa-note">{head.reason}</div>
         )}
-        {connection !== "unknown" &&
-          head?.questions.map((question) => <QuestionView key={question.id} {...question} />)}
+        {head?.questions.map((question) => (
+          <QuestionView key={question.id} {...question} />
+        ))}
         {session.steerable.value &&
           head?.inbox.map((kept) => <KeptView key={kept.id} {...kept} working={isActive(head)} />)}
         {session.uploading.value.map((file) => (
@@ -95,6 +96,9 @@ function Foot() {
         )}
         {connection === "unknown" && (
           <div class="xa-note">A saved run, read-only: this server does not have the task.</div>
+        )}
+        {session.store.head.value?.continued && (
+          <div class="xa-note">The conversation goes on under a later cell.</div>
         )}
         {connection === "lost" && (
           <div class="xa-lost" role="status">

@@ -10,10 +10,11 @@ import { OUTCOME_ICONS } from "./run";
 
 const TRANSITIONS = { pausing: "Pausing…", resuming: "Resuming…", cancelling: "Stopping…" };
 
-function status(head: Head | null, trusted: boolean): [IconName, string] {
+function status(head: Head | null, current: boolean): [IconName, string] {
   if (!head) return ["running", "Starting…"];
+  if (head.continued) return ["done", "Continued"];
   if (head.outcome) return [OUTCOME_ICONS[head.outcome], capital(head.outcome)];
-  if (!trusted) return ["pending", "Unfinished when saved"];
+  if (!current) return ["pending", "Unfinished when saved"];
   if (head.transition) return ["running", TRANSITIONS[head.transition]];
   if (head.state === "waiting_for_user") return ["waiting", "Waiting for you"];
   if (head.state === "paused") return ["paused", "Paused"];
@@ -27,8 +28,10 @@ function mode({ mode, chosen }: Run): string {
 export function Header() {
   const session = useSession();
   const head = session.store.head.value;
-  const run = head && session.store.row("runs", head.turn);
-  const [icon, words] = status(head, session.trusted.value);
+  const current = !!session.current.value;
+  const last = session.store.runs.at(-1);
+  const run = last && session.store.row("runs", last.id);
+  const [icon, words] = status(head, current);
   const plan = run?.plan.map((id) => session.store.row("steps", id)) ?? [];
   const items = plan.map((step) => ({ title: "", done: step?.status === "done" }));
   return (
@@ -37,12 +40,12 @@ export function Header() {
         <Icon name={icon} />
         {words}
       </span>
-      {run && (
+      {head && run && (
         <span class="xa-facts xa-note">
           {facts(mode(run), checked(items.length ? items : run.checklist), head.model)}
-          {session.trusted.value && run.ended === null && <Elapsed since={run.started} />}
+          {current && run.ended === null && <Elapsed since={run.started} />}
           {/* Once a single run has ended, its summary says the same. */}
-          {(run.ended === null || head.turn > 1) && spent(head.usage).map((fact) => ` · ${fact}`)}
+          {(run.ended === null || run.id > 1) && spent(head.usage).map((fact) => ` · ${fact}`)}
         </span>
       )}
       <span class="xa-actions xa-end">

@@ -3,12 +3,15 @@
 import type { IRenderMime } from "@jupyterlab/rendermime";
 import { Widget } from "@lumino/widgets";
 import { effect } from "@preact/signals";
-import { get } from "../link/server";
+import { getRecord } from "../link/server";
 import { SocketLink } from "../link/socket";
 import { MIME_TYPE, readRecord } from "../model/record";
 import { Session } from "../model/session";
 import { isActive, type Head } from "../model/view";
 import { message, Stage } from "./stage";
+
+const sameCard = (one: Head, other?: Head) =>
+  one.task_id === other?.task_id && one.first_turn === other.first_turn;
 
 class Renderer extends Widget implements IRenderMime.IRenderer {
   private saved?: { output: IRenderMime.IMimeModel; head: Head };
@@ -17,12 +20,12 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
 
   renderModel(output: IRenderMime.IMimeModel): Promise<void> {
     const view = readRecord(output.data[MIME_TYPE]);
-    const shown = this.saved?.head.task_id;
+    const shown = this.saved?.head;
     this.saved = typeof view === "string" ? undefined : { output, head: view.head };
     if (typeof view === "string") {
       this.node.replaceChildren(message(view));
-    } else if (view.head.task_id !== shown) {
-      const session = new Session(new SocketLink(view.head.task_id), view);
+    } else if (!sameCard(view.head, shown)) {
+      const session = new Session(new SocketLink(view.head.task_id, view.head.first_turn), view);
       this.node.replaceChildren(new Stage(session).slot());
       this.unwatch?.();
       this.unwatch = effect(() => {
@@ -34,14 +37,16 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
   }
 
   /** Bring the output up to date, unless it is: opening a notebook must not change it. */
-  private async refresh({ task_id, seq, version }: Head): Promise<void> {
+  private async refresh(head: Head): Promise<void> {
+    const { seq, version } = head;
     const saved = this.saved?.head;
-    if (!saved || seq <= saved.seq || [saved.version, this.refreshed].includes(version)) return;
+    if (!saved || saved.continued || seq <= saved.seq) return;
+    if ([saved.version, this.refreshed].includes(version)) return;
     this.refreshed = version;
     try {
-      const data = await get<IRenderMime.IMimeModel["data"]>(`task/${task_id}/record`);
-      if (!this.isDisposed && this.saved?.head.task_id === task_id) {
-        this.saved.output.setData({ data });
+      const data = await getRecord(head);
+      if (!this.isDisposed && sameCard(head, this.saved?.head)) {
+        this.saved?.output.setData({ data });
       }
     } catch (error) {
       // Nothing is lost: the server refreshes the record whenever the notebook is saved.

@@ -6,7 +6,7 @@ import { IDocumentManager } from "@jupyterlab/docmanager";
 import type { IMimeBundle } from "@jupyterlab/nbformat";
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
-import { get } from "../link/server";
+import { get, getRecord } from "../link/server";
 import { MIME_TYPE, readRecord } from "../model/record";
 import type { Outcome } from "../model/view";
 
@@ -45,6 +45,14 @@ function saveWithCards(context: Context, documents: IDocumentManager): void {
   context.model.cells.changed.connect((_, { newValues }) => watch(newValues));
 }
 
+/** The record of the last cell that continued a task. */
+async function latestRecord(task_id: string, first_turn = 1): Promise<IMimeBundle> {
+  const data = await getRecord({ task_id, first_turn });
+  const view = readRecord(data[MIME_TYPE]);
+  if (typeof view === "string" || !view.head.continued) return data;
+  return latestRecord(task_id, first_turn + Math.max(view.runs.length, 1));
+}
+
 /** Give each unfinished task its card back, if the notebook was not saved with it. */
 async function restoreCards(context: Context): Promise<void> {
   const path = `tasks?notebook=${encodeURIComponent(context.localPath)}`;
@@ -52,7 +60,7 @@ async function restoreCards(context: Context): Promise<void> {
   for (const cell of [...context.model.cells].filter(isCode)) {
     const task = tasks.find(({ cell_id }) => cell_id === cell.id); // The cell's newest.
     if (!task || task.outcome) continue;
-    const data = await get<IMimeBundle>(`task/${task.task_id}/record`);
+    const data = await latestRecord(task.task_id);
     const { outputs } = cell;
     const shown = Array.from({ length: outputs.length }, (_, at) => taskOf(outputs.get(at)));
     if (shown.includes(task.task_id)) continue;

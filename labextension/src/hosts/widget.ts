@@ -10,7 +10,9 @@ export default function widget() {
   return {
     initialize({ model }: { model: WidgetModel }) {
       const direct = !model.get("view").head;
-      const link = direct ? new SocketLink(model.get("task_id")) : new KernelLink(model);
+      const link = direct
+        ? new SocketLink(model.get("task_id"), model.get("first_turn"))
+        : new KernelLink(model);
       stage = new Stage(new Session(link));
     },
     render({ el }: { el: HTMLElement }) {

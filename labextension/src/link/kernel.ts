@@ -7,6 +7,7 @@ import { Unanswered, type Link, type Listener } from "./link";
 /** The part of anywidget's model that the card uses. */
 export interface WidgetModel {
   get(name: "task_id"): string;
+  get(name: "first_turn"): number;
   get(name: "view"): Partial<View>;
   on(event: "change:view", callback: () => void): void;
   on(event: "msg:custom", callback: (receipt: Receipt) => void): void;

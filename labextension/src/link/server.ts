@@ -1,5 +1,7 @@
 /** Requests to the Jupyter server that served this page. */
 
+import type { IMimeBundle } from "@jupyterlab/nbformat";
+
 interface PageConfig {
   baseUrl?: string;
   wsUrl?: string;
@@ -43,6 +45,11 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
 
 export async function get<T>(path: string): Promise<T> {
   return (await (await request(path)).json()) as T;
+}
+
+/** The MIME bundle for the cell whose turns start at `first_turn`. */
+export function getRecord(cell: { task_id: string; first_turn: number }): Promise<IMimeBundle> {
+  return get(`task/${cell.task_id}/record?first_turn=${cell.first_turn}`);
 }
 
 export function connect(path: string): WebSocket {

@@ -16,7 +16,10 @@ export class SocketLink implements Link {
   private ready: Promise<unknown> = Promise.resolve();
   private life = new AbortController();
 
-  constructor(private readonly taskId: string) {}
+  constructor(
+    private readonly taskId: string,
+    private readonly firstTurn: number,
+  ) {}
 
   open(listener: Listener): void {
     this.life = new AbortController();
@@ -57,7 +60,7 @@ export class SocketLink implements Link {
 
   /** Resolves when the socket has closed, to whether it ever brought a view. */
   private listen(listener: Listener): Promise<boolean> {
-    const socket = (this.socket = connect(`task/${this.taskId}/view`));
+    const socket = (this.socket = connect(`task/${this.taskId}/view?first_turn=${this.firstTurn}`));
     let heard = false;
     this.ready = new Promise((resolve) => (socket.onopen = socket.onerror = resolve));
     socket.onmessage = ({ data }: MessageEvent<string>) => {

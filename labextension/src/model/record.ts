@@ -22,7 +22,8 @@ export function readRecord(record: unknown): View | string {
   const sound =
     format === FORMAT &&
     typeof id === "string" &&
-    /^[\w-]+$/.test(id) && // It becomes part of a URL.
+    /^[\w-]+$/.test(id) && // These become part of a URL.
+    Number.isInteger(field(field(view, "head"), "first_turn")) &&
     TABLES.every((table) => hasRows(field(view, table)));
   return sound ? (view as View) : DAMAGED;
 }

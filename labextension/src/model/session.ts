@@ -19,12 +19,17 @@ export class Session {
   /** The steps that the user has opened or closed. */
   readonly opened = new Signals<number, boolean | null>(null);
 
+  /** The head, if the server vouches for it and its run is under this cell. */
+  readonly current = computed(() => {
+    const head = this.store.head.value;
+    return this.trusted.value && this.connection.value !== "unknown" && !head?.continued
+      ? head
+      : null;
+  });
   /** A widget's messages do not reach a kernel that a cell keeps busy. */
-  readonly deaf = computed(() => this.link.throughKernel && !!this.store.head.value?.blocking);
+  readonly deaf = computed(() => this.link.throughKernel && !!this.current.value?.blocking);
   /** Whether to draw anything that sends a command. */
-  readonly steerable = computed(
-    () => this.trusted.value && this.connection.value !== "unknown" && !this.deaf.value,
-  );
+  readonly steerable = computed(() => !!this.current.value && !this.deaf.value);
 
   private clock?: number;
 

@@ -40,6 +40,9 @@ export interface Head {
   turn: number;
   version: number;
   seq: number;
+  /** A card shows the turns of one cell: from this one, until a later cell continues the task. */
+  first_turn: number;
+  continued: boolean;
   reason: string;
   blocking: boolean;
   options: { mode: Mode; approve: Approve; model: string | null };
