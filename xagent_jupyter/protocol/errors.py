@@ -21,3 +21,9 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class Unusable(Refusal):
+    """The server cannot keep a log, so it takes on no work."""
+
+    status = 503

@@ -19,6 +19,7 @@ MAIN = 0
 CallStatus = Literal[
     "pending_approval", "running", "done", "error", "denied", "not_run", "interrupted"
 ]
+Access = Literal["free", "asks", "always"]
 # `queue` waits for the run to finish, `pause` for it to pause, and `hold` for the user.
 Waits = Literal["queue", "pause", "hold"]
 # The user's words and a step's briefing survive every compaction. A `scene` describes the kernel.
@@ -37,6 +38,7 @@ class Origin(Struct, frozen=True):
     kernel_id: str | None = None
     notebook: str | None = None  # From the server's root.
     cell_id: str | None = None
+    kernel_name: str | None = None
     folder: str | None = None  # Where relative paths start.
 
 
@@ -46,6 +48,16 @@ class Shown(Struct, frozen=True, omit_defaults=True):
     text: str
     language: str = "text"
     label: str = ""
+
+
+class Review(Struct, frozen=True, omit_defaults=True):
+    """What a call would do, and what the policy makes of it."""
+
+    title: str
+    shown: list[Shown] = []
+    access: Access = "free"
+    asks: bool = False
+    waived_by: str | None = None  # The rule that lets it run unasked.
 
 
 class Choice(Struct, frozen=True):
@@ -88,6 +100,10 @@ class Moved(_Event, tag="moved"):
     """The task has another kernel, or its notebook another name."""
 
     origin: Origin
+
+
+class Continued(_Event, tag="continued"):
+    """The turns from the next one on are shown under another cell."""
 
 
 class TurnStarted(_Event, tag="turn_started"):
@@ -163,6 +179,7 @@ class Compacted(_Event, tag="compacted"):
 class Requested(_Event, tag="requested"):
     lane: int
     model: str
+    window: int  # In tokens.
 
 
 class Replied(_Event, tag="replied"):
@@ -187,9 +204,14 @@ class CallProposed(_Event, tag="call_proposed"):
 
     lane: int
     id: str
-    title: str
-    shown: list[Shown] = []
-    asks: bool = False
+    review: Review
+
+
+class CallReviewed(_Event, tag="call_reviewed"):
+    """What the call would do, or the policy, has changed since it was proposed."""
+
+    id: str
+    review: Review
 
 
 class Decided(_Event, tag="decided"):
@@ -254,6 +276,7 @@ Event = (
     Created
     | Configured
     | Moved
+    | Continued
     | TurnStarted
     | StatusChanged
     | Ending
@@ -271,6 +294,7 @@ Event = (
     | RoundStarted
     | Warned
     | CallProposed
+    | CallReviewed
     | Decided
     | CallStarted
     | CallEnded

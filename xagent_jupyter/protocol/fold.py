@@ -32,6 +32,8 @@ def apply(task: Task, event: e.Event) -> None:
             task.options = event.options
         case e.Moved():
             task.origin = event.origin
+        case e.Continued():
+            task.first_turns.append(task.turn + 1)
         case e.TurnStarted():
             _start_turn(task, event)
         case e.StatusChanged():
@@ -59,7 +61,9 @@ def apply(task: Task, event: e.Event) -> None:
             lane.kernel_life, lane.scene_turn = event.life, task.turn
         case e.Compacted():
             task.lanes[event.lane].compaction = event
-            _remark(task, event.lane, "compaction", "Older results were shortened to fit the model.")
+            _remark(
+                task, event.lane, "compaction", "Older results were shortened to fit the model."
+            )
         case e.Requested():
             _request(task, event)
         case e.Replied():
@@ -75,6 +79,8 @@ def apply(task: Task, event: e.Event) -> None:
             _remark(task, event.lane, "guard", "The model was told to try something else.")
         case e.CallProposed():
             _propose(task, event)
+        case e.CallReviewed():
+            _review(task, task.calls[event.id], event.review)
         case e.Decided():
             for call in map(task.calls.__getitem__, event.ids):
                 call.decided_by = event.by
@@ -115,9 +121,9 @@ def apply(task: Task, event: e.Event) -> None:
 def show_outputs(task: Task, call: Call, outputs: list[Output]) -> None:
     call.outputs = outputs
     for output in outputs:
-        if isinstance(output, Image) and output.uri not in task.pictures:
-            task.pictures[output.uri] = Picture(_digest(output.uri), output.uri)
-            task.touch(task.pictures[output.uri])
+        if isinstance(output, Image) and (key := (call.turn, output.uri)) not in task.pictures:
+            task.pictures[key] = Picture(f"{call.turn}-{_digest(output.uri)}", *key)
+            task.touch(task.pictures[key])
     task.touch(call)
 
 
@@ -166,6 +172,7 @@ def _set_status(task: Task, event: e.StatusChanged) -> None:
     if event.outcome:
         task.run.outcome, task.run.reason = event.outcome, event.reason
         _close(task, event.time)
+        task.blocking = task.blocking and not task.settled
 
 
 def _close(task: Task, time: float) -> None:
@@ -205,7 +212,7 @@ def _request(task: Task, event: e.Requested) -> None:
     lane.unheard = []
     step = None if event.lane == e.MAIN else task.step(event.lane)
     lane.draft = Reply(event.seq, task.turn, event.lane, event.model, step)
-    task.model = event.model
+    task.model, task.window = event.model, event.window
     task.touch(lane.draft)
 
 
@@ -214,7 +221,7 @@ def _reply(task: Task, event: e.Replied) -> None:
     reply, lane.draft = lane.draft, None
     assert reply
     reply.streaming, reply.partial, reply.code, reply.progress = False, event.partial, "", None
-    reply.parts = event.parts
+    reply.parts, reply.cut = event.parts, lane.compaction
     reply.text = "".join(part.text for part in event.parts if isinstance(part, Text)).strip()
     reply.reasoning = "\n\n".join(p.text for p in event.parts if isinstance(p, Reasoning)).strip()
     task.usage += event.usage
@@ -231,19 +238,27 @@ def _propose(task: Task, event: e.CallProposed) -> None:
     reply = lane.reply
     assert reply
     part = [part for part in reply.parts if isinstance(part, ToolCall)][len(reply.calls)]
-    status: e.CallStatus = "pending_approval" if event.asks else "running"
-    call = Call(event.id, event.seq, reply, part, event.title, event.shown, status)
+    call = Call(event.id, event.seq, reply, part, event.review)
     task.calls[call.id] = task.open_calls[call.id] = call
+    task.wire_ids.add(part.id)
     reply.calls.append(call)
     lane.effort.calls += 1
     task.run.calls += 1
     # A plan is drawn as a graph, and its steps are the ones that count.
     if reply.step is None and part.tool != "plan":
-        reply.step = Step(len(task.steps) + 1, task.turn, reply.at, event.title, replies=[reply])
+        title = event.review.title
+        reply.step = Step(len(task.steps) + 1, task.turn, reply.at, title, replies=[reply])
         task.steps.append(reply.step)
         task.run.steps.add(reply.step.number)
         task.touch(*reply.calls)
-    task.touch(reply, call, reply.step)
+    task.touch(reply)
+    _review(task, call, event.review)
+
+
+def _review(task: Task, call: Call, review: e.Review) -> None:
+    call.review, call.decided_by = review, None
+    call.status = "pending_approval" if review.asks else "running"
+    task.touch(call, call.reply.step)
 
 
 def _end_call(task: Task, event: e.CallEnded) -> None:
@@ -269,7 +284,7 @@ def _end_call(task: Task, event: e.CallEnded) -> None:
 
 
 def _plan(task: Task, event: e.Planned) -> None:
-    old = task.plan or Plan(revisions=-1)
+    old = task.plan or Plan(task.request, revisions=-1)
     for step in old.unfinished:
         step.status = "failed" if step.status == "failed" else "skipped"
         task.touch(step)
@@ -281,7 +296,7 @@ def _plan(task: Task, event: e.Planned) -> None:
     for node in new:
         steps[node.id].needs = [steps[name] for name in node.depends_on]
         task.touch(steps[node.id])
-    task.plan = Plan(list(steps.values()), old.revisions + (old.phase != "held"))
+    task.plan = Plan(old.request, list(steps.values()), old.revisions + (old.phase != "held"))
     task.run.plan = task.plan.steps
 
 

@@ -1,5 +1,6 @@
 """Finds the secrets in an environment, and masks them in text."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 
@@ -7,11 +8,15 @@ MASK = "[secret]"
 
 _NAME = re.compile(r"(API_?KEY|ACCESS_KEY|PRIVATE_KEY|TOKEN|SECRET|PASSWORD|PASSWD)(_KEY)?$", re.I)
 # Masking a value such as "postgres" or "true" would wreck ordinary text, and hide nothing.
-_ORDINARY = re.compile(r".{0,7}|[a-z]{8,11}", re.S)
+_ORDINARY = re.compile(r".{0,7}|[a-z]{8,11}|[0-9.]{8,15}", re.S)
+
+
+def is_secret_name(name: str) -> bool:
+    return _NAME.search(name) is not None
 
 
 def secrets_in(environment: Mapping[str, str]) -> list[str]:
-    return [value.strip() for name, value in environment.items() if _NAME.search(name)]
+    return [value.strip() for name, value in environment.items() if is_secret_name(name)]
 
 
 class Masker:
@@ -26,6 +31,11 @@ class Masker:
     def mask(self, text: str) -> str:
         for secret in self.secrets:
             text = text.replace(secret, MASK)
+        return text
+
+    def mask_json(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(json.dumps(secret, ensure_ascii=False)[1:-1], MASK)
         return text
 
     def undecided(self, text: str) -> int:

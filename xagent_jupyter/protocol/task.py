@@ -25,7 +25,7 @@ from .events import (
     Options,
     Origin,
     PlanStep,
-    Shown,
+    Review,
 )
 from .outputs import Output
 from .states import ACTIVE, Outcome, State, Transition
@@ -90,6 +90,7 @@ class Reply:
     code: str = ""
     progress: tuple[str, float | None] | None = None
     parts: list[Part] = field(default_factory=list)
+    cut: Compacted | None = None  # The compaction of the history that the model replied to.
     calls: list[Call] = field(default_factory=list)
 
 
@@ -99,17 +100,20 @@ class Call:
     at: int
     reply: Reply
     part: ToolCall
-    title: str
-    shown: list[Shown]
-    status: CallStatus
+    review: Review
+    status: CallStatus = "running"
     started: float | None = None
     ended: float | None = None
-    decided_by: str | None = None
+    decided_by: str | None = None  # A person, unlike the review's `waived_by`.
     answer: str | None = None
     outputs: list[Output] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     fingerprint: str = ""  # Of the call with its result.
+
+    @property
+    def turn(self) -> int:
+        return self.reply.turn
 
     @property
     def open(self) -> bool:
@@ -130,6 +134,7 @@ class Remark:
 @dataclass(eq=False)
 class Picture:
     id: str
+    turn: int
     uri: str
 
 
@@ -161,7 +166,7 @@ class Lane:
     draft: Reply | None = None
     effort: Effort = field(default_factory=Effort)
     compaction: Compacted | None = None
-    kernel_life: str | None = None
+    kernel_life: str = ""
     scene: str = ""
     scene_turn: int = 0
 
@@ -178,6 +183,7 @@ class Lane:
 
 @dataclass
 class Plan:
+    request: str
     steps: list[Step] = field(default_factory=list)
     revisions: int = 0
     # `held` while the model reads a new turn's message, `reported` once it has the results.
@@ -201,13 +207,16 @@ class Task:
     reason: str = ""
     ending: Ending | None = None
     blocking: bool = False
-    model: str | None = None  # The last one that was asked.
+    model: str | None = None  # The last one that was asked,
+    window: int = 0  # and its context, in tokens.
     usage: Usage = field(default_factory=Usage)
     runs: list[Run] = field(default_factory=list)
+    first_turns: list[int] = field(default_factory=lambda: [1])  # Of each cell.
     steps: list[Step] = field(default_factory=list)
     calls: dict[str, Call] = field(default_factory=dict)
     open_calls: dict[str, Call] = field(default_factory=dict)
-    pictures: dict[str, Picture] = field(default_factory=dict)  # By URI.
+    wire_ids: set[str] = field(default_factory=set)  # The providers' ids for those calls.
+    pictures: dict[tuple[int, str], Picture] = field(default_factory=dict)  # By turn and URI.
     lanes: dict[int, Lane] = field(default_factory=lambda: {MAIN: Lane(MAIN)})
     plan: Plan | None = None
     inbox: dict[str, MessageKept] = field(default_factory=dict)
@@ -225,8 +234,18 @@ class Task:
         return self.runs[-1]
 
     @property
+    def request(self) -> str:
+        """What the user asked for last."""
+        return next(run.prompt for run in reversed(self.runs) if not run.resumed)
+
+    @property
     def active(self) -> bool:
         return self.state in ACTIVE
+
+    @property
+    def settled(self) -> bool:
+        """The run has ended, and no message waits to start another."""
+        return bool(self.outcome) and all(m.waits == "hold" for m in self.inbox.values())
 
     @property
     def approvals(self) -> list[Call]:

@@ -65,12 +65,25 @@ def head(task: Task) -> Json:
     }
 
 
-def patch(task: Task, since: int = 0) -> Json:
-    """What has changed after a tick. From 0, that is the whole view."""
-    view: Json = {"head": head(task)} | {table: [] for table in TABLES.values()}
+def patch(task: Task, since: int = 0, first_turn: int = 1) -> Json:
+    """What has changed after a tick, in the turns of one cell. From 0, that is its whole view."""
+    end = _end(task, first_turn)
+    cell = {"first_turn": first_turn, "continued": continued(task, first_turn)}
+    view: Json = {"head": head(task) | cell} | {table: [] for table in TABLES.values()}
     for entity in reversed(list(task.touched(since))):
-        view[TABLES[type(entity)]].append(_row(task, entity))
+        # A plan can span cells, and each draws all of its graph.
+        if first_turn <= entity.turn < end or (isinstance(entity, Step) and entity.node):
+            view[TABLES[type(entity)]].append(row(task, entity))
     return view
+
+
+def continued(task: Task, first_turn: int) -> bool:
+    """Whether the task has gone on under a later cell."""
+    return task.turn >= _end(task, first_turn)
+
+
+def _end(task: Task, first_turn: int) -> int:
+    return next((turn for turn in task.first_turns if turn > first_turn), task.turn + 2)
 
 
 def detail(task: Task) -> Json:
@@ -80,12 +93,12 @@ def detail(task: Task) -> Json:
         "mode": run and run.chosen,
         "answer": run and run.answer,
         "error": task.reason if task.state == "failed" else None,
-        "runs": [_row(task, run) for run in task.runs],
+        "runs": [row(task, run) for run in task.runs],
         "steps": [
-            _row(task, step) | {"calls": [_row(task, c) for r in step.replies for c in r.calls]}
+            row(task, step) | {"calls": [row(task, c) for r in step.replies for c in r.calls]}
             for step in task.steps
         ],
-        "approvals": [_row(task, call) for call in task.approvals],
+        "approvals": [row(task, call) for call in task.approvals],
     }
 
 
@@ -100,7 +113,7 @@ def step_status(task: Task, step: Step) -> StepStatus:
     return next(shown for status, shown in _STEP_STATUS.items() if status in statuses)
 
 
-def _row(task: Task, entity: Entity) -> Json:
+def row(task: Task, entity: Entity) -> Json:
     match entity:
         case Run() as run:
             return {
@@ -165,14 +178,14 @@ def _row(task: Task, entity: Entity) -> Json:
                 "reply": call.reply.at,
                 "tool": call.part.tool,
                 "arguments": _arguments(call),
-                "title": call.title,
-                "shown": to_builtins(call.shown),
+                "title": call.review.title,
+                "shown": to_builtins(call.review.shown),
                 "status": call.status,
                 "started": call.started,
                 "ended": call.ended,
-                "decided_by": call.decided_by,
+                "decided_by": call.decided_by or call.review.waived_by,
                 "outputs": [
-                    {"kind": "image", "text": output.text, "picture": task.pictures[output.uri].id}
+                    {"kind": "image", "text": output.text, "picture": _picture(task, call, output)}
                     if isinstance(output, Image)
                     else to_builtins(output)
                     for output in clipped(call.outputs, limits.SHOWN_CHARACTERS)
@@ -193,8 +206,12 @@ def _row(task: Task, entity: Entity) -> Json:
             return {"id": picture.id, "uri": picture.uri}
 
 
+def _picture(task: Task, call: Call, image: Image) -> str:
+    return task.pictures[call.turn, image.uri].id
+
+
 def _arguments(call: Call) -> Any:
     try:
-        return json.loads(call.part.arguments or "{}")
+        return json.loads(call.part.arguments or "{}", strict=False)
     except ValueError:
         return call.part.arguments

@@ -1,0 +1,161 @@
+"""One call, from its review to its result."""
+
+import asyncio
+import json
+import logging
+from typing import Any
+
+from ..protocol import events as e
+from ..protocol import fold, limits
+from ..protocol.chat import ToolCall
+from ..protocol.jobs import Result
+from ..protocol.outputs import Output, Plain, clipped
+from ..protocol.secrets import MaskedStream
+from ..protocol.task import Call
+from ..tools import Tool, ToolError, Use
+from . import moves, policy
+from .journal import Journal
+
+log = logging.getLogger(__name__)
+
+
+class _Unanswered(Exception):
+    """The call stays open until the user has answered."""
+
+
+async def offered(journal: Journal, lane: int) -> list[Tool]:
+    task = journal.task
+    if task.run.mode == "flash":
+        return []
+    plans = lane == e.MAIN and (task.run.mode != "balanced" or task.plan is not None)
+    return [tool for tool in await journal.host.tools(task) if plans or tool.spec.name != "plan"]
+
+
+async def review(journal: Journal, lane: int, part: ToolCall) -> e.Review:
+    """What a call would do. One that is wrong as it stands gets its error when its turn comes."""
+    try:
+        return (await _prepare(CallContext(journal, lane), part))[1]
+    except Exception:
+        return e.Review(part.tool)
+
+
+async def run(journal: Journal, call: Call) -> None:
+    context = CallContext(journal, call.reply.lane, call)
+    status: e.CallStatus = "done"
+    try:
+        use, now = await _prepare(context, call.part)
+        # An approval covers what was shown, and a waiver lasts only while its rule does.
+        approved = call.decided_by is not None and now.shown == call.review.shown
+        if now != call.review and not approved:
+            journal.record(e.CallReviewed(call.id, now))
+        if now.asks and not approved:
+            return
+        if not use.waits_first and not context.claim():
+            return
+        if text := await use.run(context):
+            context.show(Plain(text, "value"))
+    except _Unanswered:
+        return
+    except asyncio.CancelledError:
+        if call.started:
+            context.flush()
+            journal.record(context.with_changes(moves.abandon(call)))
+        raise
+    except Exception as error:
+        if not isinstance(error, ToolError | OSError):
+            log.exception("The tool %s broke", call.part.tool)
+        text = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+        status = "error"
+        if text:
+            context.show(Plain(text, "error"))
+    if call.open:
+        context.flush()
+        journal.record(context.with_changes(e.CallEnded(call.id, status, call.outputs)))
+
+
+async def _prepare(context: "CallContext", part: ToolCall) -> tuple[Use, e.Review]:
+    journal = context.journal
+    tools = {tool.spec.name: tool for tool in await offered(journal, context.lane)}
+    if part.tool not in tools:
+        raise ToolError(f"There is no tool {part.tool!r}. The tools are: {', '.join(tools)}.")
+    try:
+        arguments = json.loads(part.arguments or "{}", strict=False)
+    except ValueError as error:
+        raise ToolError(f"The arguments are not valid JSON: {error}") from error
+    if not isinstance(arguments, dict):
+        raise ToolError("The arguments must be a JSON object.")
+    use = tools[part.tool].bind(arguments)
+    action = await use.action(context)
+    verdict = policy.verdict(use.access, context.task.options.approve)
+    return use, journal.masked(e.Review(action.title, action.shown, use.access, *verdict))
+
+
+class CallContext:
+    """The engine's side of `tools.Context`. A call that is only being reviewed has no `call`."""
+
+    def __init__(self, journal: Journal, lane: int, call: Call | None = None) -> None:
+        self.journal, self.task, self.lane = journal, journal.task, lane
+        self.workspace = journal.host.workspace(journal.task)
+        self._call = call
+        self._streams = {name: MaskedStream(journal.host.masker) for name in ("stdout", "stderr")}
+        self._variables: list[str] = []
+        self._files: list[str] = []
+
+    @property
+    def call(self) -> Call:
+        assert self._call, "`action` must change nothing"
+        return self._call
+
+    def record(self, *events: e.Event) -> None:
+        self.journal.record(*events)
+
+    def claim(self) -> bool:
+        """The last check before anything happens, so that nothing starts after Stop."""
+        if self.task.ending or self.call.status != "running":
+            return False
+        if self.call.started is None:
+            self.record(e.CallStarted(self.call.id))
+        return True
+
+    def show(self, *outputs: Output) -> None:
+        safe: list[Output] = []
+        for output in outputs:
+            if isinstance(output, Plain) and output.style in self._streams:
+                output = Plain(self._streams[output.style].feed(output.text), output.style)
+            else:
+                safe += self._held()
+            safe += [self.journal.masked(output)] if output.text else []
+        self._add(safe)
+
+    def flush(self) -> None:
+        self._add(self._held())
+
+    def _held(self) -> list[Output]:
+        held = (
+            Plain(self._streams["stdout"].flush()),
+            Plain(self._streams["stderr"].flush(), "stderr"),
+        )
+        return [output for output in held if output.text]
+
+    def _add(self, outputs: list[Output]) -> None:
+        if outputs and self.call.open:
+            kept = clipped([*self.call.outputs, *outputs], limits.KEPT_CHARACTERS)
+            fold.show_outputs(self.task, self.call, kept)
+            self.journal.notify()
+
+    async def in_kernel(self, job: str, **arguments: Any) -> Result:
+        kernel = self.journal.host.kernel(self.task, self.lane)
+        result = await kernel.do(job, arguments, self.claim, lambda outputs: self.show(*outputs))
+        self._variables += result.variables
+        self._files += result.files
+        return result
+
+    def ask(self, question: str, choices: list[e.Choice]) -> str:
+        if self.call.answer is None:
+            self.record(e.Asked(self.call.id, question, choices))
+            raise _Unanswered
+        return self.call.answer
+
+    def with_changes(self, ended: e.CallEnded) -> e.CallEnded:
+        ended.variables, ended.files = self._variables, self._files
+        return ended

@@ -1,0 +1,163 @@
+"""A lane's history as messages that fit the model's context.
+
+Each entry of the history is drawn in one of three ways: in full, shortened, or dropped. Only a
+`Compacted` event moves the two borders between them, so between compactions each request extends
+the last one unchanged, and the provider's cache holds.
+"""
+
+from itertools import accumulate
+
+import msgspec
+
+from ..protocol import limits
+from ..protocol.chat import (
+    Message,
+    ModelMessage,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    UserMessage,
+)
+from ..protocol.events import Compacted
+from ..protocol.outputs import Image, as_text
+from ..protocol.task import Call, Lane, Note, Reply
+from . import prompts
+
+SHORT = 200  # Characters that are left of a shortened result.
+IMAGE_TOKENS = 800
+
+
+def tokens(text: str) -> int:
+    """An estimate on the high side. Some tokenizers spend a token on every digit."""
+    data = text.encode()
+    digits = len(data) - len(data.translate(None, b"0123456789"))
+    return (len(data) + 2 * digits) // 3 + 4
+
+
+def overhead(system: str, tools: list[ToolSpec]) -> int:
+    return tokens(system + msgspec.json.encode(tools).decode())
+
+
+class History:
+    def __init__(self, lane: Lane, window: int) -> None:
+        self.lane = lane
+        self.window = window
+        self._compaction = lane.compaction
+        self._messages: list[Message] = []
+        self._size = 0
+        self._drawn = 0
+
+    def messages(self) -> list[Message]:
+        """Draws only what is new since the last time."""
+        history, cut = self.lane.history, self.lane.compaction
+        if cut is not self._compaction:
+            self._compaction, self._messages, self._size, self._drawn = cut, [], 0, 0
+        new: list[Message] = []
+        if cut and not self._drawn:
+            new, self._drawn = self._before(cut.dropped, cut.shortened), cut.shortened
+        for entry in history[self._drawn :]:
+            new += self._full(entry, not cut or (isinstance(entry, Reply) and entry.cut is cut))
+        self._messages += new
+        self._size += _size(new)
+        self._drawn = len(history)
+        return list(self._messages)
+
+    def size(self) -> int:
+        self.messages()
+        return self._size
+
+    def compaction(self, fixed: int) -> Compacted | None:
+        """The compaction that a request with `fixed` tokens of its own needs, if any.
+
+        It frees half of the room, so that the next one is far off.
+        """
+        room = self.window - min(self.window // 5, 16_000) - fixed
+        if self.size() <= room:
+            return None
+        history, old = self.lane.history, self.lane.compaction or Compacted(0, 0, 0)
+        sizes = [_size(self._full(entry, keep_reasoning=False)) for entry in history]
+        tails = [*accumulate(reversed(sizes), initial=0)][::-1]
+        replies = [index for index, entry in enumerate(history) if isinstance(entry, Reply)]
+        # The model has yet to read the newest results, so they are the last to be shortened.
+        newest = replies[-1] if replies else 0
+        recent = min(newest, next(i for i, tail in enumerate(tails) if tail <= room // 4))
+
+        def size(dropped: int, shortened: int) -> int:
+            return _size(self._before(dropped, shortened)) + tails[shortened]
+
+        for shortened in (max(recent, old.shortened), len(history)):
+            choices = range(old.dropped, max(min(shortened, newest), old.dropped) + 1)
+            dropped = choices[-1]
+            for candidate in choices[:: max(len(choices) // 16, 1)]:
+                if size(candidate, shortened) <= room // 2:
+                    dropped = candidate
+                    break
+            if size(dropped, shortened) <= room:
+                break
+        if (dropped, shortened) == (old.dropped, old.shortened):
+            return None
+        return Compacted(self.lane.number, dropped, shortened, old.window)
+
+    def _full(self, entry: Note | Reply, keep_reasoning: bool) -> list[Message]:
+        if isinstance(entry, Note):
+            return [UserMessage(entry.text, typed=entry.kind == "user")]
+        whole = limits.result_characters(self.window)
+        share = max(min(whole, self.window // 2 // max(len(entry.calls), 1)), SHORT)
+        # Some providers bind reasoning to all that came before it, and refuse it after a change.
+        parts = [p for p in entry.parts if keep_reasoning or not isinstance(p, Reasoning)]
+        results = [_result(call, share, images=share > 2 * SHORT) for call in entry.calls]
+        return [ModelMessage(parts), *results] if entry.text or entry.calls else []
+
+    def _before(self, dropped: int, shortened: int) -> list[Message]:
+        entries = self.lane.history[:shortened]
+        scenes = [entry for entry in entries if isinstance(entry, Note) and entry.kind == "scene"]
+        messages: list[Message] = []
+        gone: list[Call] = []
+        for index, entry in enumerate(entries):
+            if isinstance(entry, Note):
+                if entry.kind in ("user", "briefing") or (scenes and entry is scenes[-1]):
+                    messages += self._full(entry, keep_reasoning=False)
+                elif entry.kind == "note" and index >= dropped:
+                    messages.append(UserMessage(entry.text[: self.window // 2], typed=False))
+            elif not entry.calls:
+                messages += [ModelMessage([Text(entry.text[: 2 * SHORT])])] if entry.text else []
+            elif index < dropped and not any(call.answer for call in entry.calls):
+                gone += entry.calls
+            else:
+                messages.append(ModelMessage([p for p in entry.parts if isinstance(p, ToolCall)]))
+                messages += [_result(call, SHORT, images=False) for call in entry.calls]
+            if gone and index == dropped - 1:
+                messages.append(_gone(gone))
+        return messages
+
+
+def _result(call: Call, characters: int, images: bool) -> ToolResult:
+    text = as_text(call.outputs) or "(no output)"
+    if len(text) > characters and not call.answer:  # The user's own words stay whole.
+        text = as_text(call.outputs, characters) + prompts.fetch_hint(call.id)
+    uris = [output.uri for output in call.outputs if isinstance(output, Image)] if images else []
+    return ToolResult(call.part, text, call.status != "done", uris[: max(characters // 2000, 1)])
+
+
+def _gone(calls: list[Call]) -> UserMessage:
+    recent = [f"{call.id} {call.review.title} ({call.status})" for call in calls[-5:]]
+    lists = [call.part.arguments for call in calls if call.part.tool == "update_checklist"]
+    text = prompts.dropped([call.id for call in calls], recent, lists[-1] if lists else None)
+    return UserMessage(text, typed=False)
+
+
+def _size(messages: list[Message]) -> int:
+    total = 0
+    for message in messages:
+        if isinstance(message, ModelMessage):
+            for part in message.parts:
+                total += (
+                    tokens(part.arguments) + 24 if isinstance(part, ToolCall) else tokens(part.text)
+                )
+        else:
+            total += tokens(message.text) + 8
+        if isinstance(message, ToolResult):
+            total += IMAGE_TOKENS * len(message.images)
+    return total

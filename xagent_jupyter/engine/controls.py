@@ -1,0 +1,157 @@
+"""What each of the user's commands means in each state. Pure: a command becomes events."""
+
+from uuid import uuid4
+
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from ..protocol import commands as c
+from ..protocol import events as e
+from ..protocol.errors import Conflict, NotFound
+from ..protocol.outputs import Plain
+from ..protocol.task import Task
+from . import policy, prompts
+from .moves import abandon
+
+
+def interpret(task: Task, command: c.Command, user: str) -> list[e.Event]:
+    match command:
+        case c.Pause():
+            return _pause(task)
+        case c.Resume():
+            return _resume(task)
+        case c.Cancel() | c.Stop():
+            return _stop(task)
+        case c.Background():
+            return [e.Awaited(False)] if task.blocking else []
+        case c.Message():
+            return _deliver(task, uuid4().hex[:8], command.text, command.delivery)
+        case c.EditMessage():
+            return [e.MessageKept(command.id, command.text, _kept(task, command.id).waits)]
+        case c.RemoveMessage():
+            return [e.MessageTaken(_kept(task, command.id).id)]
+        case c.SendMessage():
+            text = _kept(task, command.id).text
+            return [e.MessageTaken(command.id), *_deliver(task, command.id, text, command.delivery)]
+        case c.Decide():
+            return _decide(task, command, user)
+        case c.Answer():
+            if command.id not in task.questions:
+                raise Conflict(f"The question {command.id!r} is not open.")
+            return [e.Answered(command.id, command.text)]
+        case c.Configure():
+            return _configure(task, command)
+
+
+def next_turn(task: Task) -> list[e.Event]:
+    """Start the message that has waited for the task to come to rest, if there is one."""
+    for waits in ("pause", "queue") if task.outcome else ("pause",):
+        for message in task.inbox.values():
+            if message.waits == waits:
+                others = [
+                    event for event in relist(task, "queue", "pause") if event.id != message.id
+                ]
+                return [e.MessageTaken(message.id), *others, *_start_turn(task, message.text)]
+    return []
+
+
+def _start_turn(task: Task, prompt: str, resumed: bool = False) -> list[e.Event]:
+    inherits = (resumed or task.state == "paused") and task.options.mode != "flash"
+    events: list[e.Event] = [abandon(call) for call in task.open_calls.values()]
+    events.append(e.TurnStarted(prompt, inherits, resumed))
+    plan = task.plan if inherits else None
+    if task.options.mode == "flash":
+        events.append(e.Noted(e.MAIN, prompts.FLASH))
+    elif plan and plan.phase != "reported" and not resumed:
+        events.append(e.Noted(e.MAIN, prompts.inherited(task, plan)))
+    elif task.options.mode == "think" and not plan:
+        events.append(e.Noted(e.MAIN, prompts.THINK))
+    return events
+
+
+def _pause(task: Task) -> list[e.Event]:
+    if task.state == "paused":
+        return [e.StatusChanged("paused")] if task.transition == "resuming" else []
+    if not task.active:
+        raise Conflict("The run has already ended.")
+    if task.ending or task.transition == "pausing":
+        return []
+    return [e.StatusChanged(task.state, "pausing")]
+
+
+def _resume(task: Task) -> list[e.Event]:
+    if task.transition == "cancelling":
+        raise Conflict("The run is stopping. Resume it once it has stopped.")
+    if task.transition == "pausing":
+        return [e.StatusChanged(task.state), *relist(task, "queue", "pause")]
+    if task.active or task.transition:
+        return []
+    if task.state == "completed":
+        raise Conflict("The run is complete. Send a message to go on.")
+    if task.outcome:
+        return _start_turn(task, prompts.RESUME, resumed=True)
+    return [e.StatusChanged("paused", "resuming")]
+
+
+def _stop(task: Task) -> list[e.Event]:
+    if task.outcome in ("completed", "incomplete", "failed"):
+        raise Conflict("The run has already ended.")
+    held = relist(task, "hold", "queue", "pause")
+    if task.outcome or task.transition == "cancelling":
+        return [*held]
+    return [e.StatusChanged(task.state, "cancelling"), e.Ending("stopped"), *held]
+
+
+def relist(task: Task, waits: e.Waits, *old: e.Waits) -> list[e.MessageKept]:
+    return [e.MessageKept(m.id, m.text, waits) for m in task.inbox.values() if m.waits in old]
+
+
+def _kept(task: Task, message_id: str) -> e.MessageKept:
+    if message_id not in task.inbox:
+        raise NotFound(f"There is no queued or held message {message_id!r}.")
+    return task.inbox[message_id]
+
+
+def _deliver(task: Task, message_id: str, text: str, delivery: c.Delivery) -> list[e.Event]:
+    if delivery == "hold":
+        return [e.MessageKept(message_id, text, "hold")]
+    if task.transition == "pausing":
+        return [e.MessageKept(message_id, text, "pause")]
+    if task.ending:
+        return [e.MessageKept(message_id, text, "queue")]
+    # The choice of a model is made with its own buttons, so that a message is never taken for one.
+    question = next((name for name in task.questions if name != "model"), None)
+    if question and delivery == "queue" and task.state in ("waiting_for_user", "paused"):
+        return [e.Answered(question, text), *_resume(task)]
+    if not task.runs or not (task.active or task.transition):
+        return _start_turn(task, text)
+    # Flash is one request, so once that is out there is no next one to steer.
+    if delivery == "steer" and (task.run.mode != "flash" or task.lanes[e.MAIN].unheard):
+        return [e.Steered(text)]
+    return [e.MessageKept(message_id, text, "queue")]
+
+
+def _decide(task: Task, command: c.Decide, user: str) -> list[e.Event]:
+    ids = list(dict.fromkeys(command.ids))
+    for name in ids:
+        if name not in task.calls:
+            raise NotFound(f"There is no call {name!r}.")
+        if task.calls[name].status != "pending_approval":
+            raise Conflict(f"The call {name!r} is no longer waiting for approval.")
+    refusal = Plain(prompts.denied(command.reason), "value")
+    denials = [] if command.allow else [e.CallEnded(name, "denied", [refusal]) for name in ids]
+    return [e.Decided(ids, command.allow, user), *denials]
+
+
+def _configure(task: Task, command: c.Configure) -> list[e.Event]:
+    changes = {name: value for name, value in asdict(command).items() if value is not UNSET}
+    options = replace(task.options, **changes)
+    events: list[e.Event] = [e.Configured(options)]
+    if options.model and "model" in task.questions:
+        events.append(e.Answered("model", options.model))
+    for call in task.approvals:
+        asks, waived_by = policy.verdict(call.review.access, options.approve)
+        if not asks:
+            review = replace(call.review, asks=False, waived_by=waived_by)
+            events.append(e.CallReviewed(call.id, review))
+    return events

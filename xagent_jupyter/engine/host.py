@@ -1,0 +1,68 @@
+"""What the engine needs from the program that it runs in."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from ..protocol.chat import Model
+from ..protocol.events import Choice, Event
+from ..protocol.jobs import Result, Scene
+from ..protocol.outputs import Output
+from ..protocol.secrets import Masker
+from ..protocol.task import Task
+from ..store.workspace import Workspace
+from ..tools import Tool
+
+
+class Settings(Protocol):
+    @property
+    def calls_per_round(self) -> int: ...
+    @property
+    def max_rounds(self) -> int: ...
+    @property
+    def max_parallel_steps(self) -> int: ...
+    @property
+    def max_running_tasks(self) -> int: ...
+    @property
+    def context_tokens(self) -> int | None: ...
+
+
+class NoModel(Exception):
+    """The user has yet to say which model may see their data."""
+
+    def __init__(self, choices: list[Choice]) -> None:
+        self.choices = choices
+
+
+class Kernel(Protocol):
+    @property
+    def life(self) -> str:
+        """Names the running process, and so the variables in it. Empty while there is none."""
+
+    async def describe(self, focus: str) -> Scene | None:
+        """The kernel as it is, or as it was last seen if it is busy. This starts none."""
+
+    async def do(
+        self,
+        job: str,
+        arguments: dict[str, Any],
+        claim: Callable[[], bool],
+        show: Callable[[list[Output]], None],
+    ) -> Result:
+        """Queue a job. It runs only if `claim` agrees at that moment. Cancelling interrupts it."""
+
+
+class Host(Protocol):
+    masker: Masker
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def append(self, task: Task, events: Sequence[Event]) -> None: ...
+
+    async def model(self, task: Task) -> Model: ...
+
+    async def tools(self, task: Task) -> list[Tool]: ...
+
+    def kernel(self, task: Task, lane: int) -> Kernel: ...
+
+    def workspace(self, task: Task) -> Workspace: ...

@@ -1,0 +1,45 @@
+"""The one way to change a task."""
+
+import json
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+
+from ..protocol import fold
+from ..protocol.events import Event
+from ..protocol.task import Entity, Task
+from .host import Host
+
+T = TypeVar("T")
+
+
+class Journal:
+    def __init__(self, task: Task, host: Host) -> None:
+        self.task = task
+        self.host = host
+        self.watchers: set[Callable[[], None]] = set()
+        self.deleted = False
+
+    def record(self, *events: Event) -> None:
+        """Mask, apply and store events, as one transaction."""
+        if not events:
+            return
+        safe = [self.masked(event) for event in events]
+        for event in safe:
+            event.time = round(time.time(), 3)
+            fold.apply(self.task, event)
+        self.host.append(self.task, safe)
+        self.notify()
+
+    def notify(self, *streaming: Entity) -> None:
+        self.task.touch(*streaming)
+        for watcher in list(self.watchers):
+            watcher()
+
+    def masked(self, value: T) -> T:
+        """A copy with no secret in it, and no lone surrogate, which JSON cannot carry."""
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+        data = self.host.masker.mask_json(text).encode(errors="replace")
+        return msgspec.json.decode(data, type=type(value))

@@ -1,0 +1,159 @@
+"""What a run does next. Pure: the answer depends on the task alone, so a run that is loaded from
+its log goes on exactly where it was."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..protocol import events as e
+from ..protocol import limits
+from ..protocol.events import MAIN
+from ..protocol.outputs import Plain
+from ..protocol.states import Outcome
+from ..protocol.task import Call, Lane, Reply, Task
+from . import prompts
+from .host import Settings
+
+
+@dataclass(frozen=True)
+class AskModel:
+    pass
+
+
+# Ask the model, run a call, or record what follows from the last reply.
+Move = AskModel | Call | list[e.Event]
+
+
+def moves(task: Task, settings: Settings) -> Iterator[tuple[int, Move]]:
+    """Each lane that could go on, with its next move. The others wait for a step or a person."""
+    plan, main = task.plan, task.lanes[MAIN]
+    pausing = task.transition == "pausing"
+    if not plan or plan.phase != "working" or main.open_calls:
+        move = _next(task, main, settings)
+        # Here each reply is a step of its own, so a pause holds the next one back.
+        if move and not (pausing and isinstance(move, AskModel)):
+            yield MAIN, move
+        return
+
+    running = [step for step in plan.steps if step.status == "running"]
+    ready = [
+        step
+        for step in plan.steps
+        if step.status == "pending" and all(need.status == "done" for need in step.needs)
+    ]
+    for step in running:
+        if move := _next(task, task.lanes[step.number], settings):
+            yield step.number, move
+    if ready and len(running) < settings.max_parallel_steps and not pausing:
+        step = ready[0]
+        start: list[e.Event] = [e.StepStarted(step.number)]
+        if step.number not in task.lanes:
+            start.append(e.Noted(step.number, prompts.briefing(task, step), "briefing"))
+        yield step.number, start
+    if not running and not ready:
+        yield MAIN, [e.PlanReported(), e.Noted(MAIN, prompts.report(task, plan))]
+
+
+def _next(task: Task, lane: Lane, settings: Settings) -> Move | None:
+    if calls := lane.open_calls:
+        waits = calls[0].status == "pending_approval" or calls[0].id in task.questions
+        return None if waits else calls[0]
+    if "model" in task.questions:
+        return None
+    reply = lane.reply
+    if reply and reply.calls:
+        if verdict := _guard(task, lane, reply):
+            return verdict
+    elif reply and not lane.unheard:
+        return _conclude(task, lane, reply, settings)
+    budget, cost = task.options.budget, task.run.usage.cost
+    if budget and cost is None:
+        reason = f"The price of {task.model} is unknown, so the budget cannot be kept."
+        return [e.Ending("incomplete", reason)]
+    if budget and cost and cost >= budget:
+        return [e.Ending("incomplete", f"The budget of ${budget:g} is spent.")]
+    return AskModel()
+
+
+def _guard(task: Task, lane: Lane, reply: Reply) -> list[e.Event]:
+    """Tell a model that is stuck, once. If a later reply does the same, that ends the lane."""
+    effort = lane.effort
+    for call in reply.calls:
+        tool = call.part.tool
+        if effort.repeats[call.fingerprint] >= 3:
+            guard, warning = call.fingerprint, prompts.repeating(tool)
+            reason = f"The model kept making the same {tool} call."
+        elif call.status == "error" and effort.failures[tool] >= 5:
+            guard, warning, reason = tool, prompts.failing(tool), f"{tool} kept failing."
+        else:
+            continue
+        if guard not in effort.warned:
+            return [e.Warned(lane.number, guard), e.Noted(lane.number, warning)]
+        if effort.warned[guard] is not reply:
+            return fail(task, lane, reason)
+    return []
+
+
+def _conclude(task: Task, lane: Lane, reply: Reply, settings: Settings) -> list[e.Event]:
+    """The model has stopped calling tools. Is the work done?"""
+    number, plan, warned = lane.number, task.plan, lane.effort.warned
+    if number == MAIN and plan and plan.phase == "held":
+        return [e.PlanContinued()]
+    if not reply.text:
+        if "empty" in warned or task.run.mode == "flash":
+            return fail(task, lane, "The model's reply was empty.", "failed")
+        return [e.Warned(number, "empty"), e.Noted(number, prompts.EMPTY)]
+    if number != MAIN and reply.text.startswith(prompts.STEP_FAILED):
+        return fail(task, lane, reply.text.removeprefix(prompts.STEP_FAILED).strip())
+    if left := open_items(task, lane):
+        if lane.effort.round < settings.max_rounds and task.run.mode != "flash":
+            return next_round(task, lane, settings)
+        return fail(task, lane, f"Left open: {'; '.join(left)}.")
+    if number != MAIN:
+        return [e.StepEnded(number)]
+    if plan and plan.unfinished:
+        return fail(task, lane, f"Left open: {'; '.join(s.title for s in plan.unfinished)}.")
+    if task.run.mode == "think" and not plan and "plan" not in warned:
+        return [e.Warned(MAIN, "plan"), e.Noted(MAIN, prompts.THINK)]
+    return [e.Ending("completed")]
+
+
+def open_items(task: Task, lane: Lane) -> list[str]:
+    return [item.title for item in task.checklist(lane.number) if not item.done]
+
+
+def next_round(task: Task, lane: Lane, settings: Settings) -> list[e.Event]:
+    left = open_items(task, lane)
+    note = prompts.new_round(lane.effort.round + 1, settings.max_rounds, left)
+    return [e.RoundStarted(lane.number, left), e.Noted(lane.number, note)]
+
+
+def fail(task: Task, lane: Lane, reason: str, outcome: Outcome = "incomplete") -> list[e.Event]:
+    """A lane cannot go on. That ends the run, or fails one attempt at a step."""
+    if lane.number == MAIN:
+        return [e.Ending(outcome, reason)]
+    retry = len(task.step(lane.number).failures) < limits.STEP_RETRIES
+    return [e.StepEnded(lane.number, reason, retry), e.Noted(lane.number, prompts.retry(reason))]
+
+
+def abandon(call: Call) -> e.CallEnded:
+    """The result of a call that will not finish. Providers insist that each has one."""
+    if call.started is None:
+        return e.CallEnded(call.id, "not_run", [Plain(prompts.NOT_RUN, "value")])
+    return e.CallEnded(call.id, "interrupted", [*call.outputs, Plain(prompts.INTERRUPTED, "value")])
+
+
+def unanswerable(task: Task) -> list[e.Event]:
+    """End a run that would wait for a person where there is none."""
+    if task.origin.asks != "nobody":
+        return []
+    for question in task.questions.values():
+        reason = f"The agent asked a question that nobody can answer here: {question.text}"
+        return [e.Ending("incomplete", reason)]
+    for call in task.approvals:
+        reason = f"{call.part.tool} needs approval, and nobody can give it here. "
+        if call.review.access == "asks":
+            reason += "To allow it, run the cell with --approve auto."
+        else:
+            reason += "No --approve value allows it: it always asks."
+        return [e.Ending("incomplete", reason)]
+    return []

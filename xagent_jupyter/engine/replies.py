@@ -1,0 +1,211 @@
+"""One request to the model, from setting the scene to proposing the calls in its reply."""
+
+import asyncio
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ..protocol import events as e
+from ..protocol import limits
+from ..protocol.chat import (
+    Completion,
+    Model,
+    ModelError,
+    Overflow,
+    Part,
+    Reasoning,
+    Request,
+    Text,
+    ToolCall,
+    ToolSpec,
+    Unavailable,
+)
+from ..protocol.events import MAIN
+from ..protocol.outputs import Plain
+from ..protocol.secrets import MaskedStream
+from ..protocol.task import Lane, Reply, Task
+from . import calls, moves, prompts
+from .context import History, overhead
+from .host import NoModel
+from .journal import Journal
+
+OVERFLOW_RETRIES = 4
+
+
+async def ask(
+    journal: Journal, lane: Lane, histories: dict[int, History], wake: Callable[[], None]
+) -> None:
+    task, host = journal.task, journal.host
+    try:
+        model = await host.model(task)
+    except NoModel as unset:
+        return journal.record(e.Asked("model", "Which model should answer?", unset.choices))
+    except ModelError as error:
+        return journal.record(e.Ending("failed", str(error)))
+
+    window = host.settings.context_tokens or model.context_tokens
+    await _set_scene(journal, lane, window)
+    tools = [tool.spec for tool in await calls.offered(journal, lane.number)]
+    journal.record(e.Requested(lane.number, model.name, window))
+    assert lane.draft
+    draft = Draft(journal, lane.draft, wake)
+    try:
+        completion = await _complete(journal, lane, histories, model, tools, draft)
+        proposals = await _proposals(journal, lane, completion)
+    except asyncio.CancelledError:
+        journal.record(draft.as_partial())
+        raise
+    except Unavailable as error:
+        failure = moves.fail(task, lane, str(error), "failed")
+        journal.record(draft.as_partial(), *_unless_ending(task, failure))
+    except ModelError as error:
+        journal.record(draft.as_partial(), *_unless_ending(task, [e.Ending("failed", str(error))]))
+    else:
+        journal.record(*_accept(journal, lane, completion, proposals))
+
+
+async def _set_scene(journal: Journal, lane: Lane, window: int) -> None:
+    """Describe the kernel at the start of a turn, and again if it is no longer the same one."""
+    task = journal.task
+    kernel = journal.host.kernel(task, lane.number)
+    events: list[e.Event] = []
+    if lane.scene_turn != task.turn or lane.kernel_life not in ("", kernel.life):
+        seen = await kernel.describe(task.request)
+        if lane.kernel_life not in ("", kernel.life):
+            events.append(e.Noted(lane.number, prompts.KERNEL_GONE))
+        if seen and (text := prompts.scene(seen, limits.result_characters(window))) != lane.scene:
+            events.append(e.Noted(lane.number, text, "scene"))
+    if events or (lane.kernel_life, lane.scene_turn) != (kernel.life, task.turn):
+        journal.record(e.KernelSeen(lane.number, kernel.life), *events)
+
+
+async def _complete(
+    journal: Journal,
+    lane: Lane,
+    histories: dict[int, History],
+    model: Model,
+    tools: list[ToolSpec],
+    draft: "Draft",
+) -> Completion:
+    task = journal.task
+    fixed = overhead(prompts.SYSTEM, tools)
+    plans = lane.number == MAIN and task.run.mode == "think" and not task.plan
+    for _ in range(OVERFLOW_RETRIES + 1):
+        window = min(task.window, (lane.compaction and lane.compaction.window) or task.window)
+        history = histories.get(lane.number)
+        if history is None or history.window != window:
+            history = histories[lane.number] = History(lane, window)
+        if compaction := history.compaction(fixed):
+            journal.record(compaction)
+        size = fixed + history.size()
+        if size > 2 * task.window:  # Some servers would cut it without a word.
+            break
+        request = Request(prompts.SYSTEM, history.messages(), tools, "plan" if plans else None)
+        try:
+            return await model.complete(request, draft)
+        except Overflow:
+            old = lane.compaction or e.Compacted(lane.number, 0, 0)
+            journal.record(e.Compacted(lane.number, old.dropped, old.shortened, size * 3 // 4))
+            draft.restart()
+    raise ModelError(
+        f"The request does not fit the context of {model.name}, even with its results shortened. "
+        "Attach long text as a file, or choose a model with a larger context."
+    )
+
+
+async def _proposals(journal: Journal, lane: Lane, completion: Completion) -> list[e.Review]:
+    parts = [] if completion.cut_off else completion.parts
+    return [await calls.review(journal, lane.number, p) for p in parts if isinstance(p, ToolCall)]
+
+
+def _accept(
+    journal: Journal, lane: Lane, completion: Completion, reviews: list[e.Review]
+) -> list[e.Event]:
+    task, settings = journal.task, journal.host.settings
+    if completion.cut_off:
+        words: list[Part] = [part for part in completion.parts if not isinstance(part, ToolCall)]
+        failure = moves.fail(task, lane, "The model's reply was cut off before its end.")
+        partial = e.Replied(lane.number, words, completion.usage, partial=True)
+        return [partial, *_unless_ending(task, failure)]
+
+    ids = [f"c{len(task.calls) + n}" for n in range(1, len(reviews) + 1)]
+    events: list[e.Event] = [
+        e.Replied(lane.number, _with_unique_ids(task, completion.parts, ids), completion.usage)
+    ]
+    if task.run.chosen is None:
+        called = {part.tool for part in completion.parts if isinstance(part, ToolCall)}
+        events.append(
+            e.ModeChosen("think" if "plan" in called else "balanced" if called else "flash")
+        )
+    elif reviews and task.run.mode == "auto" and task.run.chosen == "flash":
+        events.append(e.ModeChosen("balanced"))  # Steering has turned an answer into work.
+
+    effort, refusal = lane.effort, ""
+    if reviews and task.run.mode == "flash":
+        refusal = "The model wanted to use a tool, and Flash has none. Use another mode."
+    elif reviews and effort.calls and effort.calls + len(reviews) > settings.calls_per_round:
+        if effort.round < settings.max_rounds:
+            events += moves.next_round(task, lane, settings)
+        else:
+            refusal = f"The work was not done after {settings.max_rounds} rounds."
+    events += [e.CallProposed(lane.number, *pair) for pair in zip(ids, reviews, strict=True)]
+    if refusal:
+        events += [e.CallEnded(name, "not_run", [Plain(prompts.NOT_RUN, "value")]) for name in ids]
+        events += _unless_ending(task, moves.fail(task, lane, refusal))
+    return events
+
+
+def _unless_ending(task: Task, events: list[e.Event]) -> list[e.Event]:
+    return [] if task.ending else events
+
+
+def _with_unique_ids(task: Task, parts: list[Part], spare_ids: list[str]) -> list[Part]:
+    """Results are matched to calls by id, and some servers send none, or the same one again."""
+    spare, result = iter(spare_ids), list(parts)
+    seen = {""}
+    for index, part in enumerate(parts):
+        if isinstance(part, ToolCall):
+            fallback = f"call_{task.id[:8]}_{next(spare)}"
+            if part.id in seen or part.id in task.wire_ids:
+                result[index] = replace(part, id=fallback)
+            seen.add(part.id)
+    return result
+
+
+class Draft:
+    """Shows a reply as it streams."""
+
+    def __init__(self, journal: Journal, reply: Reply, wake: Callable[[], None]) -> None:
+        self._journal, self._reply, self._wake = journal, reply, wake
+        self.restart()
+
+    def restart(self) -> None:
+        masker = self._journal.host.masker
+        self._streams = {name: MaskedStream(masker) for name in ("text", "reasoning", "code")}
+        self._reply.text = self._reply.reasoning = self._reply.code = ""
+        self._journal.notify(self._reply)
+
+    def text(self, delta: str) -> None:
+        self._add("text", delta)
+
+    def reasoning(self, delta: str) -> None:
+        self._add("reasoning", delta)
+
+    def code(self, delta: str) -> None:
+        self._add("code", delta)
+
+    def progress(self, label: str, fraction: float | None = None) -> None:
+        self._reply.progress = (self._journal.host.masker.mask(label), fraction) if label else None
+        self._journal.notify(self._reply)
+        if self._journal.task.ending:
+            self._wake()
+
+    def _add(self, name: str, delta: str) -> None:
+        safe = self._streams[name].feed(delta).encode(errors="replace").decode()
+        setattr(self._reply, name, getattr(self._reply, name) + safe)
+        self._reply.progress = None
+        self._journal.notify(self._reply)
+
+    def as_partial(self) -> e.Replied:
+        parts = Reasoning(self._reply.reasoning), Text(self._reply.text)
+        return e.Replied(self._reply.lane, [part for part in parts if part.text], partial=True)

@@ -1,0 +1,147 @@
+"""The loop. After every command and every finished piece of work, it makes all the moves that the
+task allows, and then comes to rest in the state that says why there are no more."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+
+from ..protocol import commands as c
+from ..protocol import events as e
+from ..protocol.states import ENDS_IN, Outcome, State
+from ..protocol.task import Call, Task
+from . import calls, controls, moves, replies
+from .context import History
+from .host import Host
+from .journal import Journal
+from .slots import Slots
+
+log = logging.getLogger(__name__)
+
+
+class Runner(Journal):
+    def __init__(self, task: Task, host: Host, slots: Slots) -> None:
+        super().__init__(task, host)
+        self._slots = slots
+        self._work: dict[int, asyncio.Task[None]] = {}  # By lane: one reply or one call each.
+        self._histories: dict[int, History] = {}
+        self._woken = False
+        self._closed = False
+
+    def command(self, command: c.Command, user: str) -> None:
+        """Record what a command means. The run acts on it after the caller has answered."""
+        self.record(*controls.interpret(self.task, command, user))
+        if self.task.ending:
+            self._wind_down(now=isinstance(command, c.Stop))
+        self.wake()
+
+    def wake(self) -> None:
+        if not self._woken:
+            self._woken = True
+            asyncio.get_running_loop().call_soon(self._advance)
+
+    def _advance(self) -> None:
+        self._woken = False
+        while not self._closed and self.task.runs and self._move():
+            pass
+
+    def _move(self) -> bool:
+        task = self.task
+        if task.ending:
+            return self._end(task.ending)
+        if not task.active and not task.transition:
+            return self._recorded(controls.next_turn(task))
+        if self._recorded(moves.unanswerable(task)):
+            return True
+
+        pausing = task.transition == "pausing"
+        possible = moves.moves(task, self.host.settings)
+        lane, move = next((m for m in possible if m[0] not in self._work), (e.MAIN, None))
+        if move is None or (pausing and task.state != "running"):
+            return not self._work and self._enter("paused" if pausing else "waiting_for_user")
+        if task.state != "running":
+            return self._enter("running" if self._slots.take(self.wake) else "pending")
+
+        if isinstance(move, moves.AskModel):
+            self._start(lane, replies.ask(self, task.lanes[lane], self._histories, self.wake))
+        elif isinstance(move, Call):
+            self._start(lane, calls.run(self, move))
+        else:
+            self.record(*move)
+        return True
+
+    def _end(self, ending: e.Ending) -> bool:
+        self._wind_down(now=False)
+        if self._work:
+            return False
+        # A step whose last reply came in meanwhile is finished, and is not to be done again.
+        for _, move in list(moves.moves(self.task, self.host.settings)):
+            if isinstance(move, list) and isinstance(move[0], e.StepEnded):
+                self.record(*move)
+        return self._enter(ENDS_IN[ending.outcome], ending.outcome, ending.reason)
+
+    def _wind_down(self, now: bool) -> None:
+        """Give up what has not begun. If `now`, interrupt the rest too."""
+        for number, work in self._work.items():
+            lane = self.task.lanes[number]
+            # A download, or the wait before a retry, is not work that anyone wants finished.
+            replying = lane.draft and not lane.draft.progress
+            begun = replying or any(call.started for call in lane.open_calls)
+            if (now or not begun) and not work.cancelling():
+                work.cancel()
+        self.record(*(moves.abandon(c) for c in self.task.open_calls.values() if not c.started))
+
+    def _start(self, lane: int, work: Coroutine[None, None, None]) -> None:
+        def finished(done: asyncio.Task[None]) -> None:
+            del self._work[lane]
+            if not done.cancelled() and (error := done.exception()):
+                log.error("Task %s broke", self.task.id, exc_info=error)
+                self._drop_work(lane)
+                self.record(e.Ending("failed", f"{type(error).__name__}: {error}"))
+            self._advance()
+
+        self._work[lane] = asyncio.create_task(work)
+        self._work[lane].add_done_callback(finished)
+
+    def _enter(self, state: State, outcome: Outcome | None = None, reason: str = "") -> bool:
+        """Change the state, ending any transition. False if that changes nothing."""
+        if state not in ("running", "pending"):
+            self._slots.leave(self.wake)
+        if (self.task.state, self.task.outcome, self.task.transition) == (state, outcome, None):
+            return False
+        return self._recorded([e.StatusChanged(state, None, outcome, reason)])
+
+    def _recorded(self, events: list[e.Event]) -> bool:
+        self.record(*events)
+        return bool(events)
+
+    def _drop_work(self, number: int) -> None:
+        """Close what a lane had under way, when whatever was doing it is gone."""
+        lane = self.task.lanes[number]
+        if lane.draft:
+            self.record(e.Replied(number, [], partial=True))
+        self.record(*(moves.abandon(call) for call in lane.open_calls if call.started))
+
+    def recover(self, reason: str) -> None:
+        """Take up a task whose server has gone. Nothing runs again until the user says so."""
+        task = self.task
+        for number in task.lanes:
+            self._drop_work(number)
+        if task.blocking:
+            self.record(e.Awaited(False))
+        if task.ending:
+            self._end(task.ending)
+        elif task.runs and (task.state != "waiting_for_user" or not self._still_waits()):
+            self._enter("paused", reason=reason)
+        if not task.active:
+            self.record(*controls.relist(task, "queue", "pause"))
+
+    def _still_waits(self) -> bool:
+        return not self.task.transition and not any(moves.moves(self.task, self.host.settings))
+
+    async def close(self) -> None:
+        """Interrupt the work under way, and make no more moves."""
+        self._closed = True
+        self._slots.leave(self.wake)
+        for work in self._work.values():
+            work.cancel()
+        await asyncio.gather(*self._work.values(), return_exceptions=True)

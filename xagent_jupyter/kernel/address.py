@@ -1,0 +1,65 @@
+"""Finds the kernel's server, or starts a private one."""
+
+import atexit
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+import msgspec
+from IPython.core.interactiveshell import InteractiveShell
+
+from ..protocol.link import VARIABLE, Address, Door
+from .errors import AgentError
+
+
+def connection_file(shell: InteractiveShell) -> str | None:
+    if not hasattr(shell, "kernel"):
+        return None
+    from ipykernel.connect import get_connection_file
+
+    return get_connection_file()
+
+
+def find(shell: InteractiveShell) -> Address:
+    path = os.environ.get(VARIABLE)
+    # A private server here would escape the policy of the server that started this kernel.
+    if not path and ("JPY_SESSION_NAME" in os.environ or "KERNEL_GATEWAY" in os.environ):
+        raise AgentError(
+            "This kernel's server does not run the agent. Install xagent-jupyter in the server's "
+            "environment, and restart the server."
+        )
+    try:
+        door = msgspec.json.decode(Path(path or _start_private()).read_bytes(), type=Door)
+    except OSError as error:
+        raise AgentError(f"The Jupyter server that {VARIABLE} names has stopped.") from error
+    named = re.fullmatch(r"kernel-([\w-]+)\.json", Path(connection_file(shell) or "").name)
+    return door.address(named[1] if named else uuid4().hex)
+
+
+def _start_private() -> str:
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(
+            # -P keeps the working folder's files from shadowing the server's modules.
+            [sys.executable, "-P", "-m", "xagent_jupyter.server.private"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,  # Or interrupting the kernel would end it.
+        )
+        atexit.register(_stop, process)
+        assert process.stdout
+        if path := process.stdout.readline().strip():
+            return os.fsdecode(path)
+        log.seek(0)
+        reason = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+    raise AgentError(f"The agent's private server did not start: {reason}")
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(subprocess.TimeoutExpired):
+        process.communicate(b"\n", timeout=5)

@@ -1,0 +1,79 @@
+"""Turns what code displays into outputs that are plain data, and so safe in any page."""
+
+from base64 import b64encode
+from html.parser import HTMLParser
+from typing import Any
+
+from ..protocol import limits
+from ..protocol.outputs import Image, Output, Plain, Table
+
+TABLE_HTML = 300_000
+CELL_CHARACTERS = 200
+# Everything else is interactive, or a page of its own, which only the notebook can draw.
+_KNOWN = {"text/plain", "text/latex", "text/markdown", "application/json"}
+
+
+def convert(data: dict[str, Any]) -> Output | None:
+    """None for a display that a card cannot show."""
+    text = str(data.get("text/plain", ""))
+    for kind in ("image/png", "image/jpeg"):
+        if image := data.get(kind):
+            encoded = b64encode(image).decode() if isinstance(image, bytes) else image.strip()
+            if len(encoded) * 3 // 4 > limits.IMAGE_BYTES:
+                return Plain("[A plot too large to show. Draw it smaller.]", "value")
+            return Image("[plot]", f"data:{kind};base64,{encoded}")
+    html = data.get("text/html", "")
+    if "<table" in html and not text.startswith("<xarray"):
+        reader = _TableReader()
+        reader.feed(html if len(html) <= TABLE_HTML else "")
+        return reader.table(text) or Plain(text, "value")
+    if markdown := data.get("text/markdown"):
+        return Plain(markdown, "markdown")
+    # An object that has a text form of its own needs no other.
+    return Plain(text, "value") if data.keys() <= _KNOWN or (html and text[:1] != "<") else None
+
+
+class _TableReader(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows: list[list[str]] = []
+        self._head = self._index = self._tables = self._spare = 0
+        self._in_head = self._in_cell = False
+        self._spanned: dict[int, int] = {}  # By column: the last row that a cell above covers.
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._tables += tag == "table"
+        self._in_head |= tag == "thead"
+        if tag == "tr":
+            self._rows.append([])
+            self._head += self._in_head
+        elif tag in ("td", "th") and self._rows:
+            spans = {name: min(int(v), 1000) for name, v in attrs if v and v.isdecimal()}
+            row = self._rows[-1]
+            while self._spanned.get(len(row), 0) >= len(self._rows):
+                row.append("")
+            self._spanned[len(row)] = len(self._rows) + spans.get("rowspan", 1) - 1
+            row.append("")
+            self._in_cell, self._spare = True, spans.get("colspan", 1) - 1
+            if tag == "th" and len(self._rows) == self._head + 1:
+                self._index = len(row)
+
+    def handle_endtag(self, tag: str) -> None:
+        self._in_head &= tag != "thead"
+        if tag in ("td", "th") and self._in_cell:
+            self._rows[-1] += [""] * self._spare
+            self._in_cell = False
+
+    def handle_data(self, data: str) -> None:
+        if self._in_cell:
+            self._rows[-1][-1] = (self._rows[-1][-1] + data)[:CELL_CHARACTERS]
+
+    def table(self, text: str) -> Table | None:
+        rows = [[cell.strip() for cell in row] for row in self._rows]
+        if self._tables != 1 or not rows:
+            return None
+        # pandas hides the middle columns from its text, and a Styler has no text at all.
+        if text.startswith("<") or "..." in text:
+            shape = text.rpartition("\n")[2] if text.endswith("columns]") else ""
+            text = "\n".join([*(" | ".join(row) for row in rows), shape]).strip("\n")
+        return Table(text, rows[: self._head], rows[self._head :], self._index)

@@ -1,0 +1,153 @@
+"""Runs the agent's code in the user's namespace, as a cell would, but outside their history."""
+
+import ast
+import asyncio
+import inspect
+import io
+import linecache
+import re
+import sys
+import traceback
+from collections.abc import Coroutine
+from itertools import count
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from ..protocol.jobs import Result
+from ..protocol.outputs import Plain
+from . import variables
+from .capture import Capture, patched
+from .changes import Changes
+
+_numbers = count(1)
+_NESTS = re.compile(r"asyncio\.run\(|run_until_complete\(")
+
+
+def run(shell: InteractiveShell, capture: Capture, code: str) -> Result:
+    name = f"<agent-{next(_numbers)}>"
+    try:
+        source = shell.transform_cell(code)
+        linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+        tree = ast.parse(source, name)
+    except (SyntaxError, ValueError) as error:
+        capture.add(Plain("".join(traceback.format_exception_only(error)), "error"))
+        return Result(failed=True)
+
+    changes, old_figures = Changes(shell, tree), _figures()
+    problem = None
+    try:
+        # `exit()` would end the kernel, and the user's variables with it.
+        with shell.builtin_trap, patched(shell, "ask_exit", sys.exit):
+            if _NESTS.search(source):
+                _allow_nesting()
+            value = _evaluate(tree, name, shell.user_global_ns)
+            if value is not None and not code.rstrip().endswith(";") and not _is_drawing(value):
+                capture.display(value)
+    except KeyboardInterrupt:
+        raise
+    except SystemExit as leaving:
+        problem = f"The code exited with {leaving.code!r}." if leaving.code else None
+    except BaseException as error:
+        problem = _traceback(error, name)
+    finally:
+        _show_figures(shell, capture, old_figures)
+    if problem:
+        capture.add(Plain(problem, "error"))
+    return Result(bool(problem), changes.variables(finished=not problem), changes.files())
+
+
+def inspect_variable(shell: InteractiveShell, capture: Capture, name: str) -> Result:
+    found = variables.of(shell)
+    if name not in found:
+        names = ", ".join(list(found)[-50:]) or "none"
+        capture.add(Plain(f"There is no variable {name}. The variables are: {names}.", "error"))
+        return Result(failed=True)
+    for part in variables.inspect(name, found[name]):
+        if isinstance(part, str):
+            capture.add(Plain(part, "value"))
+        else:
+            capture.display(part)
+    return Result()
+
+
+def _evaluate(tree: ast.Module, name: str, namespace: dict[str, Any]) -> Any:
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    body, last = tree.body, None
+    if body and isinstance(final := body[-1], ast.Expr):
+        body, last = body[:-1], ast.Expression(final.value)
+    compiled = [compile(ast.Module(body, []), name, "exec", flags)]
+    compiled += [compile(last, name, "eval", flags)] if last else []
+    value = None
+    for code in compiled:
+        value = eval(code, namespace)
+        if code.co_flags & inspect.CO_COROUTINE:
+            value = _wait_for(value)
+    return value
+
+
+def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """On the kernel's own loop, to which the user's connections and futures belong."""
+    loop = _allow_nesting()
+    if loop is None:
+        from IPython.core.async_helpers import get_asyncio_loop
+
+        loop = get_asyncio_loop()
+    task = loop.create_task(coroutine)
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        task.cancel()  # After an interrupt it would otherwise go on between cells.
+
+
+def _allow_nesting() -> asyncio.AbstractEventLoop | None:
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+    # The original drops queued cells on ipykernel 7, and breaks timeouts on Python 3.14.
+    if sys.modules["ipykernel"].version_info[0] == 6 and sys.version_info < (3, 14):
+        import nest_asyncio
+
+        nest_asyncio.apply(loop)
+    else:
+        import nest_asyncio2
+
+        nest_asyncio2.apply(loop)
+    return loop
+
+
+def _traceback(error: BaseException, name: str) -> str:
+    """The agent's own lines and the message. A library's inner frames only cost tokens."""
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if frame.filename == name or "ipykernel_" in frame.filename]
+    lines = [f"  line {frame.lineno}, in {frame.name}: {frame.line}\n" for frame in ours[-8:]]
+    return "".join(["Traceback:\n", *lines, *traceback.format_exception_only(error)])
+
+
+def _figures() -> set[int]:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return set(pyplot.get_fignums()) if pyplot else set()
+
+
+def _is_drawing(value: Any) -> bool:
+    """What plotting calls return. The plot shows anyway, if its figure is still open."""
+    first = value[0] if type(value) is list and value else value
+    if not str(type(first).__module__).startswith("matplotlib."):
+        return False
+    return type(first).__name__ != "Figure" or getattr(first, "number", None) in _figures()
+
+
+def _show_figures(shell: InteractiveShell, capture: Capture, old: set[int]) -> None:
+    """With any backend, as the inline one would at the end of a cell."""
+    for number in sorted(_figures() - old):
+        pyplot, png = sys.modules["matplotlib.pyplot"], io.BytesIO()
+        figure = pyplot.figure(number)
+        try:
+            if figure.axes:
+                figure.savefig(png, format="png", bbox_inches="tight")
+                shell.display_pub.publish({"image/png": png.getvalue()})
+        except Exception as error:
+            capture.add(Plain(f"The plot could not be drawn: {error}\n", "stderr"))
+        finally:
+            pyplot.close(figure)

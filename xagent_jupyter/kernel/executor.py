@@ -1,0 +1,132 @@
+"""The kernel's one queue of jobs, which run on its main thread.
+
+Every blocking wait in the kernel serves the queue, whichever task it waits for: otherwise a
+blocked cell and a background task would wait for each other. When nothing waits, the kernel sends
+itself an execute request, which takes its turn among the user's cells.
+"""
+
+import _thread
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from ..protocol.jobs import Result
+from ..protocol.outputs import Output, Plain
+from . import address, execute, variables
+from .capture import Capture
+from .link import Link
+
+_SERVE = "__import__('xagent_jupyter.kernel.session', fromlist='_').serve()"
+
+
+class Executor:
+    def __init__(self, shell: InteractiveShell, before_output: Callable[[], None]) -> None:
+        self.news = threading.Condition()
+        self._shell, self._before_output = shell, before_output
+        self._queue: deque[tuple[Link, dict[str, Any]]] = deque()
+        self._waiting = False
+        self._running: int | None = None
+        self._connection_file = address.connection_file(shell)
+        if self._connection_file:
+            threading.Thread(target=self._keep_awake, name="xagent-waker", daemon=True).start()
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def add(self, link: Link, job: dict[str, Any]) -> None:
+        with self.news:
+            self._queue.append((link, job))
+            self.news.notify_all()
+
+    def interrupt(self, number: int) -> None:
+        with self.news:
+            if self._running != number:
+                return
+            if hasattr(signal, "pthread_kill"):  # Unlike the other way, this ends a sleep too.
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+            else:
+                _thread.interrupt_main()
+
+    def serve(self, until: Callable[[], bool], timeout: float | None = None) -> bool:
+        """Run jobs until a condition holds. False if the time ran out first."""
+        if threading.current_thread() is not threading.main_thread():
+            with self.news:
+                return self.news.wait_for(until, timeout)
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        self._waiting = True
+        try:
+            while not until():
+                if (left := deadline - time.monotonic()) <= 0:
+                    return False
+                with self.news:
+                    # In short waits, since on Windows an interrupt does not end one.
+                    self.news.wait_for(lambda: self._queue or until(), min(left, 0.25))
+                self.run_next(in_cell=True)
+            return True
+        finally:
+            with self.news:
+                self._waiting = False
+                self.news.notify_all()
+
+    def run_next(self, in_cell: bool) -> bool:
+        if not self._queue or self.busy:
+            return False
+        link, job = self._queue.popleft()
+        number, result = job["job"], Result(failed=True)
+        try:
+            try:
+                self._running = number
+                if link.open and link.ask("claim", job=number):
+                    result = self._run(link, number, job["op"], job["arguments"], in_cell)
+            finally:
+                with self.news:
+                    self._running = None
+        except KeyboardInterrupt:
+            if not link.ask("interrupted", job=number) and in_cell:
+                raise  # The user's own interrupt also stops the task that the cell waits for.
+        finally:
+            link.tell("done", job=number, result=result)
+        return True
+
+    def _run(self, link: Link, number: int, op: str, arguments: Any, in_cell: bool) -> Result:
+        def send(outputs: list[Output]) -> None:
+            self._before_output()
+            link.tell("output", job=number, outputs=outputs)
+
+        if op == "describe":
+            return Result(value=variables.scene(self._shell, **arguments))
+        work: Any = {"run": execute.run, "inspect": execute.inspect_variable}[op]
+        capture = Capture(self._shell, send)
+        with capture.running(in_cell):
+            try:
+                result: Result = work(self._shell, capture, **arguments)
+            except Exception as error:
+                capture.add(Plain(f"{type(error).__name__}: {error}", "error"))
+                return Result(failed=True)
+        return result
+
+    def _keep_awake(self) -> None:
+        while True:
+            with self.news:
+                self.news.wait_for(lambda: self._queue and not self._waiting)
+            # If a cell ahead of it fails, the kernel drops the request, and the loop sends another.
+            # Silent, or it would write `Out`; and an error of ours must not abort the user's cells.
+            self._client.execute(
+                _SERVE, silent=True, allow_stdin=False, stop_on_error=False, reply=True
+            )
+
+    @cached_property
+    def _client(self) -> Any:
+        from jupyter_client.blocking.client import BlockingKernelClient
+
+        client = BlockingKernelClient()
+        client.load_connection_file(self._connection_file)
+        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        return client

@@ -1,0 +1,219 @@
+"""A task, from Python."""
+
+import os
+from base64 import b64encode
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..protocol import commands, limits
+from ..protocol.commands import Approve, Delivery, Mode
+from ..protocol.errors import Refusal
+from . import cells, session, variables
+from .errors import AgentError
+from .showing import Showing
+from .waiting import wait
+
+if TYPE_CHECKING:
+    from .widget import Card
+
+Json = dict[str, Any]
+File = str | os.PathLike[str]
+
+
+class Handle:
+    """The controls of a task. Its attributes keep up with the task by themselves."""
+
+    def __init__(self, task_id: str, first_turn: int, attended: bool, out: str | None) -> None:
+        self.task_id, self.first_turn, self.attended = task_id, first_turn, attended
+        self.session = here = session.current()
+        self.head: Json = {}
+        self.runs: list[Json] = []
+        self.approvals: list[Json] = []
+        self._out, self._cell = out, cells.running()
+        self.in_terminal = not hasattr(here.shell, "kernel")
+        self.relayed = attended and bool(here.address and here.address.private)
+        self.showing = Showing(self, self.relayed)
+        here.followers.setdefault((task_id, first_turn), []).append(self._update)
+        self._ask("watch", first_turn=first_turn, streaming=self.relayed or self.in_terminal)
+
+    @property
+    def state(self) -> str:
+        return str(self.head["state"])
+
+    @property
+    def outcome(self) -> str | None:
+        outcome: str | None = self.head["outcome"]
+        return outcome
+
+    @property
+    def version(self) -> int:
+        return int(self.head["version"])
+
+    @property
+    def answer(self) -> str | None:
+        """Of the last run, once it has ended."""
+        answer: str | None = self.runs[-1]["answer"] if self.runs else None
+        return answer
+
+    @property
+    def widget(self) -> "Card":
+        return self.showing.widget
+
+    @property
+    def can_work_alone(self) -> bool:
+        """Whether the task could go on, and be answered, with no cell waiting for it."""
+        return self.attended and not self.in_terminal
+
+    def wait(self, timeout: float | None = None) -> str | None:
+        """Block until the run and its queued turns have ended, and return the answer.
+
+        Raises `AgentError` unless they completed, and `TimeoutError`, which leaves them running.
+        """
+        wait(self, timeout)
+        return self.answer
+
+    def pause(self) -> None:
+        self.command({"type": "pause"})
+
+    def resume(self) -> None:
+        self.command({"type": "resume"})
+
+    def cancel(self) -> None:
+        """Stop, once the work under way has finished."""
+        self.command({"type": "cancel"})
+
+    def stop(self) -> None:
+        """Stop now."""
+        self.command({"type": "stop"})
+
+    def send(self, text: str, delivery: Delivery = "queue") -> None:
+        self.command({"type": "message", "text": text, "delivery": delivery})
+
+    def steer(self, text: str) -> None:
+        self.send(text, "steer")
+
+    def hold(self, text: str) -> None:
+        self.send(text, "hold")
+
+    def allow(self, *ids: str) -> None:
+        """Allow these calls, or with no ids, all that are in `approvals`."""
+        self.command({"type": "decide", "ids": ids or self.head["approvals"], "allow": True})
+
+    def deny(self, *ids: str, reason: str | None = None) -> None:
+        which = ids or self.head["approvals"]
+        self.command({"type": "decide", "ids": which, "allow": False, "reason": reason})
+
+    def attach(self, path: File) -> None:
+        with _attachable(path).open("rb") as file:
+            while chunk := file.read(2**20):
+                self._ask(
+                    "upload", name=Path(path).name, data=b64encode(chunk).decode(), last=False
+                )
+        self._ask("upload", name=Path(path).name, data="", last=True)
+
+    def command(self, command: Json) -> None:
+        """Send any command that the REST route takes."""
+        self._ask("command", command=command)
+
+    def record(self) -> Json:
+        """The MIME bundle that a notebook saves."""
+        bundle: Json = self._ask("record", first_turn=self.first_turn)
+        return bundle
+
+    def show(self) -> None:
+        if self.can_work_alone:
+            self.showing.show_live()
+        else:
+            self.showing.show_final()
+
+    _ipython_display_ = show
+
+    def __repr__(self) -> str:
+        return f"<xagent task {self.task_id}: {self.state}>"
+
+    def _ask(self, op: str, **fields: Any) -> Any:
+        return self.session.link().ask(op, task_id=self.task_id, **fields)
+
+    def _update(self, frame: Json) -> None:
+        if (
+            frame["runs"]
+            and frame["head"]["outcome"] == "completed"
+            and not frame["head"]["continued"]
+        ):
+            answer = frame["runs"][-1]["answer"]
+            cells.set_ending(self._cell, f"the agent answered: {answer}")
+            if self._out and frame["head"]["version"] != self.head.get("version"):
+                self.session.shell.user_ns[self._out] = answer
+        self.runs, self.approvals, self.head = frame["runs"], frame["approvals"], frame["head"]
+        self.showing.update(frame.get("patch"))
+
+
+def start(
+    prompt: str,
+    *,
+    mode: Mode | None = None,
+    approve: Approve | None = None,
+    model: str | None = None,
+    attach: Iterable[File] = (),
+    budget: float | None = None,
+) -> Handle:
+    """Start a task in this kernel, and return at once."""
+    files = [attach] if isinstance(attach, str | os.PathLike) else attach
+    return begin(prompt, files, mode=mode, approve=approve, model=model, budget=budget)
+
+
+def begin(
+    prompt: str,
+    attach: Iterable[File],
+    follow_up: bool = False,
+    out: str | None = None,
+    **options: Any,
+) -> Handle:
+    try:
+        commands.check_text(prompt, "prompt")
+    except Refusal as error:
+        raise AgentError(str(error)) from None
+    files = [_attachable(path) for path in attach]
+    here = session.current()
+    if here.executor.busy:
+        raise AgentError("The agent's own code cannot start another task.")
+    link, origin = here.link(), _origin(here)
+    here.share_environment()
+    chosen = {name: value for name, value in options.items() if value is not None}
+    if follow_up:
+        task_id, turn = link.ask("continue", task_id=here.last_task, origin=origin, options=chosen)
+    else:
+        task_id, turn = link.ask("create", task={"prompt": prompt, **chosen}, origin=origin), 1
+    here.last_task = task_id
+    handle = Handle(task_id, turn, origin["asks"] != "nobody", out)
+    for path in files:
+        handle.attach(path)
+    link.tell("scene", scene=variables.scene(here.shell, prompt))
+    handle.send(prompt)
+    return handle
+
+
+def _origin(here: session.Session) -> Json:
+    kernel = getattr(here.shell, "kernel", None)
+    if kernel is None:
+        attended, metadata = os.isatty(0), {}
+    else:
+        # Programs that run notebooks unattended say so by refusing input requests.
+        attended, metadata = kernel._allow_stdin, kernel.get_parent("shell").get("metadata", {})
+    origin = {"asks": "card" if attended else "nobody", "cell_id": metadata.get("cellId")}
+    with suppress(OSError):
+        origin["folder"] = str(Path.cwd())
+    return origin
+
+
+def _attachable(path: File) -> Path:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise AgentError(f"There is no file {os.fspath(path)!r} to attach.")
+    if file.stat().st_size > limits.UPLOAD_BYTES:
+        raise AgentError(
+            f"{file.name} is over {limits.UPLOAD_BYTES >> 20} MiB. Name its path in the prompt."
+        )
+    return file

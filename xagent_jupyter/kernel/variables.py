@@ -1,0 +1,134 @@
+"""Describes the user's variables.
+
+Only types that we know are looked into, and only at what costs nothing: on any other object, even
+`len` or `shape` can start a computation.
+"""
+
+import re
+import reprlib
+from contextlib import suppress
+from itertools import islice
+from types import FunctionType, ModuleType
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from ..protocol.jobs import Scene
+from ..protocol.secrets import is_secret_name
+from . import cells
+
+MOST = 100
+COLUMNS = 60
+CLOSELY = 3  # How many frames have their labels listed,
+LABELS = 8  # at most this many for a column,
+SAMPLE = 5000  # from this many rows.
+_SIZED = (str, bytes, list, tuple, set, frozenset, dict, range)
+
+
+def of(shell: InteractiveShell) -> dict[str, Any]:
+    hidden = shell.user_ns_hidden
+    return {
+        name: value
+        for name, value in list(shell.user_ns.items())
+        if isinstance(name, str)
+        and not name.startswith("_")
+        and not (name in hidden and hidden[name] is value)
+    }
+
+
+def scene(shell: InteractiveShell, focus: str) -> Scene:
+    variables = of(shell)
+    modules = [
+        name if name == value.__name__ else f"{name} ({value.__name__})"
+        for name, value in variables.items()
+        if issubclass(type(value), ModuleType)
+    ]
+    named = set(re.findall(r"\w+", focus))
+    names = [n for n in reversed(variables) if not issubclass(type(variables[n]), ModuleType)]
+    names.sort(key=lambda name: (name not in named, _kind(variables[name]) != "DataFrame"))
+    lines = [
+        f"{name}: {summary(name, variables[name], closely=rank < CLOSELY)}"
+        for rank, name in enumerate(names[:MOST])
+    ]
+    return Scene(lines, len(names[MOST:]), modules[:40], cells.summaries())
+
+
+def _kind(value: Any) -> str:
+    """The name of the table or array class that a value is, if it is one."""
+    for cls in type(value).__mro__:
+        if str(cls.__module__).partition(".")[0] in ("pandas", "polars", "numpy"):
+            return cls.__name__
+    return ""
+
+
+def summary(name: str, value: Any, closely: bool = True) -> str:
+    try:
+        return _summary(name, value, closely)
+    except Exception:  # One odd object must not hide all the others.
+        return type(value).__name__
+
+
+def _summary(name: str, value: Any, closely: bool) -> str:
+    cls, kind = type(value), _kind(value)
+    package = str(cls.__module__).partition(".")[0]
+    label = cls.__name__ if package in ("builtins", "__main__") else f"{package} {cls.__name__}"
+    if kind == "DataFrame":
+        return f"{label}, {_frame(value, closely)}"
+    if kind == "Series":
+        return f"{label}, {len(value)} values ({value.dtype})"
+    if kind == "ndarray":
+        return f"{label}, shape {value.shape} ({value.dtype})"
+    if cls in _SIZED:
+        return f"{label}, length {len(value)}"
+    small = cls in (bool, float, type(None)) or (cls is int and value.bit_length() < 128)
+    if small and not is_secret_name(name):
+        return f"{label}, {value}"
+    if cls is FunctionType:
+        code = value.__code__
+        return f"function ({', '.join(code.co_varnames[: code.co_argcount])})"
+    return label
+
+
+def _frame(frame: Any, closely: bool) -> str:
+    rows, width = frame.shape
+    sample = frame.iloc[:: rows // SAMPLE + 1] if closely and hasattr(frame, "iloc") else None
+    columns = []
+    pairs = islice(zip(frame.columns, frame.dtypes, strict=True), COLUMNS)
+    for place, (name, dtype) in enumerate(pairs):
+        labels, wordy = "", str(dtype).startswith(("object", "str", "category"))
+        if sample is not None and wordy and not is_secret_name(str(name)):
+            labels = _labels(sample.iloc[:, place], rows)
+        columns.append(f"{_column(name)} ({dtype}{labels})")
+    more = f", and {width - COLUMNS} more" if width > COLUMNS else ""
+    levels = getattr(getattr(frame, "index", None), "names", ())
+    index = ", ".join(str(level) for level in levels if level is not None)
+    indexed = f", indexed by {index}" if index else ""
+    return f"{rows} rows × {width} columns{indexed}: {', '.join(columns)}{more}"
+
+
+def _labels(column: Any, rows: int) -> str:
+    """The values of a column that repeats a few. A model that guesses 'Male' finds no 'male'."""
+    with suppress(TypeError):  # Cells that hold lists.
+        values = column.dropna().unique()
+        few = 0 < len(values) <= min(LABELS, len(column) // 2)
+        if few and all(isinstance(value, str) and len(value) <= 30 for value in values):
+            return f": {', '.join(map(repr, map(str, values)))}{', …' * (len(column) < rows)}"
+    return ""
+
+
+def _column(name: object) -> str:
+    """Quoted unless it is a plain word, so that stray spaces and number labels show."""
+    return name if isinstance(name, str) and name.isidentifier() else repr(name)[:80]
+
+
+def inspect(name: str, value: Any) -> list[Any]:
+    """What to show of a variable: text to print, and objects to display."""
+    parts: list[Any] = [f"{name}: {summary(name, value)}"]
+    if is_secret_name(name):
+        return [*parts, "Its name says that it is a secret, so its value is not shown."]
+    if _kind(value) in ("DataFrame", "Series"):
+        return [*parts, value.head(5)]
+    brief = reprlib.Repr()
+    brief.maxstring = brief.maxother = 2000
+    brief.maxlist = brief.maxtuple = brief.maxset = brief.maxdict = 20
+    return [*parts, brief.repr(value)]

@@ -1,0 +1,81 @@
+"""From a model's name to the model."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+
+from ..protocol.chat import Model, ModelError
+from ..protocol.events import Choice
+from . import local
+from .credentials import credentials
+
+# What the card offers when it finds a key: the provider, its label, a model, and the SDK it needs.
+OFFERS = [
+    ("anthropic", "Anthropic", "claude-sonnet-5-6", "anthropic"),
+    ("openai", "OpenAI", "gpt-6.2-sol", "openai"),
+    ("google", "Google", "gemini-3.8-flash", "google"),
+]
+
+
+class Catalog:
+    def __init__(self, folder: Path) -> None:
+        self._runtime = local.Runtime(folder)
+        self._hosted: dict[tuple[str, ...], Model] = {}
+        self._lock = asyncio.Lock()
+
+    async def get(self, name: str, environment: Mapping[str, str]) -> Model:
+        """`environment` is the kernel's. Its keys come before the server's."""
+        provider, _, rest = name.partition(":")
+        if provider == "local":
+            return self._runtime.model(rest)
+        arguments = credentials(provider, environment)
+        key = (name, *arguments, *arguments.values())
+        if key not in self._hosted:
+            async with self._lock:
+                if key not in self._hosted:
+                    self._hosted[key] = await asyncio.to_thread(
+                        lambda: _hosted().HostedModel(name, arguments)
+                    )
+        return self._hosted[key]
+
+    async def check(self, name: str) -> None:
+        """Refuse a name that could never work. A key that is missing can still be set."""
+        provider, _, rest = name.partition(":")
+        if provider == "local":
+            self._runtime.model(rest)
+        elif not rest.strip():
+            raise ModelError(
+                f"Unknown model {name!r}. Write it as provider:name, for example "
+                "anthropic:claude-sonnet-5-6, ollama:qwen3 or local: for the embedded one."
+            )
+        elif not any(key[0] == name for key in self._hosted):
+            async with self._lock:
+                await asyncio.to_thread(lambda: _hosted().provider_class(name))
+
+    def choices(self, environment: Mapping[str, str]) -> list[Choice]:
+        found = [
+            Choice(f"{provider}:{model}", f"{label}: {model}", _detail(label, arguments))
+            for provider, label, model, sdk in OFFERS
+            if "api_key" in (arguments := credentials(provider, environment)) and find_spec(sdk)
+        ]
+        return [Choice("local:", "The embedded model", self._runtime.offer()), *found]
+
+    async def close(self) -> None:
+        await self._runtime.close()
+
+
+def _detail(label: str, arguments: Mapping[str, str]) -> str:
+    return (
+        "A key was found. Your request, a summary of your variables and cells, and the results of "
+        f"the agent's code are sent to {arguments.get('base_url', label)}, at its prices."
+    )
+
+
+def _hosted() -> ModuleType:
+    """Importing the providers takes seconds, so it happens on first need, and off the loop."""
+    os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
+    return import_module(".hosted", __package__)

@@ -1,0 +1,21 @@
+"""What the server and a kernel's executor tell each other about the agent's work there."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Scene(Struct, frozen=True):
+    """What the model is told about a kernel, a line for each thing."""
+
+    variables: list[str] = []  # Those that matter most come first.
+    more_variables: int = 0
+    modules: list[str] = []
+    cells: list[str] = []
+
+
+class Result(Struct, frozen=True):
+    failed: bool = False
+    variables: list[str] = []
+    files: list[str] = []
+    value: Any = None

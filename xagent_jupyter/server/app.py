@@ -1,0 +1,86 @@
+"""The extension: its settings, its routes, its start and its end."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from jupyter_core.paths import jupyter_data_dir
+from jupyter_server.extension.application import ExtensionApp
+from traitlets import Enum, Int, Unicode, default
+
+from ..protocol.errors import Unusable
+from ..store.log import UnreadableLog
+from . import kernel_socket, rest, sockets
+from .door import close_door, open_door
+from .saving import refresh_outputs
+from .service import Service
+
+
+class XAgent(ExtensionApp):
+    name = "xagent"
+
+    model = Unicode(
+        help="The model, such as anthropic:claude-sonnet-5-6. Default: $XAGENT_MODEL, else the "
+        "card asks once."
+    ).tag(config=True)
+    data_dir = Unicode(
+        help="The folder for the event log and the workspaces. Default: $XAGENT_DATA_DIR, else "
+        "xagent in Jupyter's data folder."
+    ).tag(config=True)
+    approval_mode = Enum(
+        ["ask", "auto", "bypass"], "ask", help="How new tasks treat calls that need approval."
+    ).tag(config=True)
+    calls_per_round = Int(20, min=1, help="Tool calls in one round.").tag(config=True)
+    max_rounds = Int(5, min=1, help="Rounds in a run, or in a step of a plan.").tag(config=True)
+    max_parallel_steps = Int(4, min=1, help="Steps of a plan that work at once.").tag(config=True)
+    max_running_tasks = Int(
+        100, min=1, help="Tasks that work at once. The others wait as Pending."
+    ).tag(config=True)
+    context_tokens = Int(
+        None, min=1024, allow_none=True, help="The model's context. Default: what is known of it."
+    ).tag(config=True)
+
+    private = False
+    _service: Service | None = None
+    _fault = "The extension is not running."
+
+    @default("model")
+    def _default_model(self) -> str:
+        return os.environ.get("XAGENT_MODEL", "")
+
+    @default("data_dir")
+    def _default_data_dir(self) -> str:
+        return os.environ.get("XAGENT_DATA_DIR") or str(Path(jupyter_data_dir(), "xagent"))
+
+    @property
+    def service(self) -> Service:
+        if self._service is None:
+            raise Unusable(self._fault)
+        return self._service
+
+    def initialize_handlers(self) -> None:
+        self.handlers.extend([*rest.ROUTES, *sockets.ROUTES, *kernel_socket.ROUTES])
+
+    async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
+        # Only now is the port final.
+        self.door = open_door(serverapp, self.private)
+        try:
+            self._service = Service(self, serverapp, self.door)
+        except (UnreadableLog, OSError) as error:
+            self._fault = str(error)
+            self.log.error(self._fault)
+            return
+        serverapp.contents_manager.register_pre_save_hook(self._before_save)
+
+    def _before_save(self, model: dict[str, Any], **_: Any) -> None:
+        if model.get("type") == "notebook" and self._service:
+            refresh_outputs(model.get("content") or {}, self._service)
+
+    def current_activity(self) -> bool:
+        return bool(self._service and self._service.working)
+
+    async def stop_extension(self) -> None:
+        service, self._service = self._service, None
+        close_door()
+        if service:
+            await service.close()

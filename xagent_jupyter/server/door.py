@@ -1,0 +1,29 @@
+"""Tells the kernels that this server starts where to find it."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from jupyter_core.paths import secure_write
+
+from ..protocol.link import ROUTE, VARIABLE, Door
+
+
+def open_door(server: Any, private: bool) -> Door:
+    url = server.connection_url
+    if not server.sock and server.ip in ("", "0.0.0.0", "::"):
+        url = f"{url.partition(':')[0]}://localhost:{server.port}{server.base_url}"
+    certfile = server.certfile and str(Path(server.certfile).resolve())
+    door = Door(url + ROUTE, secrets.token_hex(32), certfile, private)
+    path = Path(server.runtime_dir, f"xagent-{os.getpid()}.json")
+    with secure_write(str(path), binary=True) as file:
+        file.write(msgspec.json.encode(door))
+    os.environ[VARIABLE] = str(path)
+    return door
+
+
+def close_door() -> None:
+    if path := os.environ.pop(VARIABLE, None):
+        Path(path).unlink(missing_ok=True)

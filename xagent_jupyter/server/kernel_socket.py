@@ -1,0 +1,220 @@
+"""The socket that a kernel opens to start tasks, follow them, and take jobs.
+
+A frame from the kernel names an `op`, which is the `op_` method that takes its other fields. One
+that has an `ask` number is answered under that number.
+"""
+
+import asyncio
+from base64 import b64decode
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from jupyter_core.utils import ensure_async
+from jupyter_server.auth.decorator import allow_unauthenticated
+from tornado.websocket import WebSocketClosedError
+
+from ..engine.runner import Runner
+from ..protocol import commands, link, view
+from ..protocol import events as e
+from ..protocol.errors import Conflict, Forbidden, NotFound, Refusal
+from ..protocol.jobs import Result, Scene
+from ..protocol.outputs import Output
+from ..sharing import record
+from ..store.workspace import check_name
+from .base import parse
+from .link import Link
+from .sockets import Socket, follow
+
+USER = "the user"
+
+
+class KernelSocket(Socket):
+    _link: Link | None = None
+    # A kernel that holds the GIL answers no ping, and is not dead.
+    ping_interval = 0
+
+    @property
+    def max_message_size(self) -> int:
+        return 256 * 2**20
+
+    @allow_unauthenticated  # A kernel has a credential of its own in place of the user's.
+    async def get(self) -> None:
+        kernel_id = self.settings["xagent"].door.admit(self.request.headers.get("X-Kernel", ""))
+        if kernel_id is None or "Origin" in self.request.headers:
+            raise Forbidden("This socket is for kernels.")
+        self._kernel_id: str = kernel_id
+        self._watches: dict[tuple[str, int], Watch] = {}
+        self._staged: Path | None = None
+        await super().get()
+
+    def open(self, *args: str, **kwargs: str) -> None:
+        self.set_nodelay(True)
+
+    async def on_message(self, message: str | bytes) -> None:
+        frame = parse(message, dict[str, Any])
+        answer = {"type": "answer", "ask": frame.pop("ask", None)}
+        try:
+            answer["result"] = await ensure_async(getattr(self, f"op_{frame.pop('op')}")(**frame))
+        except (Refusal, msgspec.ValidationError) as error:
+            answer["error"] = str(error)
+        if answer["ask"] is not None:
+            self._tell(answer)
+
+    def _tell(self, frame: dict[str, Any]) -> None:
+        with suppress(WebSocketClosedError):
+            self.send(frame)
+
+    def on_close(self) -> None:
+        if self._staged:
+            self._staged.unlink(missing_ok=True)
+        if self._link:
+            if self._kernels.links.get(self._kernel_id) is self._link:
+                del self._kernels.links[self._kernel_id]
+            self._link.close()
+        for watch in self._watches.values():
+            watch.following.cancel()
+            if watch.runner.task.blocking and not watch.runner.deleted:
+                watch.runner.record(e.Awaited(False))
+
+    @property
+    def link(self) -> Link:
+        assert self._link, "`hello` comes first"
+        return self._link
+
+    def _own(self, task_id: str) -> Runner:
+        runner = self.service.controlled(task_id)
+        if runner.task.origin.kernel_id != self._kernel_id:
+            raise Forbidden("That task belongs to another kernel.")
+        return runner
+
+    def op_hello(self, protocol: int, life: str, **environment: Any) -> None:
+        if protocol != link.PROTOCOL:
+            raise Conflict("The kernel and the server have different versions of xagent-jupyter.")
+        self._kernels = self.service.kernels
+        self._link = Link(life, self._tell, partial(self._kernels.signal, self._kernel_id))
+        self._kernels.links[self._kernel_id] = self._link
+        self.op_environment(**environment)
+
+    def op_environment(self, providers: dict[str, str], secrets: list[str]) -> None:
+        self.service.masker.learn(secrets)
+        self.link.environment = providers
+
+    def op_scene(self, scene: Any) -> None:
+        self.link.set_scene(msgspec.convert(scene, Scene))
+
+    async def op_create(self, task: Any, origin: dict[str, Any]) -> str:
+        new = msgspec.convert(task, commands.NewTask)
+        here = msgspec.convert(origin | {"kernel_id": self._kernel_id}, e.Origin)
+        runner = await self.service.create(here, new.mode, new.approve, new.model, new.budget)
+        return runner.task.id
+
+    async def op_continue(
+        self, task_id: str | None, origin: dict[str, Any], options: dict[str, Any]
+    ) -> tuple[str, int]:
+        """Go on with a task under a new cell. With no id, the notebook's last one."""
+        here = msgspec.convert(origin | {"kernel_id": self._kernel_id}, e.Origin)
+        here = await self._kernels.locate(here)
+        if task_id:
+            runner = self._own(task_id)
+        elif here.notebook and (last := self.service.log.listing(here.notebook, 1, 0)):
+            runner = self.service.controlled(last[0]["task_id"])
+        else:
+            raise NotFound("There is no earlier task to continue.")
+        configure = msgspec.convert(options, commands.Configure)
+        await self.service.command(runner.task.id, configure, USER)
+        runner.record(e.Moved(here), e.Continued())
+        return runner.task.id, runner.task.first_turns[-1]
+
+    def op_upload(self, task_id: str, name: str, data: str, last: bool) -> None:
+        self._own(task_id)
+        check_name(name)
+        self._staged = self._staged or self.service.staging_file()
+        with self._staged.open("ab") as file:
+            file.write(b64decode(data))
+        if last:
+            staged, self._staged = self._staged, None
+            self.service.attach(task_id, name, staged)
+
+    async def op_command(self, task_id: str, command: Any) -> None:
+        self._own(task_id)
+        await self.service.command(task_id, msgspec.convert(command, commands.Command), USER)
+        self._catch_up(task_id)
+
+    def op_watch(self, task_id: str, first_turn: int, streaming: bool) -> None:
+        if (task_id, first_turn) not in self._watches:
+            watch = Watch(self, self._own(task_id), first_turn, streaming)
+            self._watches[task_id, first_turn] = watch
+        self._catch_up(task_id)
+
+    def op_block(self, task_id: str) -> None:
+        runner = self._own(task_id)
+        if not runner.task.settled:
+            runner.record(e.Awaited(True))
+        self._catch_up(task_id)
+
+    def op_record(self, task_id: str, first_turn: int) -> dict[str, Any]:
+        return record.bundle(self._own(task_id).task, first_turn)
+
+    def _catch_up(self, task_id: str) -> None:
+        """So that the kernel knows a request's effect by the time that it has the answer."""
+        for watch in self._watches.values():
+            if watch.runner.task.id == task_id:
+                watch.send()
+
+    def op_claim(self, job: int) -> bool:
+        return self.link.claim(job)
+
+    def op_output(self, job: int, outputs: Any) -> None:
+        if job in self.link.jobs:
+            self.link.jobs[job].show(msgspec.convert(outputs, list[Output]))
+
+    def op_done(self, job: int, result: Any) -> None:
+        if job in self.link.jobs:
+            self.link.jobs[job].result.set_result(msgspec.convert(result, Result))
+
+    def op_interrupted(self, job: int) -> bool:
+        """Whether it was we who interrupted a job. If the user did, that is Stop now."""
+        running = self.link.jobs.get(job)
+        if running and not running.interrupted:
+            self.service.runner(running.task_id).command(commands.Stop(), USER)
+            return False
+        return True
+
+
+class Watch:
+    """Keeps a kernel's handle up to date: with the status, or with every change if `streaming`."""
+
+    def __init__(self, socket: Socket, runner: Runner, first_turn: int, streaming: bool) -> None:
+        self.runner = runner
+        self._socket, self._first_turn, self._streaming = socket, first_turn, streaming
+        self._tick = 0
+        self._status: object = None
+        self.following = asyncio.create_task(follow(runner, self._send_news))
+
+    async def _send_news(self) -> bool:
+        if sent := self.send():
+            await sent
+        return self._streaming and sent is not None
+
+    def send(self) -> "asyncio.Future[None] | None":
+        task = self.runner.task
+        status = task.version, task.blocking, task.approvals, list(task.questions)
+        if status == self._status and not (self._streaming and task.tick > self._tick):
+            return None
+        since, self._tick, self._status = self._tick, task.tick, status
+        frame: dict[str, Any] = {
+            "type": "update",
+            "first_turn": self._first_turn,
+            "head": view.head(task) | {"continued": view.continued(task, self._first_turn)},
+            "runs": [view.row(task, run) for run in task.runs[self._first_turn - 1 :]],
+            "approvals": [view.row(task, call) for call in task.approvals],
+        }
+        if self._streaming:
+            frame["patch"] = view.patch(task, since, self._first_turn)
+        return self._socket.send(frame)
+
+
+ROUTES: list[tuple[Any, ...]] = [(f"/{link.ROUTE}", KernelSocket)]

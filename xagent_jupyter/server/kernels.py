@@ -1,0 +1,212 @@
+"""Which kernel each lane of a task works in, and how to reach it."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+import msgspec
+from jupyter_core.utils import ensure_async
+from msgspec.structs import replace
+
+from ..protocol.events import MAIN, Moved, Origin
+from ..protocol.jobs import Result, Scene
+from ..protocol.link import Door
+from ..protocol.outputs import Output
+from ..protocol.task import Task
+from ..tools import ToolError
+from .link import BUSY_SECONDS, Job, Link
+
+if TYPE_CHECKING:
+    from .service import Service
+
+IDLE_SECONDS = 3600  # After this long, a kernel that was started for a finished task is ended.
+
+
+class Kernels:
+    def __init__(self, server: Any, door: Door, service: "Service") -> None:
+        self.links: dict[str, Link] = {}
+        self.manager = server.kernel_manager
+        self._sessions = server.session_manager
+        self._root = Path(server.root_dir)
+        self._door, self._service = door, service
+        self._ours: dict[tuple[str, int], str] = {}  # Those that we started, by task and lane.
+        self._idle: dict[str, asyncio.TimerHandle] = {}
+        self._dialling: dict[str, asyncio.Task[Link]] = {}
+        self._chores: set[asyncio.Task[None]] = set()
+
+    def of(self, task: Task, lane: int) -> "LaneKernel":
+        node = lane != MAIN and task.step(lane).node
+        return LaneKernel(self, task, lane if node and node.isolated else MAIN)
+
+    def id_of(self, task: Task, lane: int) -> str | None:
+        kernel_id = task.origin.kernel_id if lane == MAIN else self._ours.get((task.id, lane))
+        return kernel_id if kernel_id in self.links or kernel_id in self.manager else None
+
+    async def locate(self, origin: Origin) -> Origin:
+        """Follow a notebook that was renamed, or that has been given another kernel."""
+        sessions = [s for s in await self._sessions.list_sessions() if s["type"] == "notebook"]
+        found = [s for s in sessions if s["kernel"]["id"] == origin.kernel_id]
+        found.sort(key=lambda session: session["path"] != origin.notebook)
+        if not found and origin.kernel_id not in self.manager:
+            found = [s for s in sessions if s["path"] == origin.notebook]
+        for session in found[:1]:
+            kernel = session["kernel"]
+            origin = replace(
+                origin, notebook=session["path"], kernel_id=kernel["id"], kernel_name=kernel["name"]
+            )
+        if origin.notebook:
+            return replace(origin, folder=str((self._root / origin.notebook).parent))
+        return replace(origin, folder=origin.folder or str(self._root))
+
+    async def environment(self, task: Task) -> dict[str, str]:
+        link = await self.reach_soon(task, MAIN)
+        return link.environment if link else {}
+
+    async def reach_soon(self, task: Task, lane: int) -> Link | None:
+        """The link to a kernel that is running and not too busy to make one."""
+        if self.id_of(task, lane) is None and lane == MAIN and task.origin.notebook:
+            self._move(task, await self.locate(task.origin))
+        kernel_id = self.id_of(task, lane)
+        if kernel_id is None or kernel_id in self.links:
+            return self.links.get(kernel_id or "")
+        busy = self.manager.get_kernel(kernel_id).execution_state == "busy"
+        await asyncio.wait([self._dial(kernel_id)], timeout=BUSY_SECONDS if busy else 30)
+        return self.links.get(kernel_id)
+
+    async def reach(self, task: Task, lane: int) -> Link:
+        await self.reach_soon(task, lane)
+        # Steps that overlap may all find the task without a kernel. They share one start.
+        name = self.id_of(task, lane) or f"{task.id}/{lane}"
+        if link := self.links.get(name):
+            return link
+        return await asyncio.shield(self._dial(name, lambda: self._start(task, lane)))
+
+    def _dial(
+        self, name: str, start: Callable[[], Coroutine[None, None, str]] | None = None
+    ) -> asyncio.Task[Link]:
+        async def dial() -> Link:
+            if start and name not in self.manager:
+                return await self._dial(await start())
+            return await self._connect(name)
+
+        def forget(done: asyncio.Task[Link]) -> None:
+            del self._dialling[name]
+            _ = done.cancelled() or done.exception()  # Nobody may be waiting any more.
+
+        if name not in self._dialling:
+            self._dialling[name] = asyncio.create_task(dial())
+            self._dialling[name].add_done_callback(forget)
+        return self._dialling[name]
+
+    async def _start(self, task: Task, lane: int) -> str:
+        origin = task.origin
+        if lane == MAIN and origin.notebook:
+            # As the notebook's own, so that the user finds the variables on opening it.
+            session = await self._sessions.create_session(
+                origin.notebook, Path(origin.notebook).name, "notebook", origin.kernel_name
+            )
+            kernel_id: str = session["kernel"]["id"]
+        else:
+            name = {"kernel_name": origin.kernel_name} if origin.kernel_name else {}
+            kernel_id = await ensure_async(self.manager.start_kernel(cwd=origin.folder, **name))
+            self._ours[task.id, lane] = kernel_id
+            self.tidy(task)
+        if lane == MAIN:
+            self._move(task, replace(origin, kernel_id=kernel_id))
+        return kernel_id
+
+    def _move(self, task: Task, origin: Origin) -> None:
+        if origin != task.origin:
+            self._service.runner(task.id).record(Moved(origin))
+
+    async def _connect(self, kernel_id: str) -> Link:
+        """Ask a kernel to open its link. That waits behind any cell that the kernel is running."""
+        address = msgspec.to_builtins(self._door.address(kernel_id))
+        code = f"__import__('xagent_jupyter.kernel.session', fromlist='_').connect({address!r})"
+        kernel = self.manager.get_kernel(kernel_id)
+        client = kernel.client()
+        client.session.session = uuid4().hex
+        await ensure_async(client.start_channels(iopub=False, stdin=False, hb=False, control=False))
+        try:
+            while kernel_id not in self.links:
+                if kernel_id not in self.manager:
+                    raise ToolError("The kernel has been shut down.")
+                # Silent, or it would write `Out`; and an error of ours must not abort their cells.
+                client.execute(code, silent=True, allow_stdin=False, stop_on_error=False)
+                await self._hear(client, kernel)
+        finally:
+            client.stop_channels()
+        return self.links[kernel_id]
+
+    async def _hear(self, client: Any, kernel: Any) -> None:
+        """Return when the request has been answered, or may have been lost in a restart."""
+        while True:
+            try:
+                reply = (await asyncio.wait_for(client.get_shell_msg(), 5))["content"]
+            except TimeoutError:
+                if kernel.execution_state == "busy" and kernel.kernel_id in self.manager:
+                    continue
+                return
+            if reply["status"] == "error" and reply.get("ename"):
+                raise ToolError(
+                    f"The kernel cannot work for the agent: {reply['evalue']}. "
+                    "It needs Python, with xagent-jupyter installed."
+                )
+            return
+
+    async def signal(self, kernel_id: str) -> None:
+        if kernel_id in self.manager:
+            await ensure_async(self.manager.interrupt_kernel(kernel_id))
+
+    def tidy(self, task: Task) -> None:
+        """End the kernels that were started for steps that are over, or for a task long idle."""
+        if timer := self._idle.pop(task.id, None):
+            timer.cancel()
+        for task_id, lane in [key for key in self._ours if key[0] == task.id]:
+            if lane != MAIN and task.step(lane).status not in ("running", "pending"):
+                self._end((task_id, lane))
+            elif lane == MAIN and task.outcome:
+                loop = asyncio.get_running_loop()
+                self._idle[task_id] = loop.call_later(IDLE_SECONDS, self._end, (task_id, lane))
+
+    async def release(self, task: Task) -> None:
+        await asyncio.gather(*[self._end(key) for key in list(self._ours) if key[0] == task.id])
+
+    def _end(self, key: tuple[str, int]) -> asyncio.Task[None]:
+        async def shut_down(kernel_id: str | None) -> None:
+            if kernel_id in self.manager:
+                await ensure_async(self.manager.shutdown_kernel(kernel_id))
+
+        chore = asyncio.create_task(shut_down(self._ours.pop(key, None)))
+        self._chores.add(chore)
+        chore.add_done_callback(self._chores.discard)
+        return chore
+
+
+@dataclass
+class LaneKernel:
+    kernels: Kernels
+    task: Task
+    lane: int
+
+    @property
+    def life(self) -> str:
+        link = self.kernels.links.get(self.kernels.id_of(self.task, self.lane) or "")
+        return link.life if link else ""
+
+    async def describe(self, focus: str) -> Scene | None:
+        link = await self.kernels.reach_soon(self.task, self.lane)
+        return await link.describe(self.task.id, focus) if link else None
+
+    async def do(
+        self,
+        job: str,
+        arguments: dict[str, Any],
+        claim: Callable[[], bool],
+        show: Callable[[list[Output]], None],
+    ) -> Result:
+        link = await self.kernels.reach(self.task, self.lane)
+        return await link.do(job, arguments, Job(self.task.id, claim, show))

@@ -1,0 +1,64 @@
+"""The server that a kernel starts for itself when it has none: `python -m` this module.
+
+It prints the path of its link file once it listens, and ends when its standard input closes,
+which happens however the kernel dies.
+"""
+
+import os
+import sys
+import threading
+from typing import Any
+
+
+def main() -> None:
+    # jsonschema would spend seconds building this optional parser, for a format we never check.
+    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+    from jupyter_server.serverapp import ServerApp
+
+    from ..protocol.link import VARIABLE
+    from .app import XAgent
+
+    class PrivateServer(ServerApp):
+        def find_server_extensions(self) -> None:
+            self.jpserver_extensions = {"xagent_jupyter": True}
+
+        def write_server_info_file(self) -> None:
+            """It is nobody's server but the kernel's, so it is not listed."""
+
+        def write_browser_open_files(self) -> None:
+            """Nor opened."""
+
+        async def _post_start(self) -> None:
+            await super()._post_start()  # type: ignore[no-untyped-call]
+            print(os.environ[VARIABLE], flush=True)
+            os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+            threading.Thread(target=self._outlive_nobody, daemon=True).start()
+
+        def _outlive_nobody(self) -> None:
+            os.read(sys.stdin.fileno(), 1)
+            self.stop()
+
+    # The user's config files still hold for the agent. These override what they say of a server.
+    fixed: dict[str, Any] = {
+        "ip": "127.0.0.1",
+        "port": 0,
+        "sock": "",
+        "base_url": "/",
+        "certfile": "",
+        "keyfile": "",
+        "root_dir": ".",
+        "open_browser": False,
+        "allow_root": True,
+        "log_level": "ERROR",
+        "shutdown_no_activity_timeout": 0,
+    }
+    XAgent.private = True
+    arguments = [f"--ServerApp.{name}={value}" for name, value in fixed.items()]
+    server = PrivateServer.instance()
+    server.initialize(arguments)
+    server.identity_provider.token = os.urandom(24).hex()  # Even if their config turns tokens off.
+    server.start()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,187 @@
+"""All the tasks of a server. Routes and sockets only translate to and from this."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+from weakref import WeakValueDictionary
+
+from platformdirs import user_cache_path
+
+from ..engine import prompts
+from ..engine.host import Kernel, NoModel
+from ..engine.runner import Runner
+from ..engine.slots import Slots
+from ..models.catalog import Catalog
+from ..protocol import commands as c
+from ..protocol import events as e
+from ..protocol.chat import Model, ModelError
+from ..protocol.errors import Conflict, Refusal
+from ..protocol.link import Door
+from ..protocol.secrets import Masker, secrets_in
+from ..protocol.task import Task
+from ..store.log import Log
+from ..store.preferences import Preferences
+from ..store.presence import Presence
+from ..store.workspace import Workspace
+from ..tools import Tool
+from .kernels import Kernels
+
+if TYPE_CHECKING:
+    from .app import XAgent
+
+RESTARTED = "The server stopped while this was running."
+
+
+class Service:
+    def __init__(self, settings: "XAgent", server: Any, door: Door) -> None:
+        self.settings = settings
+        self.folder = Path(settings.data_dir).expanduser().resolve()
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._presence = Presence(self.folder / "servers")
+        self.log = Log(self.folder / "events.sqlite", self._presence.id)
+        self._preferences = Preferences(self.folder / "preferences.json")
+        self._catalog = Catalog(user_cache_path("xagent_jupyter") / "models")
+        self._slots = Slots(settings.max_running_tasks)
+        self.masker = Masker([*secrets_in(os.environ), server.identity_provider.token, door.secret])
+        self.kernels = Kernels(server, door, self)
+        # A task stays in memory while it is active or watched. Any other is folded when needed.
+        self._runners: WeakValueDictionary[str, Runner] = WeakValueDictionary()
+        self._active: dict[str, Runner] = {}
+        for task_id, _ in self.log.owned():
+            self.runner(task_id)
+        self._warming = asyncio.create_task(self._warm_up())
+
+    @property
+    def working(self) -> list[Task]:
+        return [r.task for r in self._active.values() if r.task.state != "waiting_for_user"]
+
+    async def create(
+        self,
+        origin: e.Origin,
+        mode: c.Mode | None,
+        approve: c.Approve | None,
+        model: str | None,
+        budget: float | None,
+    ) -> Runner:
+        """A task with no turn yet. Its first message starts it."""
+        if model is not None:
+            await self._check_model(model)
+        default: Any = self.settings.approval_mode
+        options = e.Options(mode or "auto", approve or default, model, budget)
+        runner = Runner(Task(uuid4().hex), self, self._slots)
+        self._runners[runner.task.id] = runner
+        runner.record(e.Created(options, await self.kernels.locate(origin)))
+        return runner
+
+    def runner(self, task_id: str) -> Runner:
+        if runner := self._active.get(task_id):
+            return runner
+        owner = self.log.owner_of(task_id)
+        runner = self._runners.get(task_id) or Runner(Task(task_id), self, self._slots)
+        self._runners[task_id] = runner
+        if self.log.catch_up(runner.task):
+            runner.notify()
+        if owner and not self._presence.is_alive(owner) and self.log.take_over(task_id, owner):
+            self._active[task_id] = runner
+            runner.recover(RESTARTED)
+        return runner
+
+    def controlled(self, task_id: str) -> Runner:
+        """The runner of a task that this server may change."""
+        runner = self.runner(task_id)
+        if task_id not in self._active and self.log.owner_of(task_id):
+            raise Conflict("This task is running on another server. Control it from there.")
+        return runner
+
+    async def command(self, task_id: str, command: c.Command, user: str) -> Task:
+        if isinstance(command, c.Answer) and command.id == "model":
+            command = c.Configure(model=command.text.strip())
+        if isinstance(command, c.Configure) and isinstance(command.model, str):
+            await self._check_model(command.model)
+            if "model" in self.controlled(task_id).task.questions:
+                self._preferences.update(model=command.model)
+        runner = self.controlled(task_id)
+        runner.command(command, user)
+        return runner.task
+
+    def attach(self, task_id: str, name: str, source: Path) -> Path:
+        runner = self.controlled(task_id)
+        path = self.workspace(runner.task).add_upload(name, source)
+        size = path.stat().st_size
+        runner.record(e.Attached(path.name, size, prompts.attached(str(path), size)))
+        return path
+
+    def staging_file(self) -> Path:
+        """A place for an upload to arrive, on the same disk as the workspaces."""
+        (self.folder / "staging").mkdir(exist_ok=True)
+        return self.folder / "staging" / uuid4().hex
+
+    async def delete(self, task_id: str) -> None:
+        runner = self.controlled(task_id)
+        if runner.task.active and runner.task.runs:
+            raise Conflict("The task is still active. Stop it first.")
+        self.log.delete(task_id)
+        self._active.pop(task_id, None)
+        runner.deleted = True
+        runner.notify()
+        await self.kernels.release(runner.task)
+        await asyncio.to_thread(self.workspace(runner.task).delete)
+
+    async def close(self) -> None:
+        runners = list(self._active.values())
+        await asyncio.gather(*(runner.close() for runner in runners))
+        for runner in runners:
+            runner.recover(RESTARTED)
+        await self._catalog.close()
+        self._presence.close()
+
+    async def _check_model(self, name: str) -> None:
+        try:
+            await self._catalog.check(name)
+        except ModelError as error:
+            raise Refusal(str(error)) from error
+
+    async def _warm_up(self) -> None:
+        """Do the slow imports while the user is still typing. Any fault shows when a task runs."""
+        await asyncio.to_thread(_installed_tools)
+        if name := self.settings.model or self._preferences.read().model:
+            await asyncio.gather(self._catalog.get(name, {}), return_exceptions=True)
+
+    # The engine's `Host`.
+
+    def append(self, task: Task, events: Sequence[e.Event]) -> None:
+        self.log.append(task, events)
+        if task.active or task.transition:
+            self._active[task.id] = self._runners[task.id]
+        else:
+            self._active.pop(task.id, None)
+        if any(isinstance(event, e.StepEnded | e.StatusChanged) for event in events):
+            self.kernels.tidy(task)
+
+    async def model(self, task: Task) -> Model:
+        environment = await self.kernels.environment(task)
+        name = task.options.model or self.settings.model or self._preferences.read().model
+        if not name and task.origin.asks == "card":
+            raise NoModel(self._catalog.choices(environment))
+        return await self._catalog.get(name or "local:", environment)
+
+    async def tools(self, task: Task) -> list[Tool]:
+        return _installed_tools()
+
+    def kernel(self, task: Task, lane: int) -> Kernel:
+        return self.kernels.of(task, lane)
+
+    def workspace(self, task: Task) -> Workspace:
+        return Workspace(self.folder / "workspaces" / task.id)
+
+
+@cache
+def _installed_tools() -> list[Tool]:
+    """In a stable order, so that the provider's cache holds."""
+    points = sorted(entry_points(group="xagent_jupyter.tools"), key=lambda point: point.name)
+    return [tool for point in points for tool in point.load()]

@@ -1,0 +1,164 @@
+"""A view as HTML and as plain text, for readers who do not have this package.
+
+The HTML uses only what sanitizers keep: no style sheet, no script, no SVG. It sets no text or
+background colour that would need a theme, and holds no blank line, at which a Markdown export
+would stop reading it as HTML.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from html import escape
+
+from markdown_it import MarkdownIt
+
+from ..protocol.view import Json
+
+_markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_markdown.disable("image")  # A remote image would tell its host who reads the notebook.
+_markdown.validateLink = lambda url: url.startswith(("https://", "http://", "mailto:"))  # type: ignore[method-assign]
+
+_LINE = "1px solid rgba(128,128,128,0.35)"
+_BOX = f"border:{_LINE};border-radius:4px;padding:8px 12px;margin:4px 0"
+_CODE = "background-color:rgba(128,128,128,0.12);padding:6px 8px;margin:4px 0;white-space:pre-wrap"
+_QUIET = "color:#808080"
+_STATES = {"waiting_for_user": "Waiting for user", "not_run": "Not run"}
+_REMARKS = {"steer": "Steered: ", "attachment": "Attached: "}
+
+
+def html(view: Json) -> str:
+    page = "".join(_Page(view).draw())
+    return f'<div style="{_BOX}">{page}</div>'.replace("\n", "&#10;")
+
+
+def text(view: Json) -> str:
+    lines = []
+    for run in _by_id(view["runs"]):
+        lines.append(f"> {_request(run)}")
+        steps = (step for step in _by_id(view["steps"]) if step["turn"] == run["id"])
+        lines += [f"{step['number']}. {step['title']} ({step['status']})" for step in steps]
+        lines += filter(None, [run["answer"], _status(view["head"], run)])
+    return "\n".join(lines)
+
+
+class _Page:
+    def __init__(self, view: Json) -> None:
+        self.view = view
+        self.pictures = {picture["id"]: picture["uri"] for picture in view["pictures"]}
+        # Rows by what holds them: ("turn", 1), ("step", 3) or ("reply", 17).
+        self.inside: dict[tuple[str, int], list[tuple[str, Json]]] = defaultdict(list)
+        rows = [(t, row) for t in ("steps", "replies", "calls", "remarks") for row in view[t]]
+        for table, row in sorted(rows, key=lambda pair: (pair[1]["at"], pair[1].get("number", 0))):
+            holder = next(name for name in ("reply", "step", "turn") if row.get(name))
+            self.inside[holder, row[holder]].append((table, row))
+
+    def draw(self) -> Iterator[str]:
+        head = self.view["head"]
+        for run in _by_id(self.view["runs"]):
+            rule = f"border-top:{_LINE};padding-top:8px;" if run["id"] > 1 else ""
+            request = escape(_request(run))
+            yield f'<p style="{rule}white-space:pre-wrap"><strong>{request}</strong></p>'
+            yield from self._rows("turn", run["id"])
+            yield from (
+                _quiet(f"{'☑' if i['done'] else '☐'} {i['title']}") for i in run["checklist"]
+            )
+            yield _quiet(" · ".join([_status(head, run), *_summary(head, run)]))
+
+    def _rows(self, holder: str, key: int) -> Iterator[str]:
+        for table, row in self.inside[holder, key]:
+            if table == "steps":
+                yield from self._step(row)
+            elif table == "replies":
+                if row["reasoning"]:
+                    yield _details("Reasoning", _pre(row["reasoning"]))
+                yield _markdown.render(row["text"]).replace(">\n<", "><").strip()
+                yield from self._rows("reply", row["id"])
+            elif table == "remarks":
+                yield _quiet(_REMARKS.get(row["kind"], "") + row["text"])
+            elif row["tool"] != "plan" or row["status"] != "done":
+                yield from self._call(row)
+
+    def _step(self, step: Json) -> Iterator[str]:
+        needs = step["node"] and step["node"]["needs"]
+        after = f" (after {', '.join(map(str, needs))})" if needs else ""
+        title = f"{step['number']}. {step['title']}{after} · {_label(step['status'])}"
+        yield _details(title, "".join(self._rows("step", step["id"])))
+        # What a step has to show stays in sight while the step is folded.
+        for _, reply in self.inside["step", step["id"]]:
+            for _, call in self.inside["reply", reply["id"]]:
+                for output in call["outputs"]:
+                    if output["kind"] == "table":
+                        yield _table(output)
+                    elif output["kind"] == "image":
+                        uri, alt = escape(self.pictures[output["picture"]]), escape(output["text"])
+                        yield f'<p><img src="{uri}" alt="{alt}" style="max-width:100%"></p>'
+
+    def _call(self, call: Json) -> Iterator[str]:
+        verb = "denied" if call["status"] == "denied" else "allowed"
+        decision = f" · {verb} by {call['decided_by']}" if call["decided_by"] else ""
+        yield _quiet(f"{call['tool']} · {_label(call['status'])}{decision}")
+        for shown in call["shown"] or [{"text": json.dumps(call["arguments"], ensure_ascii=False)}]:
+            yield (_quiet(shown["label"]) if "label" in shown else "") + _pre(shown["text"], _CODE)
+        for output in call["outputs"]:
+            if output["kind"] == "text":
+                yield _pre(output["text"])
+            elif output["kind"] == "omitted":
+                yield _quiet(
+                    f"{output['lines']:,} lines ({output['characters']:,} characters) left out"
+                )
+
+
+def _by_id(rows: list[Json]) -> list[Json]:
+    return sorted(rows, key=lambda row: row["id"])
+
+
+def _request(run: Json) -> str:
+    return "Resumed" if run["resumed"] else str(run["prompt"])
+
+
+def _label(status: str) -> str:
+    return _STATES.get(status, status.replace("_", " ").capitalize())
+
+
+def _status(head: Json, run: Json) -> str:
+    state = run["outcome"] or (head["state"] if run["id"] == head["turn"] else "paused")
+    return _label(state) + (f": {run['reason']}" if run["reason"] else "")
+
+
+def _summary(head: Json, run: Json) -> Iterator[str]:
+    summary, usage = run["summary"], run["summary"]["usage"]
+    yield from filter(None, [run["chosen"] and _label(run["chosen"]), head["model"]])
+    for noun in ("step", "call"):
+        if count := summary[f"{noun}s"]:
+            yield f"{count} {noun}{'s' * (count > 1)}"
+    if summary["seconds"] is not None:
+        yield f"{summary['seconds']:.1f} s"
+    if tokens := usage["input_tokens"] + usage["output_tokens"]:
+        yield f"{tokens:,} tokens"
+        yield "cost unknown" if usage["cost"] is None else f"{usage['cost']:.4f} USD"
+    for name in ("variables", "files"):
+        if summary[name]:
+            yield f"{name} changed: {', '.join(summary[name])}"
+
+
+def _quiet(words: str) -> str:
+    return f'<p style="{_QUIET};margin:4px 0"><small>{escape(words)}</small></p>'
+
+
+def _pre(words: str, style: str = "margin:4px 8px;white-space:pre-wrap") -> str:
+    return f'<pre style="{style}">{escape(words.rstrip())}</pre>'
+
+
+def _details(summary: str, body: str) -> str:
+    return f'<details style="margin:4px 0"><summary>{escape(summary)}</summary>{body}</details>'
+
+
+def _table(table: Json) -> str:
+    def row(cells: list[str], headers: int) -> str:
+        tags = ["th"] * headers + ["td"] * len(cells)
+        inner = (f"<{tag}>{escape(cell)}</{tag}>" for tag, cell in zip(tags, cells, strict=False))
+        return f"<tr>{''.join(inner)}</tr>"
+
+    head = "".join(row(cells, len(cells)) for cells in table["head"])
+    body = "".join(row(cells, table["index"]) for cells in table["body"])
+    return f'<table style="margin:4px 0"><thead>{head}</thead><tbody>{body}</tbody></table>'

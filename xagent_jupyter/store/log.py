@@ -1,0 +1,151 @@
+"""The event log: one SQLite file that every server of a user shares.
+
+`events` is the truth. `tasks` is an index over it, written in the same transaction, so that
+listing tasks and finding the unfinished ones never folds a log.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..protocol import fold
+from ..protocol.errors import Conflict, NotFound
+from ..protocol.events import Created, Event, Moved, StatusChanged, TurnStarted
+from ..protocol.task import Task
+
+# The format's version is the number of these that a file has had, kept in `user_version`.
+MIGRATIONS = [
+    (
+        """CREATE TABLE tasks (
+            key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created REAL NOT NULL,
+            owner TEXT, state TEXT, outcome TEXT, notebook TEXT, cell_id TEXT, prompt TEXT
+        )""",
+        "CREATE INDEX tasks_by_owner ON tasks (owner) WHERE owner IS NOT NULL",
+        "CREATE INDEX tasks_by_notebook ON tasks (notebook)",
+        """CREATE TABLE events (
+            task INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE, seq INTEGER NOT NULL,
+            data TEXT NOT NULL, PRIMARY KEY (task, seq)
+        )""",
+    ),
+]
+_KEY = "(SELECT key FROM tasks WHERE id = ?)"
+_decode = msgspec.json.Decoder(Event).decode
+
+
+class UnreadableLog(Exception):
+    """The file is left exactly as it is."""
+
+
+class Log:
+    def __init__(self, path: Path, owner: str) -> None:
+        self.owner = owner  # This server, to which a task belongs while it is active.
+        path.touch(0o600)
+        self._db = sqlite3.connect(path, timeout=10)
+        self._db.row_factory = sqlite3.Row
+        try:
+            self._migrate(path)
+        except sqlite3.DatabaseError as error:
+            raise UnreadableLog(
+                f"The event log {path} cannot be read ({error}). Move it away to start a new one."
+            ) from error
+
+    def _migrate(self, path: Path) -> None:
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            version = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if version > len(MIGRATIONS):
+                raise UnreadableLog(f"{path} is from a newer xagent_jupyter. Upgrade to open it.")
+            for number, statements in enumerate(MIGRATIONS[version:], version + 1):
+                for statement in (*statements, f"PRAGMA user_version = {number}"):
+                    self._db.execute(statement)
+        # With these a commit survives the death of the process, and does not wait for the disk.
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("PRAGMA foreign_keys = ON")
+
+    def append(self, task: Task, events: Sequence[Event]) -> None:
+        """Store events that have just been applied to the task: all of them, or none."""
+        rows = [(task.id, event.seq, msgspec.json.encode(event).decode()) for event in events]
+        try:
+            with self._db:
+                if isinstance(events[0], Created):
+                    self._db.execute(
+                        "INSERT INTO tasks (id, created) VALUES (?, ?)", (task.id, events[0].time)
+                    )
+                self._db.executemany(f"INSERT INTO events VALUES ({_KEY}, ?, ?)", rows)
+                if any(
+                    isinstance(e, Created | Moved | TurnStarted | StatusChanged) for e in events
+                ):
+                    self._index(task)
+        except sqlite3.IntegrityError as error:
+            raise Conflict("Another server has changed this task. Try again.") from error
+
+    def _index(self, task: Task) -> None:
+        self._db.execute(
+            "UPDATE tasks SET owner = ?, state = ?, outcome = ?, notebook = ?, cell_id = ?,"
+            " prompt = ? WHERE id = ?",
+            (
+                self.owner if task.active or task.transition else None,
+                task.state,
+                task.outcome,
+                task.origin.notebook,
+                task.origin.cell_id,
+                task.runs[0].prompt[:200] if task.runs else "",
+                task.id,
+            ),
+        )
+
+    def read(self, task_id: str, after: int = 0, limit: int = -1) -> list[str]:
+        """Events as the JSON that was stored."""
+        rows = self._db.execute(
+            f"SELECT data FROM events WHERE task = {_KEY} AND seq > ? ORDER BY seq LIMIT ?",
+            (task_id, after, limit),
+        )
+        return [data for (data,) in rows]
+
+    def catch_up(self, task: Task) -> bool:
+        """Apply the events that the task has not had yet, and say whether there were any."""
+        events = self.read(task.id, task.seq)
+        for data in events:
+            fold.apply(task, _decode(data))
+        return bool(events)
+
+    def owner_of(self, task_id: str) -> str | None:
+        row = self._db.execute("SELECT owner FROM tasks WHERE id = ?", (task_id,)).fetchone()
+        if row is None:
+            raise NotFound(f"There is no task {task_id!r}.")
+        owner: str | None = row[0]
+        return owner
+
+    def owned(self) -> Iterator[tuple[str, str]]:
+        """The id and the owner of every active task."""
+        yield from self._db.execute(
+            "SELECT id, owner FROM tasks WHERE owner IS NOT NULL"
+        ).fetchall()
+
+    def take_over(self, task_id: str, old_owner: str) -> bool:
+        with self._db:
+            changed = self._db.execute(
+                "UPDATE tasks SET owner = ? WHERE id = ? AND owner = ?",
+                (self.owner, task_id, old_owner),
+            )
+        return changed.rowcount == 1
+
+    def listing(self, notebook: str | None, limit: int, offset: int) -> list[dict[str, Any]]:
+        where, values = ("", ()) if notebook is None else ("WHERE notebook = ?", (notebook,))
+        rows = self._db.execute(
+            "SELECT id AS task_id, state, outcome, notebook, cell_id, prompt, created FROM tasks"
+            f" {where} ORDER BY key DESC LIMIT ? OFFSET ?",
+            (*values, limit, offset),
+        )
+        return [dict(row) for row in rows]
+
+    def delete(self, task_id: str) -> None:
+        with self._db:
+            self._db.execute("DELETE FROM tasks WHERE id = ?", (task_id,))
+
+    def close(self) -> None:
+        self._db.close()

@@ -1,0 +1,43 @@
+"""Tools that work in the user's kernel."""
+
+from ..protocol.events import Shown
+from .api import Action, Context, Tool, ToolError, Use, headline
+
+
+class RunPython(Use):
+    """Run code in the user's live IPython kernel, like a notebook cell. Variables persist.
+    Returns what it prints, warnings, errors, plots and the value of the last expression. Begin
+    with a one-line comment that says what it does."""
+
+    waits_first = True
+    code: str
+
+    async def action(self, context: Context) -> Action:
+        first = headline(self.code)
+        title = first.lstrip("# ") if first.startswith("#") else ""
+        return Action(title or "Run Python", [Shown(self.code, "python")])
+
+    async def run(self, context: Context) -> None:
+        if (await context.in_kernel("run", code=self.code)).failed:
+            raise ToolError
+
+
+class InspectVariable(Use):
+    """Describe a variable in the kernel: its type, size, columns and first values."""
+
+    access = "free"
+    waits_first = True
+    name: str
+
+    async def action(self, context: Context) -> Action:
+        # This never asks, so it must never evaluate an expression.
+        if not self.name.isidentifier():
+            raise ToolError("Give a plain variable name. For an expression, use run_python.")
+        return Action(headline(f"Inspect {self.name}"))
+
+    async def run(self, context: Context) -> None:
+        if (await context.in_kernel("inspect", name=self.name)).failed:
+            raise ToolError
+
+
+tools = [Tool.of(RunPython), Tool.of(InspectVariable)]
