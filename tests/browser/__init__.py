@@ -1,0 +1,1 @@
+"""The card, in a real JupyterLab in Chromium."""

@@ -1,0 +1,34 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from support.server import Server
+
+from .lab import ARGUMENTS, Lab
+
+expect.set_options(timeout=8_000)
+
+
+# Not for the session: Playwright keeps an event loop running, which other tests would trip over.
+@pytest.fixture(scope="package")
+def browser():
+    with sync_playwright() as playwright:
+        names = ("chromium", "chromium-browser", "google-chrome")
+        path = next(filter(None, map(shutil.which, names)), None)
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="package")
+def shared_lab(browser, model_server, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    arguments = [*ARGUMENTS, "--ServerApp.base_url=/user/ana/"]
+    with Server(folder, model_server.environment, arguments, app="jupyterlab") as server:
+        yield Lab(browser, server)
+
+
+@pytest.fixture
+def lab(shared_lab, model):
+    yield shared_lab
+    errors = shared_lab.errors[:]
+    shared_lab.tidy()
+    assert not errors

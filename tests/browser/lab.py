@@ -1,0 +1,145 @@
+"""JupyterLab and the card, as a user handles them."""
+
+import json
+from uuid import uuid4
+
+import nbformat
+from playwright.sync_api import expect
+from support.server import TOKEN, until
+
+RECORD = "application/vnd.xagent.task+json"
+ARGUMENTS = [
+    "--expose-app-in-browser",
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+]
+SETTINGS = {
+    "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
+    "@jupyterlab/notebook-extension:tracker": {"scrollPastEnd": False},
+}
+# Works until the test calls `release`.
+HELD = "import os, time\nprint('holding')\nwhile not os.path.exists('go'): time.sleep(0.02)\n"
+
+
+class Card:
+    def __init__(self, root):
+        self.root = root
+        self.find = root.locator
+        self.status = root.locator(".xa-status")
+        self.approvals = root.get_by_role("group", name="Approval")
+        self.message = self.box("Message")
+
+    def button(self, name):
+        return self.root.get_by_role("button", name=name, exact=True)
+
+    def box(self, name):
+        return self.root.get_by_role("textbox", name=name, exact=True)
+
+    def step(self, number):
+        return self.find(f'.xa-step[data-step="{number}"]')
+
+    def press(self, name):
+        self.button(name).click()
+
+    def say(self, text, key="Enter"):
+        self.message.fill(text)
+        self.message.press(key)
+        expect(self.message).to_have_value("")
+
+    def shows(self, text):
+        expect(self.root).to_contain_text(text)
+
+    def becomes(self, status):
+        expect(self.status).to_have_text(status)
+
+
+class Lab:
+    def __init__(self, browser, server):
+        self.server, self.errors = server, []
+        for plugin, settings in SETTINGS.items():
+            server.json("PUT", f"lab/api/settings/{plugin}", json={"raw": json.dumps(settings)})
+        self.page = browser.new_page(viewport={"width": 1200, "height": 1400})
+        self.page.on("dialog", lambda dialog: dialog.accept())
+        self.page.on("pageerror", self._note)
+        self.card = self.card_at(0)
+        self.load()
+
+    def _note(self, error):
+        # JupyterLab has errors of its own. Ours come from the extension, or a widget's blob.
+        if "xagent-jupyter" in error.stack or "blob:" in error.stack:
+            self.errors.append(error.stack)
+
+    def load(self):
+        self.page.goto(f"{self.server.url}lab?token={TOKEN}&reset")
+        self.page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
+
+    def reload(self):
+        self.load()
+        self.open()
+
+    def command(self, name, **arguments):
+        self.page.evaluate("([n, a]) => void jupyterapp.commands.execute(n, a)", [name, arguments])
+
+    def notebook(self, expression):
+        return self.page.evaluate(f"jupyterapp.shell.currentWidget.{expression}")
+
+    def create(self, *cells, kernel=True):
+        cells = [nbformat.v4.new_code_cell(c) if isinstance(c, str) else c for c in cells]
+        metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+        self.path = self.server.root / f"{uuid4().hex[:8]}.ipynb"
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), self.path)
+        self.open(kernel)
+
+    def open(self, kernel=True):
+        self.page.evaluate(
+            """async ([path, shouldStart]) => {
+                const kernelPreference = { shouldStart, canStart: shouldStart };
+                const panel = await jupyterapp.commands.execute(
+                    "docmanager:open", { path, kernelPreference });
+                await panel.context.ready;
+                await panel.revealed;
+            }""",
+            [self.path.name, kernel],
+        )
+
+    def run(self, *cells):
+        """Run All in a new notebook. The first cell is the magic's, and `cells` follow it."""
+        self.create("%load_ext xagent_jupyter", *cells)
+        until(lambda: self.notebook("sessionContext.session?.kernel?.status") == "idle")
+        self.command("notebook:run-all-cells")
+        return self.card
+
+    def card_at(self, index):
+        return Card(self.page.locator(".xa-card").nth(index))
+
+    def output(self, cell):
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(cell).locator(".jp-OutputArea")
+
+    def release(self):
+        (self.server.root / "go").touch()
+
+    def saved(self, state):
+        """The card's output in the file, once that has it in this state."""
+
+        def found():
+            # Through the server, which never reads a file that it is half way through writing.
+            notebook = self.server.json("GET", f"api/contents/{self.path.name}")["content"]
+            outputs = [o.get("data", {}) for cell in notebook["cells"] for o in cell["outputs"]]
+            cards = [data for data in outputs if RECORD in data]
+            return cards and cards[0][RECORD]["view"]["head"]["state"] == state and cards[0]
+
+        return until(found, 30)
+
+    def close(self):
+        self.page.evaluate(
+            "[...jupyterapp.shell.widgets('main')].forEach(w => w.dispose())"
+        )
+        expect(self.page.locator(".jp-Notebook")).to_have_count(0)
+
+    def tidy(self):
+        self.server.tidy()
+        self.close()
+        self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        (self.server.root / "go").unlink(missing_ok=True)
+        self.errors.clear()
