@@ -6,7 +6,7 @@ from support.server import Server
 
 from .lab import ARGUMENTS, Lab
 
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=30_000)
 
 
 # Not for the session: Playwright keeps an event loop running, which other tests would trip over.

@@ -119,22 +119,21 @@ class Lab:
     def release(self):
         (self.server.root / "go").touch()
 
-    def saved(self, state):
-        """The card's output in the file, once that has it in this state."""
+    def saved(self, state=None):
+        """The card's output in the file, once it is there, and in this state if one is given."""
 
         def found():
             # Through the server, which never reads a file that it is half way through writing.
             notebook = self.server.json("GET", f"api/contents/{self.path.name}")["content"]
             outputs = [o.get("data", {}) for cell in notebook["cells"] for o in cell["outputs"]]
             cards = [data for data in outputs if RECORD in data]
-            return cards and cards[0][RECORD]["view"]["head"]["state"] == state and cards[0]
+            there = cards and state in (None, cards[0][RECORD]["view"]["head"]["state"])
+            return there and cards[0]
 
         return until(found, 30)
 
     def close(self):
-        self.page.evaluate(
-            "[...jupyterapp.shell.widgets('main')].forEach(w => w.dispose())"
-        )
+        self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach(w => w.dispose())")
         expect(self.page.locator(".jp-Notebook")).to_have_count(0)
 
     def tidy(self):

@@ -162,3 +162,16 @@ def test_options_change_the_task_and_a_refusal_keeps_the_text(lab, model):
     card.root.get_by_role("checkbox", name="Auto-approve").click()
     card.shows("Two.")
     assert lab.server.tasks()[0].get()["options"]["mode"] == "balanced"
+
+
+def test_reasoning_stays_open_when_its_reply_becomes_a_step(lab, model):
+    gate = Gate()
+    reply = python("x = 1", gate)
+    reply.reasoning = "Let me see."
+    model.script(reply, say("Done."))
+    card = lab.run(AUTO)
+
+    card.find("summary").click()
+    gate.open()
+    card.becomes("Completed")
+    expect(card.step(1).get_by_text("Let me see.")).to_be_visible()

@@ -25,8 +25,7 @@ def test_a_reload_finds_the_card_during_an_approval_and_during_a_step(lab, model
     model.script(python("open('runs', 'a').write('x')\n" + HELD), say("Finished."))
     card = lab.run("%xagent Work.")
     expect(card.approvals).to_have_count(1)
-    lab.command("docmanager:save")
-    lab.saved("waiting_for_user")
+    lab.saved()
 
     lab.reload()
     card.press("Allow")
@@ -142,7 +141,7 @@ def test_a_lost_connection_is_shown_and_mended(lab, model):
     card.shows("Two.")
     expect(card.find(".xa-lost")).to_have_count(0)
     expect(card.message).to_have_value("Kept")
-    until(lambda: "Two." in lab.saved("completed")["text/plain"])
+    until(lambda: "Two." in lab.saved()["text/plain"])
 
 
 def test_with_a_private_server_the_card_works_through_the_kernel(lab, model):

@@ -95,7 +95,7 @@ function Foot() {
           </div>
         )}
         {connection === "unknown" && (
-          <div class="xa-note">A saved run, read-only: this server does not have the task.</div>
+          <div class="xa-note">This server does not have the task, so the card is read-only.</div>
         )}
         {session.store.head.value?.continued && (
           <div class="xa-note">The conversation goes on under a later cell.</div>

@@ -58,6 +58,11 @@ export function Composer({ head }: { head: Head }) {
               </Button>
             </>
           )}
+          {draft.blank && head.model && (
+            <span class="xa-note xa-model" title={head.model}>
+              {head.model}
+            </span>
+          )}
           {head.options.approve === "bypass" && <span class="xa-badge xa-bypass">Bypass</span>}
           {head.options.approve === "auto" && <span class="xa-badge">Auto-approve</span>}
           {!session.link.throughKernel && (

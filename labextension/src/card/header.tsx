@@ -28,6 +28,7 @@ function mode({ mode, chosen }: Run): string {
 export function Header() {
   const session = useSession();
   const head = session.store.head.value;
+  if (!head && session.connection.value === "unknown") return null;
   const current = !!session.current.value;
   const last = session.store.runs.at(-1);
   const run = last && session.store.row("runs", last.id);
@@ -42,10 +43,14 @@ export function Header() {
       </span>
       {head && run && (
         <span class="xa-facts xa-note">
-          {facts(mode(run), checked(items.length ? items : run.checklist), head.model)}
-          {current && run.ended === null && <Elapsed since={run.started} />}
-          {/* Once a single run has ended, its summary says the same. */}
-          {(run.ended === null || run.id > 1) && spent(head.usage).map((fact) => ` · ${fact}`)}
+          {facts(
+            mode(run),
+            checked(items.length ? items : run.checklist),
+            !session.steerable.value && head.model, // Otherwise the composer names it.
+            current && run.ended === null && duration(session.now.value - run.started),
+            // Once a single run has ended, its summary says the same.
+            ...(run.ended === null || run.id > 1 ? spent(head.usage, "") : []),
+          )}
         </span>
       )}
       <span class="xa-actions xa-end">
@@ -53,10 +58,6 @@ export function Header() {
       </span>
     </div>
   );
-}
-
-function Elapsed({ since }: { since: number }) {
-  return ` · ${duration(useSession().now.value - since)}`;
 }
 
 function Controls(head: Head) {

@@ -7,7 +7,7 @@ import { useSession } from "./context";
 import { Icon } from "./icons";
 
 export function ReplyView({ id, folded = false }: { id: number; folded?: boolean }) {
-  const { store } = useSession();
+  const { store, reading } = useSession();
   const reply = store.row("replies", id);
   if (!reply) return null;
   const { streaming, text, reasoning, code, progress } = reply;
@@ -17,7 +17,11 @@ export function ReplyView({ id, folded = false }: { id: number; folded?: boolean
       {!folded && (
         <>
           {reasoning && (
-            <details class="xa-reasoning">
+            <details
+              class="xa-more"
+              open={reading.of(id).value}
+              onToggle={(event) => (reading.of(id).value = event.currentTarget.open)}
+            >
               <summary>
                 <Icon name="chevron" />
                 Reasoning

@@ -23,7 +23,17 @@ export function RunView({ turn }: { turn: number }) {
     <div class="xa-run">
       {run.resumed ? <div class="xa-note">Resumed</div> : <Said text={run.prompt} tag="You" />}
       <Timeline turn={turn} />
-      <Checklist items={run.checklist} />
+      {run.outcome === "completed" && run.checklist.length > 0 ? (
+        <details class="xa-more">
+          <summary>
+            <Icon name="chevron" />
+            Checklist
+          </summary>
+          <Checklist items={run.checklist} />
+        </details>
+      ) : (
+        <Checklist items={run.checklist} />
+      )}
       {run.ended !== null && <Ending {...run} />}
     </div>
   );

@@ -14,13 +14,14 @@ export function StepView({ id }: { id: number }) {
   if (!step) return null;
   const { status, node } = step;
   const opened = session.opened.of(id);
-  const open = status === "waiting" || (opened.value ?? status === "running");
   const entries = session.store.children("steps", id);
+  const read = entries.some((entry) => session.reading.of(Number(entry.id)).value);
+  const open = status === "waiting" || (opened.value ?? (status === "running" || read));
 
-  /** A step that the user is reading must not fold under them when it finishes. */
+  /** A step in which the user has selected text must not fold under them when it finishes. */
   function keepOpen({ target }: MouseEvent) {
-    const reading = (target as Element).closest("summary") ?? !getSelection()?.isCollapsed;
-    if (open && reading && !(target as Element).closest("button")) opened.value = true;
+    const selecting = !getSelection()?.isCollapsed;
+    if (open && selecting && !(target as Element).closest("button")) opened.value = true;
   }
 
   return (

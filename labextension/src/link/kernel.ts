@@ -40,6 +40,7 @@ export class KernelLink implements Link {
   }
 
   private show(): void {
-    this.listener?.view(this.model.get("view") as View, true);
+    const view = this.model.get("view");
+    if (view.runs) this.listener?.view(view as View, true);
   }
 }

@@ -18,6 +18,8 @@ export class Session {
   readonly now = signal(Date.now() / 1000);
   /** The steps that the user has opened or closed. */
   readonly opened = new Signals<number, boolean | null>(null);
+  /** The replies whose reasoning they have opened. It outlives a reply's move into its step. */
+  readonly reading = new Signals<number, boolean>(false);
 
   /** The head, if the server vouches for it and its run is under this cell. */
   readonly current = computed(() => {

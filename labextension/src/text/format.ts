@@ -24,18 +24,20 @@ export function took(seconds: number): string {
   return seconds < 10 ? `${seconds.toFixed(1)} s` : duration(seconds);
 }
 
-function dollars(cost: number | null): string {
-  if (cost === null) return "cost unknown";
+function dollars(cost: number): string {
   if (cost === 0) return "$0";
   return cost < 0.001 ? "<$0.001" : `$${cost.toFixed(cost < 0.1 ? 3 : 2)}`;
 }
 
-export function spent(usage: Usage): string[] {
-  const tokens = usage.input_tokens + usage.output_tokens;
-  return tokens ? [`${compact.format(tokens)} tokens`, dollars(usage.cost)] : [];
+export function spent(usage: Usage, unknown = "cost unknown"): string[] {
+  const { input_tokens, output_tokens, cost } = usage;
+  const tokens = input_tokens + output_tokens;
+  return tokens
+    ? [`${compact.format(tokens)} tokens`, cost === null ? unknown : dollars(cost)]
+    : [];
 }
 
-/** The facts that are there, in one line. */
+/** The facts that are there, in a line that breaks only between them. */
 export function facts(...parts: (string | false | null | undefined)[]): string {
-  return parts.filter(Boolean).join(" · ");
+  return parts.flatMap((part) => (part ? part.replaceAll(" ", "\u00a0") : [])).join(" · ");
 }
