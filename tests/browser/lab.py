@@ -123,8 +123,10 @@ class Lab:
         """The card's output in the file, once it is there, and in this state if one is given."""
 
         def found():
-            # Through the server, which never reads a file that it is half way through writing.
-            notebook = self.server.json("GET", f"api/contents/{self.path.name}")["content"]
+            try:
+                notebook = nbformat.read(self.path, 4)
+            except ValueError:
+                return None  # It is being written.
             outputs = [o.get("data", {}) for cell in notebook["cells"] for o in cell["outputs"]]
             cards = [data for data in outputs if RECORD in data]
             there = cards and state in (None, cards[0][RECORD]["view"]["head"]["state"])

@@ -28,16 +28,18 @@ function taskOf(output: IOutputModel): string | undefined {
 /** A card's output is added when its run starts, and replaced when a run ends. */
 function saveWithCards(context: Context, documents: IDocumentManager): void {
   let timer: number | undefined;
-  function save() {
+  // One at a time: a save that overtook another would find the file changed, and ask the user.
+  let saving = Promise.resolve();
+  async function save() {
     if (context.isDisposed || !documents.autosave || !context.contentsModel?.writable) return;
-    context.save().catch(() => undefined); // JupyterLab has told the user.
+    await context.save().catch(() => undefined); // JupyterLab has told the user.
   }
   function watch(cells: Iterable<ICellModel>) {
     for (const cell of [...cells].filter(isCode)) {
       cell.outputs.changed.connect((_, { type, newValues }) => {
         if (type === "remove" || !newValues.some(taskOf)) return;
         clearTimeout(timer);
-        timer = setTimeout(save, 200);
+        timer = setTimeout(() => (saving = saving.then(save)), 200);
       });
     }
   }
