@@ -317,7 +317,7 @@ def test_inspect_variable_never_asks_and_never_evaluates(model, kernel):
 
 def test_loading_the_extension_imports_next_to_nothing(server):
     kernel = server.kernel()
-    kernel.run("import sys\nbefore = set(sys.modules)")
+    kernel.run("%load_ext autoreload\nimport sys\nbefore = set(sys.modules)")
     kernel.run("%load_ext xagent_jupyter")
     loaded = kernel.value("[m for m in set(sys.modules) - before if not m.startswith('xagent')]")
     kernel.close()

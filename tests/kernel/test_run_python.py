@@ -109,7 +109,7 @@ def test_200_000_lines_and_a_plot_become_head_tail_count_and_image(run, model):
 def test_the_users_history_is_untouched(run, kernel):
     kernel.run("'mine'")
     run("'theirs'")
-    assert kernel.value("[_, any('theirs' in str(v) for v in [*In, *Out.values()])]") == [
+    assert kernel.value("[_, any('the' + 'irs' in str(v) for v in [*In, *Out.values()])]") == [
         "mine",
         False,
     ]

@@ -152,7 +152,9 @@ class ScriptedModel(ThreadingHTTPServer):
         self.script(*replies, when=f"all that you should do: Do {name}.")
 
     def _next(self, request):
-        text = request.text
+        # Not the list of the kernel's cells, which may hold any earlier prompt.
+        said = map(content, request.messages)
+        text = "\n".join(message for message in said if "\n\nCells run so far:" not in message)
         for when in sorted(self._scripts, key=len, reverse=True):
             if when in text and self._scripts[when]:
                 return self._scripts[when].popleft()

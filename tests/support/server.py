@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -42,7 +43,16 @@ def clean_environment(home):
 class Server:
     """`app` is "jupyter_server", or "jupyterlab" for a page to look at."""
 
-    def __init__(self, folder, environment=None, arguments=(), app="jupyter_server", python=None):
+    def __init__(
+        self,
+        folder,
+        environment=None,
+        arguments=(),
+        app="jupyter_server",
+        python=None,
+        ready="xagent",
+    ):
+        self.ready = ready  # The runtime file that says so.
         self.folder, self.root = Path(folder), Path(folder, "root")
         self.root.mkdir(parents=True, exist_ok=True)
         self.environment = clean_environment(self.folder / "home") | (environment or {})
@@ -57,6 +67,7 @@ class Server:
             f"--ServerApp.port={self.port}",
             f"--ServerApp.root_dir={self.root}",
             f"--IdentityProvider.token={TOKEN}",
+            "--ServerApp.tornado_settings={'ws_ping_interval': 0}",  # An idle client sends no pong.
             "--allow-root",
             "--no-browser",
         ]
@@ -65,7 +76,11 @@ class Server:
                 [*self.command, *fixed], env=self.environment, cwd=self.root, stdout=log, stderr=log
             )
         runtime, pid = Path(self.environment["JUPYTER_RUNTIME_DIR"]), self.process.pid
-        until(lambda: self.process.poll() is not None or (runtime / f"xagent-{pid}.json").exists())
+        until(
+            lambda: (
+                self.process.poll() is not None or (runtime / f"{self.ready}-{pid}.json").exists()
+            )
+        )
         assert self.process.poll() is None, self.log
         info = json.loads((runtime / f"jpserver-{pid}.json").read_text())
         self.port, self.url = info["port"], info["url"]
@@ -76,6 +91,12 @@ class Server:
             trust_env=False,
             verify=False,
         )
+        until(self._answers)
+
+    def _answers(self):
+        with suppress(httpx2.TransportError):
+            return self.http.get("api/status").is_success
+        return False
 
     @property
     def log(self):

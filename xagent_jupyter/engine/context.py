@@ -73,7 +73,7 @@ class History:
 
         It frees half of the room, so that the next one is far off.
         """
-        room = self.window - min(self.window // 5, 16_000) - fixed
+        room = max(self.window - min(self.window // 5, 16_000) - fixed, 0)
         if self.size() <= room:
             return None
         history, old = self.lane.history, self.lane.compaction or Compacted(0, 0, 0)
@@ -98,7 +98,7 @@ class History:
                 break
         if (dropped, shortened) == (old.dropped, old.shortened):
             return None
-        return Compacted(self.lane.number, dropped, shortened, old.window)
+        return Compacted(self.lane.number, dropped, shortened)
 
     def _full(self, entry: Note | Reply, keep_reasoning: bool) -> list[Message]:
         if isinstance(entry, Note):

@@ -30,6 +30,7 @@ from .host import NoModel
 from .journal import Journal
 
 OVERFLOW_RETRIES = 4
+SMALLEST_WINDOW = 1024
 
 
 async def ask(
@@ -43,7 +44,7 @@ async def ask(
     except ModelError as error:
         return journal.record(e.Ending("failed", str(error)))
 
-    window = host.settings.context_tokens or model.context_tokens
+    window = task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
     await _set_scene(journal, lane, window)
     tools = [tool.spec for tool in await calls.offered(journal, lane.number)]
     journal.record(e.Requested(lane.number, model.name, window))
@@ -91,10 +92,9 @@ async def _complete(
     fixed = overhead(prompts.SYSTEM, tools)
     plans = lane.number == MAIN and task.run.mode == "think" and not task.plan
     for _ in range(OVERFLOW_RETRIES + 1):
-        window = min(task.window, (lane.compaction and lane.compaction.window) or task.window)
         history = histories.get(lane.number)
-        if history is None or history.window != window:
-            history = histories[lane.number] = History(lane, window)
+        if history is None or history.window != task.window:
+            history = histories[lane.number] = History(lane, task.window)
         if compaction := history.compaction(fixed):
             journal.record(compaction)
         size = fixed + history.size()
@@ -104,8 +104,8 @@ async def _complete(
         try:
             return await model.complete(request, draft)
         except Overflow:
-            old = lane.compaction or e.Compacted(lane.number, 0, 0)
-            journal.record(e.Compacted(lane.number, old.dropped, old.shortened, size * 3 // 4))
+            smaller = max(min(size, task.window) * 3 // 4, SMALLEST_WINDOW)
+            journal.record(e.Overflowed(model.name, smaller))
             draft.restart()
     raise ModelError(
         f"The request does not fit the context of {model.name}, even with its results shortened. "

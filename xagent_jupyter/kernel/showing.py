@@ -40,9 +40,13 @@ class Showing:
         from .widget import Card
 
         handle = self._handle
-        card = Card(task_id=handle.task_id, first_turn=handle.first_turn, state=handle.state)
+        card = Card(
+            task_id=handle.task_id,
+            first_turn=handle.first_turn,
+            state=handle.state,
+            view=self.view if self._relayed else {},  # The page chooses its link by this, once.
+        )
         if self._relayed:
-            card.view = self.view
             card.on_msg(self._clicked)
         return card
 

@@ -1,7 +1,8 @@
 """Between our conversation and pydantic-ai's."""
 
 import json
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from pydantic_ai import messages as ai
 
@@ -16,18 +17,22 @@ from ..protocol.chat import (
     UserMessage,
 )
 
+BLIND = "[You cannot see the images in those results. The user can.]"
 _OPAQUE = ("id", "signature", "provider_name", "provider_details")
 
 
 def to_provider(system: str, messages: list[Message], images: bool) -> list[ai.ModelMessage]:
     result: list[ai.ModelMessage] = []
     asking: list[ai.ModelRequestPart] = []
-    for message in messages:
+    for message in with_images_apart(messages, images):
         match message:
             case UserMessage():
                 asking.append(ai.UserPromptPart(message.text))
+            case Images():
+                pictures = map(ai.BinaryContent.from_data_uri, message.uris)
+                asking.append(ai.UserPromptPart([message.text, *pictures]))
             case ToolResult():
-                asking.append(_result(message, images))
+                asking.append(ai.ToolReturnPart(message.call.tool, message.text, message.call.id))
             case ModelMessage():
                 result += [ai.ModelRequest(asking)] if asking else []
                 origin = next((p.opaque for p in message.parts if "provider_name" in p.opaque), {})
@@ -37,13 +42,23 @@ def to_provider(system: str, messages: list[Message], images: bool) -> list[ai.M
     return [*result, ai.ModelRequest(asking, instructions=system)]
 
 
-def _result(result: ToolResult, images: bool) -> ai.ToolReturnPart:
-    content: Any = result.text
-    if result.images and images:
-        content = [result.text, *map(ai.BinaryContent.from_data_uri, result.images)]
-    elif result.images:
-        content += "\n[You cannot see images. The user can.]"
-    return ai.ToolReturnPart(result.call.tool, content, result.call.id)
+@dataclass
+class Images:
+    uris: list[str]
+    text = "The images from the results above:"
+
+
+def with_images_apart(messages: Iterable[Message], seen: bool) -> Iterator[Message | Images]:
+    """Not every provider takes an image in a result, so they follow the results of their reply."""
+    uris: list[str] = []
+    for message in (*messages, None):
+        if uris and not isinstance(message, ToolResult):
+            yield Images(uris) if seen else UserMessage(BLIND, typed=False)
+            uris = []
+        if isinstance(message, ToolResult):
+            uris += message.images
+        if message:
+            yield message
 
 
 def _part(part: Part) -> ai.ModelResponsePart:

@@ -173,7 +173,13 @@ class Compacted(_Event, tag="compacted"):
     lane: int
     dropped: int
     shortened: int
-    window: int | None = None  # The tokens to keep within, if the provider refused more.
+
+
+class Overflowed(_Event, tag="overflowed"):
+    """The provider refused a request as too large. From now on, its model gets less."""
+
+    model: str
+    window: int
 
 
 class Requested(_Event, tag="requested"):
@@ -289,6 +295,7 @@ Event = (
     | Noted
     | KernelSeen
     | Compacted
+    | Overflowed
     | Requested
     | Replied
     | RoundStarted

@@ -64,6 +64,8 @@ def apply(task: Task, event: e.Event) -> None:
             _remark(
                 task, event.lane, "compaction", "Older results were shortened to fit the model."
             )
+        case e.Overflowed():
+            task.window = task.windows[event.model] = event.window
         case e.Requested():
             _request(task, event)
         case e.Replied():

@@ -209,6 +209,7 @@ class Task:
     blocking: bool = False
     model: str | None = None  # The last one that was asked,
     window: int = 0  # and its context, in tokens.
+    windows: dict[str, int] = field(default_factory=dict)  # Of models that proved smaller.
     usage: Usage = field(default_factory=Usage)
     runs: list[Run] = field(default_factory=list)
     first_turns: list[int] = field(default_factory=lambda: [1])  # Of each cell.

@@ -115,6 +115,10 @@ class File(Api):
         inert = "sandbox; img-src data:; style-src 'unsafe-inline'"
         return f"{super().content_security_policy}; {inert}"
 
+    def write_error(self, status_code: int, **kwargs: Any) -> None:
+        self.set_header("Connection", "close")  # Tornado hangs up on a body that it has not read.
+        super().write_error(status_code, **kwargs)
+
     async def prepare(self) -> None:  # type: ignore[override]
         await super().prepare()
         if self.request.method == "PUT":

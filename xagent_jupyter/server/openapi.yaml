@@ -1,0 +1,376 @@
+openapi: 3.1.0
+info:
+  title: xagent_jupyter
+  version: "1"
+  description: >-
+    Routes under the Jupyter server's `base_url`, behind its authentication. The authorizer is
+    asked about the resource `xagent`: `read` to watch, `execute` to start, control or upload, and
+    `write` to delete.
+security:
+  - token: []
+paths:
+  /api/chat/task:
+    post:
+      operationId: startTask
+      summary: Start a task. Without `kernel_id`, a kernel is started on first need.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewTask" }
+      responses:
+        "200":
+          description: The task is accepted.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [task_id]
+                properties: { task_id: { type: string } }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/tasks:
+    get:
+      operationId: listTasks
+      summary: List tasks, newest first.
+      parameters:
+        - { name: notebook, in: query, schema: { type: string } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 0, maximum: 1000, default: 100 } }
+        - { name: offset, in: query, schema: { $ref: "#/components/schemas/Count" } }
+      responses:
+        "200":
+          description: One page of tasks.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tasks]
+                properties:
+                  tasks:
+                    type: array
+                    items:
+                      type: object
+                      required: [task_id, state, outcome, notebook, cell_id, prompt, created]
+                      properties:
+                        task_id: { type: string }
+                        state: { $ref: "#/components/schemas/State" }
+                        outcome: { $ref: "#/components/schemas/Outcome" }
+                        notebook: { type: [string, "null"] }
+                        cell_id: { type: [string, "null"] }
+                        prompt: { type: string, description: The first 200 characters. }
+                        created: { type: number, description: Seconds since 1970. }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/task/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getTask
+      summary: The task's status, answer, steps and open approvals.
+      responses:
+        "200":
+          description: The task.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Task" }
+        default: { $ref: "#/components/responses/Refusal" }
+    delete:
+      operationId: deleteTask
+      summary: Delete a task that is not active, with its log and its workspace.
+      responses:
+        "204": { description: Deleted. }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/task/{id}/status:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getStatus
+      responses:
+        "200": { $ref: "#/components/responses/Status" }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/task/{id}/command:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: sendCommand
+      summary: Control a task. The command is in the log before the answer is sent.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Command" }
+      responses:
+        "200": { $ref: "#/components/responses/Status" }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/task/{id}/record:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - $ref: "#/components/parameters/FirstTurn"
+    get:
+      operationId: getRecord
+      summary: The MIME bundle that a notebook saves for the task.
+      responses:
+        "200":
+          description: The record, its HTML and its plain text.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [application/vnd.xagent.task+json, text/html, text/plain]
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/task/{id}/events:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - { name: after, in: query, schema: { $ref: "#/components/schemas/Count" } }
+    get:
+      operationId: followEvents
+      summary: A WebSocket of every event after a number, then live ones. It takes commands.
+      responses:
+        "101": { description: The socket is open. }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/task/{id}/view:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - $ref: "#/components/parameters/FirstTurn"
+    get:
+      operationId: followView
+      summary: A WebSocket of the view that the card draws, then its changes. It takes commands.
+      responses:
+        "101": { description: The socket is open. }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/workspace/{id}/files:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: listFiles
+      summary: Every file of the task, in uploads, scratch and output.
+      responses:
+        "200": { $ref: "#/components/responses/Files" }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/workspace/{id}/output:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: listOutput
+      summary: The files that the task produced.
+      responses:
+        "200": { $ref: "#/components/responses/Files" }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/workspace/{id}/files/{path}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - name: path
+        in: path
+        required: true
+        description: As the listing gives it, such as `uploads/sales.csv`.
+        schema: { type: string, minLength: 1 }
+    get:
+      operationId: downloadFile
+      responses:
+        "200":
+          description: The file, under a policy that keeps its scripts from running.
+          content: { "*/*": {} }
+        default: { $ref: "#/components/responses/Refusal" }
+    put:
+      operationId: attachFile
+      summary: Add `uploads/{name}`, and tell the agent. A name that is taken gets a number.
+      requestBody:
+        content: { application/octet-stream: {} }
+      responses:
+        "201":
+          description: The file as it was stored.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/File" }
+        default: { $ref: "#/components/responses/Refusal" }
+    delete:
+      operationId: deleteFile
+      responses:
+        "204": { description: Deleted. }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/openapi.yaml:
+    get:
+      operationId: describe
+      responses:
+        "200":
+          description: This file.
+          content: { application/yaml: {} }
+        default: { $ref: "#/components/responses/Refusal" }
+components:
+  securitySchemes:
+    token: { type: apiKey, in: header, name: Authorization, description: "`token <Jupyter's token>`" }
+  parameters:
+    Id: { name: id, in: path, required: true, schema: { type: string, minLength: 1 } }
+    FirstTurn:
+      name: first_turn
+      in: query
+      description: For a cell that used `--continue`, the turn that it began with. Default 1.
+      schema: { $ref: "#/components/schemas/Count" }
+  responses:
+    Refusal:
+      description: >-
+        400 malformed, 403 not allowed, 404 unknown, 409 not in this state, 413 too large,
+        503 the log cannot be kept.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [message]
+            properties: { message: { type: string } }
+    Status:
+      description: The task's status.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Status" }
+    Files:
+      description: A list of files.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [files]
+            properties:
+              files: { type: array, items: { $ref: "#/components/schemas/File" } }
+  schemas:
+    Count: { type: integer, minimum: 0, maximum: 9007199254740992 }
+    Text: { type: string, pattern: '\S', maxLength: 200000 }
+    State: { enum: [pending, running, paused, waiting_for_user, completed, failed] }
+    Outcome: { enum: [completed, incomplete, failed, stopped, null] }
+    Mode: { enum: [auto, flash, balanced, think] }
+    Approve: { enum: [ask, auto, bypass] }
+    Delivery: { enum: [queue, steer, hold], default: queue }
+    Budget: { type: [number, "null"], exclusiveMinimum: 0, description: US dollars for each run. }
+    NewTask:
+      type: object
+      required: [prompt]
+      additionalProperties: false
+      properties:
+        prompt: { $ref: "#/components/schemas/Text" }
+        mode: { anyOf: [{ $ref: "#/components/schemas/Mode" }, { type: "null" }] }
+        approve: { anyOf: [{ $ref: "#/components/schemas/Approve" }, { type: "null" }] }
+        model: { type: [string, "null"] }
+        budget: { $ref: "#/components/schemas/Budget" }
+        kernel_id: { type: [string, "null"] }
+    Command:
+      oneOf:
+        - required: [type]
+          additionalProperties: false
+          type: object
+          properties:
+            type: { enum: [pause, resume, cancel, stop, background] }
+        - required: [type, text]
+          additionalProperties: false
+          type: object
+          properties:
+            type: { enum: [message] }
+            text: { $ref: "#/components/schemas/Text" }
+            delivery: { $ref: "#/components/schemas/Delivery" }
+        - required: [type, id, text]
+          additionalProperties: false
+          type: object
+          properties:
+            type: { enum: [edit_message, answer] }
+            id: { type: string }
+            text: { $ref: "#/components/schemas/Text" }
+        - required: [type, id]
+          additionalProperties: false
+          type: object
+          properties:
+            type: { enum: [remove_message] }
+            id: { type: string }
+        - required: [type, id]
+          additionalProperties: false
+          type: object
+          properties:
+            type: { enum: [send_message] }
+            id: { type: string }
+            delivery: { $ref: "#/components/schemas/Delivery" }
+        - required: [type, ids, allow]
+          additionalProperties: false
+          type: object
+          properties:
+            type: { enum: [decide] }
+            ids: { type: array, minItems: 1, items: { type: string } }
+            allow: { type: boolean }
+            reason: { type: [string, "null"], maxLength: 200000 }
+        - required: [type]
+          additionalProperties: false
+          type: object
+          properties:
+            type: { enum: [configure] }
+            mode: { $ref: "#/components/schemas/Mode" }
+            approve: { $ref: "#/components/schemas/Approve" }
+            model: { type: string }
+            budget: { $ref: "#/components/schemas/Budget" }
+    Status:
+      type: object
+      required: [task_id, state, transition, outcome, turn, version]
+      properties:
+        task_id: { type: string }
+        state: { $ref: "#/components/schemas/State" }
+        transition: { enum: [pausing, resuming, cancelling, null] }
+        outcome: { $ref: "#/components/schemas/Outcome" }
+        turn: { type: integer }
+        version: { type: integer }
+    Task:
+      allOf:
+        - $ref: "#/components/schemas/Status"
+        - required: [answer, error, usage, steps, approvals, questions, inbox, runs]
+          properties:
+            seq: { type: integer, description: The number of the last event. }
+            mode: { enum: [flash, balanced, think, null], description: What the last run used. }
+            answer: { type: [string, "null"] }
+            error: { type: [string, "null"] }
+            usage: { $ref: "#/components/schemas/Usage" }
+            approvals: { type: array, items: { $ref: "#/components/schemas/Call" } }
+            steps:
+              type: array
+              items:
+                type: object
+                required: [number, title, status, turn, calls]
+                properties:
+                  number: { type: integer }
+                  title: { type: string }
+                  turn: { type: integer }
+                  status:
+                    enum: [pending, running, waiting, done, failed, denied, stopped, skipped]
+                  calls: { type: array, items: { $ref: "#/components/schemas/Call" } }
+            questions:
+              type: array
+              items: { type: object, required: [id, text, choices] }
+            inbox:
+              type: array
+              items:
+                type: object
+                required: [id, text, waits]
+                properties: { waits: { enum: [queue, pause, hold] } }
+            runs:
+              type: array
+              items:
+                type: object
+                required: [id, prompt, outcome, reason, answer, checklist, plan, summary]
+    Call:
+      type: object
+      required: [id, tool, arguments, status, shown, outputs]
+      properties:
+        id: { type: string }
+        tool: { type: string }
+        arguments: { description: "An object, or the model's text if that was not JSON." }
+        status: { enum: [pending_approval, running, done, error, denied, not_run, interrupted] }
+        started: { type: [number, "null"], description: Null while a running call waits its turn. }
+        shown: { type: array, description: The exact action that an approval is for. }
+        outputs: { type: array }
+    Usage:
+      type: object
+      required: [input_tokens, output_tokens, cached_tokens, cost]
+      properties:
+        input_tokens: { type: integer }
+        output_tokens: { type: integer }
+        cached_tokens: { type: integer }
+        cost: { type: [number, "null"], description: US dollars. Null if the price is unknown. }
+    File:
+      type: object
+      required: [path, name, size, url]
+      properties:
+        path: { type: string }
+        name: { type: string }
+        size: { type: integer }
+        url: { type: string }
