@@ -82,7 +82,7 @@ class Lab:
         self.page.evaluate("([n, a]) => void jupyterapp.commands.execute(n, a)", [name, arguments])
 
     def notebook(self, expression):
-        return self.page.evaluate(f"jupyterapp.shell.currentWidget.{expression}")
+        return self.page.evaluate(f"panel.{expression}")
 
     def create(self, *cells, kernel=True):
         cells = [nbformat.v4.new_code_cell(c) if isinstance(c, str) else c for c in cells]
@@ -95,12 +95,18 @@ class Lab:
         self.page.evaluate(
             """async ([path, shouldStart]) => {
                 const kernelPreference = { shouldStart, canStart: shouldStart };
-                const panel = await jupyterapp.commands.execute(
+                window.panel = await jupyterapp.commands.execute(
                     "docmanager:open", { path, kernelPreference });
                 await panel.context.ready;
+                panel.context.saveState.connect((_, state) => window.saving = state === "started");
                 await panel.revealed;
             }""",
             [self.path.name, kernel],
+        )
+        # Commands go to the current tab.
+        self.page.wait_for_function(
+            "jupyterapp.shell.activateById(panel.id), jupyterapp.shell.currentWidget === panel",
+            polling=100,
         )
 
     def run(self, *cells):
@@ -135,7 +141,8 @@ class Lab:
         return until(found, 30)
 
     def close(self):
-        self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach(w => w.dispose())")
+        # Closing a notebook in the middle of a save brings up an error dialog.
+        self.page.wait_for_function("!window.saving && (window.panel?.dispose(), true)")
         expect(self.page.locator(".jp-Notebook")).to_have_count(0)
 
     def tidy(self):
