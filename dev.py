@@ -60,6 +60,7 @@ def test(*arguments: str) -> None:
     run("ruff", "format", "--check")
     run("mypy")
     run("lint-imports")
+    run("npm", "ci", cwd=ROOT / "labextension")
     run("npm", "run", "lint", cwd=ROOT / "labextension")
     run("npm", "run", "typecheck", cwd=ROOT / "labextension")
     run("pytest", "--numprocesses=2", "--dist=loadgroup", *arguments)

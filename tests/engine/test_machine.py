@@ -15,6 +15,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from xagent_jupyter.engine.policy import Rules
 from xagent_jupyter.engine.runner import Runner
 from xagent_jupyter.engine.slots import Slots
 from xagent_jupyter.protocol import chat, view
@@ -26,6 +27,7 @@ from xagent_jupyter.protocol.secrets import Masker
 from xagent_jupyter.protocol.task import Task
 from xagent_jupyter.store.log import Log
 from xagent_jupyter.tools import conduct, python
+from xagent_jupyter.tools.places import Places
 
 some = st.integers(0, 9)
 REPLIES = ["answer", "call", "call", "calls", "ask", "plan", "open item", "give up", "outage"]
@@ -50,8 +52,14 @@ class World:
     async def model(self, task):
         return self
 
-    async def tools(self, task, lane=None):
+    async def tools(self, task):
         return python.tools + conduct.tools
+
+    def rules(self):
+        return Rules()
+
+    def places(self, task):
+        return Places(Path(), Path(), Path())
 
     def kernel(self, task, lane):
         return self
@@ -299,5 +307,10 @@ def rows(task):
 
 TestMachine = Machine.TestCase
 TestMachine.settings = settings(
-    max_examples=150, stateful_step_count=60, deadline=None, derandomize=True, database=None, report_multiple_bugs=False
+    max_examples=150,
+    stateful_step_count=60,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    report_multiple_bugs=False,
 )

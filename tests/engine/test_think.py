@@ -50,10 +50,10 @@ def test_at_most_four_steps_overlap(model, start):
 
 
 def test_python_in_the_users_kernel_runs_one_call_at_a_time(model, start, kernel):
-    kernel.run("import time; trace = []")
+    kernel.run("import asyncio; trace = []")
     model.script(plan("a", "b", "c"), say("Done."))
     for name in "abc":
-        code = f"trace.append('{name}'); await __import__('asyncio').sleep(0.05); trace.append('{name}')"
+        code = f"trace.append('{name}'); await asyncio.sleep(0.05); trace.append('{name}')"
         model.script_step(name, python(code), say("Ok."))
     start().wait("completed")
     trace = kernel.value("trace")

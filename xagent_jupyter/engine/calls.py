@@ -1,8 +1,9 @@
 """One call, from its review to its result."""
 
 import asyncio
-import json
 import logging
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ..protocol import events as e
@@ -11,7 +12,7 @@ from ..protocol.chat import ToolCall
 from ..protocol.jobs import Result
 from ..protocol.outputs import Output, Plain, clipped
 from ..protocol.secrets import MaskedStream
-from ..protocol.task import Call
+from ..protocol.task import Call, Entity
 from ..tools import Tool, ToolError, Use
 from . import moves, policy
 from .journal import Journal
@@ -31,23 +32,29 @@ async def offered(journal: Journal, lane: int) -> list[Tool]:
     return [tool for tool in await journal.host.tools(task) if plans or tool.spec.name != "plan"]
 
 
-async def review(journal: Journal, lane: int, part: ToolCall) -> e.Review:
-    """What a call would do. One that is wrong as it stands gets its error when its turn comes."""
-    try:
-        return (await _prepare(CallContext(journal, lane), part))[1]
-    except Exception:
-        return e.Review(part.tool)
+async def reviews(journal: Journal, lane: int, parts: list[ToolCall]) -> list[e.Review]:
+    """What each call would do. One that is wrong as it stands gets its error in its turn."""
+    context, found = CallContext(journal, lane), []
+    for part in parts:
+        try:
+            found.append((await _prepare(context, part.tool, part.parsed))[1])
+        except Exception:
+            found.append(e.Review(part.tool))
+    return found
 
 
 async def run(journal: Journal, call: Call) -> None:
     context = CallContext(journal, call.reply.lane, call)
     status: e.CallStatus = "done"
     try:
-        use, now = await _prepare(context, call.part)
-        # An approval covers what was shown, and a waiver lasts only while its rule does.
-        approved = call.decided_by is not None and now.shown == call.review.shown
-        if now != call.review and not approved:
-            journal.record(e.CallReviewed(call.id, now))
+        use, now = await _prepare(context, call.part.tool, call.arguments)
+        # An approval covers what was shown or what the user typed, on the file as it was then.
+        # A waiver lasts only while its rule does.
+        then = call.review
+        same = now.shown == then.shown or not call.edit_reviewed
+        approved = bool(call.decided_by) and same and _footing(now) == _footing(then)
+        if now != then:
+            journal.record(e.CallReviewed(call.id, now, approved))
         if now.asks and not approved:
             return
         if not use.waits_first and not context.claim():
@@ -73,21 +80,37 @@ async def run(journal: Journal, call: Call) -> None:
         journal.record(context.with_changes(e.CallEnded(call.id, status, call.outputs)))
 
 
-async def _prepare(context: "CallContext", part: ToolCall) -> tuple[Use, e.Review]:
-    journal = context.journal
+def _footing(review: e.Review) -> object:
+    return review.basis, review.guarded
+
+
+async def _prepare(
+    context: "CallContext", name: str, parse: Callable[[], Any]
+) -> tuple[Use, e.Review]:
+    journal, places = context.journal, context.places
     tools = {tool.spec.name: tool for tool in await offered(journal, context.lane)}
-    if part.tool not in tools:
-        raise ToolError(f"There is no tool {part.tool!r}. The tools are: {', '.join(tools)}.")
+    if name not in tools:
+        raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(tools)}.")
     try:
-        arguments = json.loads(part.arguments or "{}", strict=False)
+        arguments = parse()
     except ValueError as error:
         raise ToolError(f"The arguments are not valid JSON: {error}") from error
     if not isinstance(arguments, dict):
         raise ToolError("The arguments must be a JSON object.")
-    use = tools[part.tool].bind(arguments)
+    use, context.owner = tools[name].bind(arguments), tools[name].owner
     action = await use.action(context)
-    verdict = policy.verdict(use.access, context.task.options.approve)
-    return use, journal.masked(e.Review(action.title, action.shown, use.access, *verdict))
+    review = e.Review(
+        action.title,
+        action.shown,
+        action.basis,
+        action.editable,
+        tools[name].access,
+        [str(path) for path in action.paths if places.is_guarded(path)],
+        action.low_risk,
+        use.polls,
+    )
+    judged = policy.judged(name, review, context.task.options, journal.host.rules())
+    return use, journal.masked(judged)
 
 
 class CallContext:
@@ -96,6 +119,9 @@ class CallContext:
     def __init__(self, journal: Journal, lane: int, call: Call | None = None) -> None:
         self.journal, self.task, self.lane = journal, journal.task, lane
         self.workspace = journal.host.workspace(journal.task)
+        self.places, self.masker = journal.host.places(journal.task), journal.host.masker
+        self.owner: Any = None
+        self.planned: dict[Path, bytes] = {}
         self._call = call
         self._streams = {name: MaskedStream(journal.host.masker) for name in ("stdout", "stderr")}
         self._variables: list[str] = []
@@ -108,6 +134,12 @@ class CallContext:
 
     def record(self, *events: e.Event) -> None:
         self.journal.record(*events)
+
+    def notify(self, *streaming: Entity) -> None:
+        self.journal.notify(*streaming)
+
+    def changed(self, *paths: Path) -> None:
+        self._files += map(self.places.label, paths)
 
     def claim(self) -> bool:
         """The last check before anything happens, so that nothing starts after Stop."""
@@ -147,7 +179,7 @@ class CallContext:
         kernel = self.journal.host.kernel(self.task, self.lane)
         result = await kernel.do(job, arguments, self.claim, lambda outputs: self.show(*outputs))
         self._variables += result.variables
-        self._files += result.files
+        self.changed(*map(Path, result.files))
         return result
 
     def ask(self, question: str, choices: list[e.Choice]) -> str:

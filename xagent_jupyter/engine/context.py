@@ -36,8 +36,15 @@ def tokens(text: str) -> int:
     return (len(data) + 2 * digits) // 3 + 4
 
 
-def overhead(system: str, tools: list[ToolSpec]) -> int:
-    return tokens(system + msgspec.json.encode(tools).decode())
+def affordable(system: str, tools: list[ToolSpec], window: int) -> tuple[list[ToolSpec], int]:
+    """The first tools that leave a small context room to work, and the tokens that they take."""
+    spent = tokens(system)
+    for count, tool in enumerate(tools):
+        size = len(msgspec.json.encode(tool)) // 4 + 8
+        if count and spent + size > window * 2 // 5:
+            return tools[:count], spent
+        spent += size
+    return tools, spent
 
 
 class History:
@@ -137,6 +144,8 @@ def _result(call: Call, characters: int, images: bool) -> ToolResult:
     text = as_text(call.outputs) or "(no output)"
     if len(text) > characters and not call.answer:  # The user's own words stay whole.
         text = as_text(call.outputs, characters) + prompts.fetch_hint(call.id)
+    if call.edited is not None:
+        text = prompts.edited(call.review.editable, call.edited[:characters]) + text
     uris = [output.uri for output in call.outputs if isinstance(output, Image)] if images else []
     return ToolResult(call.part, text, call.status != "done", uris[: max(characters // 2000, 1)])
 

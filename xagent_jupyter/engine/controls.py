@@ -1,5 +1,6 @@
 """What each of the user's commands means in each state. Pure: a command becomes events."""
 
+from collections.abc import Container
 from uuid import uuid4
 
 from msgspec import UNSET
@@ -7,14 +8,15 @@ from msgspec.structs import asdict, replace
 
 from ..protocol import commands as c
 from ..protocol import events as e
-from ..protocol.errors import Conflict, NotFound
+from ..protocol.errors import Conflict, NotFound, Refusal
 from ..protocol.outputs import Plain
 from ..protocol.task import Task
 from . import policy, prompts
 from .moves import abandon
+from .policy import Rules
 
 
-def interpret(task: Task, command: c.Command, user: str) -> list[e.Event]:
+def interpret(task: Task, command: c.Command, user: str, rules: Rules) -> list[e.Event]:
     match command:
         case c.Pause():
             return _pause(task)
@@ -34,13 +36,17 @@ def interpret(task: Task, command: c.Command, user: str) -> list[e.Event]:
             text = _kept(task, command.id).text
             return [e.MessageTaken(command.id), *_deliver(task, command.id, text, command.delivery)]
         case c.Decide():
-            return _decide(task, command, user)
+            return _decide(task, command, user, rules)
+        case c.StopProcess():
+            if command.id not in task.processes:
+                raise NotFound(f"There is no process {command.id!r}.")
+            return []
         case c.Answer():
             if command.id not in task.questions:
                 raise Conflict(f"The question {command.id!r} is not open.")
             return [e.Answered(command.id, command.text)]
         case c.Configure():
-            return _configure(task, command)
+            return _configure(task, command, rules)
 
 
 def next_turn(task: Task) -> list[e.Event]:
@@ -131,27 +137,40 @@ def _deliver(task: Task, message_id: str, text: str, delivery: c.Delivery) -> li
     return [e.MessageKept(message_id, text, "queue")]
 
 
-def _decide(task: Task, command: c.Decide, user: str) -> list[e.Event]:
+def _decide(task: Task, command: c.Decide, user: str, rules: Rules) -> list[e.Event]:
     ids = list(dict.fromkeys(command.ids))
     for name in ids:
         if name not in task.calls:
             raise NotFound(f"There is no call {name!r}.")
         if task.calls[name].status != "pending_approval":
             raise Conflict(f"The call {name!r} is no longer waiting for approval.")
-    refusal = Plain(prompts.denied(command.reason), "value")
-    denials = [] if command.allow else [e.CallEnded(name, "denied", [refusal]) for name in ids]
-    return [e.Decided(ids, command.allow, user), *denials]
+    calls = [task.calls[name] for name in ids]
+    if command.edited is not None and not calls[0].review.editable:
+        raise Refusal(f"A {calls[0].part.tool} call cannot be edited.")
+    events: list[e.Event] = [e.Decided(ids, command.allow, user, command.edited)]
+    if not command.allow:
+        refusal = Plain(prompts.denied(command.reason), "value")
+        events += [e.CallEnded(name, "denied", [refusal]) for name in ids]
+    if command.for_task:
+        if always := [call.part.tool for call in calls if call.review.access == "always"]:
+            raise Refusal(f"{always[0]} always asks, so it cannot be allowed for the task.")
+        allowed = sorted({*task.options.allowed, *(call.part.tool for call in calls)})
+        events += _configure(task, c.Configure(allowed=allowed), rules, decided=ids)
+    return events
 
 
-def _configure(task: Task, command: c.Configure) -> list[e.Event]:
+def _configure(
+    task: Task, command: c.Configure, rules: Rules, decided: Container[str] = ()
+) -> list[e.Event]:
     changes = {name: value for name, value in asdict(command).items() if value is not UNSET}
+    rules.permit("auto" if command.allowed else "ask")
+    rules.permit(command.approve or "ask")
     options = replace(task.options, **changes)
     events: list[e.Event] = [e.Configured(options)]
     if options.model and "model" in task.questions:
         events.append(e.Answered("model", options.model))
     for call in task.approvals:
-        asks, waived_by = policy.verdict(call.review.access, options.approve)
-        if not asks:
-            review = replace(call.review, asks=False, waived_by=waived_by)
+        review = policy.judged(call.part.tool, call.review, options, rules)
+        if not review.asks and call.id not in decided:
             events.append(e.CallReviewed(call.id, review))
     return events

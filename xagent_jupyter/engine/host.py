@@ -11,6 +11,8 @@ from ..protocol.secrets import Masker
 from ..protocol.task import Task
 from ..store.workspace import Workspace
 from ..tools import Tool
+from ..tools.places import Places
+from .policy import Rules
 
 
 class Settings(Protocol):
@@ -62,6 +64,10 @@ class Host(Protocol):
     async def model(self, task: Task) -> Model: ...
 
     async def tools(self, task: Task) -> list[Tool]: ...
+
+    def rules(self) -> Rules: ...
+
+    def places(self, task: Task) -> Places: ...
 
     def kernel(self, task: Task, lane: int) -> Kernel: ...
 

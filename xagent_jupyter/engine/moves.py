@@ -151,9 +151,10 @@ def unanswerable(task: Task) -> list[e.Event]:
         return [e.Ending("incomplete", reason)]
     for call in task.approvals:
         reason = f"{call.part.tool} needs approval, and nobody can give it here. "
-        if call.review.access == "asks":
-            reason += "To allow it, run the cell with --approve auto."
+        if call.review.access == "always":
+            reason += "To allow it, tick it in the settings, and run with --approve bypass."
         else:
-            reason += "No --approve value allows it: it always asks."
+            value = "bypass" if call.review.guarded else "auto"
+            reason += f"To allow it, run the cell with --approve {value}."
         return [e.Ending("incomplete", reason)]
     return []

@@ -4,6 +4,7 @@ from ..protocol import limits
 from ..protocol.jobs import Scene
 from ..protocol.outputs import Plain, as_text
 from ..protocol.task import Plan, Step, Task
+from ..tools.places import Places
 
 SYSTEM = """\
 You are a data analyst's agent, working inside their Jupyter notebook on their live variables \
@@ -24,6 +25,17 @@ KERNEL_GONE = "The kernel has been restarted, so the variables from before are g
 NOT_RUN = "This call was not run."
 INTERRUPTED = "This call was interrupted, and may have done a part of its work."
 STEP_FAILED = "FAILED:"
+
+
+def system(places: Places) -> str:
+    return (
+        f"{SYSTEM}\nRelative paths start at {places.folder}. "
+        f"Put temporary files in {places.workspace / 'scratch'}."
+    )
+
+
+def edited(argument: str | None, text: str) -> str:
+    return f"Before allowing this call, the user changed its `{argument}` to:\n{text}\n\nResult:\n"
 
 
 def denied(reason: str | None) -> str:

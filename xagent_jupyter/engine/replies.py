@@ -25,7 +25,7 @@ from ..protocol.outputs import Plain
 from ..protocol.secrets import MaskedStream
 from ..protocol.task import Lane, Reply, Task
 from . import calls, moves, prompts
-from .context import History, overhead
+from .context import History, affordable
 from .host import NoModel
 from .journal import Journal
 
@@ -89,18 +89,19 @@ async def _complete(
     draft: "Draft",
 ) -> Completion:
     task = journal.task
-    fixed = overhead(prompts.SYSTEM, tools)
+    system = prompts.system(journal.host.places(task))
     plans = lane.number == MAIN and task.run.mode == "think" and not task.plan
     for _ in range(OVERFLOW_RETRIES + 1):
         history = histories.get(lane.number)
         if history is None or history.window != task.window:
             history = histories[lane.number] = History(lane, task.window)
+        sent, fixed = affordable(system, tools, task.window)
         if compaction := history.compaction(fixed):
             journal.record(compaction)
         size = fixed + history.size()
         if size > 2 * task.window:  # Some servers would cut it without a word.
             break
-        request = Request(prompts.SYSTEM, history.messages(), tools, "plan" if plans else None)
+        request = Request(system, history.messages(), sent, "plan" if plans else None)
         try:
             return await model.complete(request, draft)
         except Overflow:
@@ -115,7 +116,7 @@ async def _complete(
 
 async def _proposals(journal: Journal, lane: Lane, completion: Completion) -> list[e.Review]:
     parts = [] if completion.cut_off else completion.parts
-    return [await calls.review(journal, lane.number, p) for p in parts if isinstance(p, ToolCall)]
+    return await calls.reviews(journal, lane.number, [p for p in parts if isinstance(p, ToolCall)])
 
 
 def _accept(

@@ -29,7 +29,9 @@ class Runner(Journal):
 
     def command(self, command: c.Command, user: str) -> None:
         """Record what a command means. The run acts on it after the caller has answered."""
-        self.record(*controls.interpret(self.task, command, user))
+        self.record(*controls.interpret(self.task, command, user, self.host.rules()))
+        if isinstance(command, c.StopProcess) and (stop := self.task.processes[command.id].stop):
+            stop()
         if self.task.ending:
             self._wind_down(now=isinstance(command, c.Stop))
         self.wake()

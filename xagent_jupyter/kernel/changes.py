@@ -44,7 +44,7 @@ class Changes:
     def files(self) -> list[str]:
         now = self._stamps()
         changed = [p for p in self._files | now if self._files.get(p) != now.get(p)]
-        return sorted(path.removeprefix(f"{self._cwd}{os.sep}") for path in changed)[:100]
+        return sorted({os.path.realpath(path) for path in changed})[:100]
 
     def _identities(self) -> dict[str, int]:
         found = variables.of(self._shell).items()

@@ -4,6 +4,7 @@ The engine speaks only this. Parts are stored in the log as they are, so their f
 its format.
 """
 
+import json
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -26,6 +27,10 @@ class ToolCall(_Part, frozen=True, tag="call"):
     tool: str
     arguments: str  # JSON as the model wrote it, so it may be broken.
     id: str = ""  # The provider's. The engine replaces one that is empty or taken.
+
+    def parsed(self) -> Any:
+        # Not strict, since models put real line breaks in strings.
+        return json.loads(self.arguments or "{}", strict=False)
 
 
 Part = Text | Reasoning | ToolCall

@@ -10,6 +10,7 @@ from .errors import Refusal, TooLarge
 Mode = Literal["auto", "flash", "balanced", "think"]
 Approve = Literal["ask", "auto", "bypass"]
 Delivery = Literal["queue", "steer", "hold"]
+Folder = Annotated[str, Meta(pattern=r"^[^\x00]+$", max_length=1000)]
 Dollars = Annotated[float, Meta(gt=0)]
 
 
@@ -32,6 +33,16 @@ class NewTask(Struct, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         check_text(self.prompt, "prompt")
+
+
+class SettingsChange(Struct, forbid_unknown_fields=True):
+    """Null gives a setting back to the server's default."""
+
+    model: str | UnsetType | None = UNSET
+    approval_mode: Approve | UnsetType | None = UNSET
+    low_risk: bool | UnsetType | None = UNSET
+    scratch_folders: list[Folder] | UnsetType | None = UNSET
+    bypassed_tools: list[str] | UnsetType | None = UNSET
 
 
 class _Command(Struct, forbid_unknown_fields=True):
@@ -91,6 +102,18 @@ class Decide(_Command, tag="decide"):
     ids: Annotated[list[str], Meta(min_length=1)]
     allow: bool
     reason: Annotated[str, Meta(max_length=limits.MESSAGE_CHARACTERS)] | None = None
+    edited: Annotated[str, Meta(max_length=limits.EDIT_CHARACTERS)] | None = None
+    for_task: bool = False  # Also allow these calls' tools for the rest of the task.
+
+    def __post_init__(self) -> None:
+        if self.edited is not None and not (self.allow and len(self.ids) == 1):
+            raise Refusal("An edit goes with allowing one call.")
+        if self.for_task and not self.allow:
+            raise Refusal("A tool can be allowed for the task, but not denied for it.")
+
+
+class StopProcess(_Command, tag="stop_process"):
+    id: str
 
 
 class Answer(_Command, tag="answer"):
@@ -110,6 +133,7 @@ class Configure(_Command, tag="configure"):
     approve: Approve | UnsetType = UNSET
     model: str | UnsetType = UNSET
     budget: Dollars | UnsetType | None = UNSET
+    allowed: list[str] | UnsetType = UNSET
 
 
 Command = (
@@ -123,6 +147,7 @@ Command = (
     | RemoveMessage
     | SendMessage
     | Decide
+    | StopProcess
     | Answer
     | Configure
 )

@@ -31,6 +31,7 @@ class Options(Struct, frozen=True):
     approve: Approve = "ask"
     model: str | None = None
     budget: float | None = None
+    allowed: list[str] = []  # Tools that the user has allowed for the rest of the task.
 
 
 class Origin(Struct, frozen=True):
@@ -55,7 +56,12 @@ class Review(Struct, frozen=True, omit_defaults=True):
 
     title: str
     shown: list[Shown] = []
+    basis: str = ""
+    editable: str | None = None
     access: Access = "free"
+    guarded: list[str] = []  # Its paths that are hidden, outside the root, or settings.
+    low_risk: bool = False
+    polls: bool = False
     asks: bool = False
     waived_by: str | None = None  # The rule that lets it run unasked.
 
@@ -218,12 +224,14 @@ class CallReviewed(_Event, tag="call_reviewed"):
 
     id: str
     review: Review
+    approved: bool = False  # The approval stands, because the change was the user's own edit.
 
 
 class Decided(_Event, tag="decided"):
     ids: list[str]
     allow: bool
     by: str
+    edited: str | None = None  # What the user put in place of the call's editable argument.
 
 
 class CallStarted(_Event, tag="call_started"):
@@ -236,6 +244,17 @@ class CallEnded(_Event, tag="call_ended"):
     outputs: list[Output] = []
     variables: list[str] = []
     files: list[str] = []
+
+
+class ProcessStarted(_Event, tag="process_started"):
+    id: str
+    command: str
+
+
+class ProcessEnded(_Event, tag="process_ended"):
+    id: str
+    code: int | None  # None if it was stopped.
+    output: str = ""  # The end of it.
 
 
 class Asked(_Event, tag="asked"):
@@ -305,6 +324,8 @@ Event = (
     | Decided
     | CallStarted
     | CallEnded
+    | ProcessStarted
+    | ProcessEnded
     | Asked
     | Answered
     | Listed

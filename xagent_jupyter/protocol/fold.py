@@ -13,6 +13,7 @@ from .task import (
     Note,
     Picture,
     Plan,
+    Process,
     Remark,
     RemarkKind,
     Reply,
@@ -82,10 +83,12 @@ def apply(task: Task, event: e.Event) -> None:
         case e.CallProposed():
             _propose(task, event)
         case e.CallReviewed():
-            _review(task, task.calls[event.id], event.review)
+            _review(task, task.calls[event.id], event.review, event.approved)
         case e.Decided():
             for call in map(task.calls.__getitem__, event.ids):
                 call.decided_by = event.by
+                if event.edited is not None:
+                    call.edited, call.edit_reviewed = event.edited, False
                 if event.allow:
                     call.status = "running"
                 task.touch(call, call.reply.step)
@@ -94,6 +97,13 @@ def apply(task: Task, event: e.Event) -> None:
             task.touch(task.calls[event.id])
         case e.CallEnded():
             _end_call(task, event)
+        case e.ProcessStarted():
+            task.processes[event.id] = Process(event.id, task.turn, event.command)
+            task.touch(task.processes[event.id])
+        case e.ProcessEnded():
+            process = task.processes[event.id]
+            process.code, process.output, process.stop = event.code, event.output, None
+            task.touch(process)
         case e.Asked():
             task.questions[event.id] = event
             if asking := task.calls.get(event.id):
@@ -257,9 +267,13 @@ def _propose(task: Task, event: e.CallProposed) -> None:
     _review(task, call, event.review)
 
 
-def _review(task: Task, call: Call, review: e.Review) -> None:
-    call.review, call.decided_by = review, None
-    call.status = "pending_approval" if review.asks else "running"
+def _review(task: Task, call: Call, review: e.Review, approved: bool = False) -> None:
+    call.review, call.edit_reviewed = review, True
+    if not approved:
+        call.decided_by = None
+        call.status = "pending_approval" if review.asks else "running"
+    if (step := call.reply.step) and not step.node and call is call.reply.calls[0]:
+        step.title = review.title
     task.touch(call, call.reply.step)
 
 
@@ -274,7 +288,7 @@ def _end_call(task: Task, event: e.CallEnded) -> None:
     task.touch(call.reply.step)
 
     effort, tool = task.lanes[call.reply.lane].effort, call.part.tool
-    if event.status in ("done", "error", "denied"):
+    if event.status in ("error", "denied") or (event.status == "done" and not call.review.polls):
         results = (o.uri if isinstance(o, Image) else o.text for o in event.outputs)
         call.fingerprint = _digest(tool, call.part.arguments, *results)
         effort.repeats[call.fingerprint] += 1

@@ -1,6 +1,7 @@
 """Sizes past which input is refused, or output is cut."""
 
 MESSAGE_CHARACTERS = 200_000
+EDIT_CHARACTERS = 2_000_000
 UPLOAD_BYTES = 200 * 2**20
 PLAN_STEPS = 50
 PLAN_REVISIONS = 2

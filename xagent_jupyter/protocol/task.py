@@ -7,9 +7,9 @@ and reach the log once, whole, when they end.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from .chat import Part, ToolCall, Usage
 from .commands import Mode
@@ -105,6 +105,8 @@ class Call:
     started: float | None = None
     ended: float | None = None
     decided_by: str | None = None  # A person, unlike the review's `waived_by`.
+    edited: str | None = None
+    edit_reviewed: bool = False
     answer: str | None = None
     outputs: list[Output] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
@@ -114,6 +116,11 @@ class Call:
     @property
     def turn(self) -> int:
         return self.reply.turn
+
+    def arguments(self) -> Any:
+        """The model's, with the user's edit. Raises `ValueError` if they are not JSON."""
+        given = self.part.parsed()
+        return given if self.edited is None else given | {self.review.editable: self.edited}
 
     @property
     def open(self) -> bool:
@@ -138,7 +145,19 @@ class Picture:
     uri: str
 
 
-Entity = Run | Step | Reply | Call | Remark | Picture
+@dataclass(eq=False)
+class Process:
+    """A command in the background. It runs for as long as it has a `stop`, which no log holds."""
+
+    id: str
+    turn: int
+    command: str
+    output: str = ""  # The end of it, masked.
+    code: int | None = None
+    stop: Callable[[], None] | None = None
+
+
+Entity = Run | Step | Reply | Call | Remark | Picture | Process
 
 
 @dataclass(frozen=True)
@@ -218,6 +237,7 @@ class Task:
     open_calls: dict[str, Call] = field(default_factory=dict)
     wire_ids: set[str] = field(default_factory=set)  # The providers' ids for those calls.
     pictures: dict[tuple[int, str], Picture] = field(default_factory=dict)  # By turn and URI.
+    processes: dict[str, Process] = field(default_factory=dict)
     lanes: dict[int, Lane] = field(default_factory=lambda: {MAIN: Lane(MAIN)})
     plan: Plan | None = None
     inbox: dict[str, MessageKept] = field(default_factory=dict)

@@ -1,10 +1,9 @@
 """A task as JSON, for the card, for REST and for the saved notebook.
 
-A view is a head and six flat tables. A patch is a view that has only the rows that changed, so
+A view is a head and seven flat tables. A patch is a view that has only the rows that changed, so
 a viewer keeps up by replacing the head and upserting rows by `id`.
 """
 
-import json
 from typing import Any
 
 from msgspec import to_builtins
@@ -12,7 +11,7 @@ from msgspec import to_builtins
 from . import limits
 from .events import MAIN
 from .outputs import Image, clipped
-from .task import Call, Entity, Picture, Remark, Reply, Run, Step, StepStatus, Task
+from .task import Call, Entity, Picture, Process, Remark, Reply, Run, Step, StepStatus, Task
 
 Json = dict[str, Any]
 
@@ -23,6 +22,7 @@ TABLES = {
     Call: "calls",
     Remark: "remarks",
     Picture: "pictures",
+    Process: "processes",
 }
 # A step that is one reply has the status of the first of these that one of its calls has.
 _STEP_STATUS: dict[str, StepStatus] = {
@@ -180,6 +180,10 @@ def row(task: Task, entity: Entity) -> Json:
                 "arguments": _arguments(call),
                 "title": call.review.title,
                 "shown": to_builtins(call.review.shown),
+                "access": call.review.access,
+                "guarded": call.review.guarded,
+                "editable": call.review.editable,
+                "edited": call.edited is not None,
                 "status": call.status,
                 "started": call.started,
                 "ended": call.ended,
@@ -202,6 +206,15 @@ def row(task: Task, entity: Entity) -> Json:
                 "kind": remark.kind,
                 "text": remark.text,
             }
+        case Process() as process:
+            return {
+                "id": process.id,
+                "turn": process.turn,
+                "command": process.command,
+                "running": process.stop is not None,
+                "code": process.code,
+                "output": process.output[-limits.SHOWN_CHARACTERS :],
+            }
         case Picture() as picture:
             return {"id": picture.id, "uri": picture.uri}
 
@@ -212,6 +225,6 @@ def _picture(task: Task, call: Call, image: Image) -> str:
 
 def _arguments(call: Call) -> Any:
     try:
-        return json.loads(call.part.arguments or "{}", strict=False)
+        return call.arguments()
     except ValueError:
         return call.part.arguments

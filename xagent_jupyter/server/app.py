@@ -6,7 +6,7 @@ from typing import Any
 
 from jupyter_core.paths import jupyter_data_dir
 from jupyter_server.extension.application import ExtensionApp
-from traitlets import Enum, Int, Unicode, default
+from traitlets import Bool, Dict, Enum, Int, List, Unicode, default
 
 from ..protocol.errors import Unusable
 from ..store.log import UnreadableLog
@@ -29,6 +29,32 @@ class XAgent(ExtensionApp):
     ).tag(config=True)
     approval_mode = Enum(
         ["ask", "auto", "bypass"], "ask", help="How new tasks treat calls that need approval."
+    ).tag(config=True)
+    low_risk = Bool(
+        False, help="In Ask, run read-only commands and writes to scratch folders unasked."
+    ).tag(config=True)
+    scratch_folders = List(
+        Unicode(), help="Scratch folders besides the workspace's. Relative ones start at the root."
+    ).tag(config=True)
+    bypassed_tools = List(
+        Unicode(), help="The always-ask tools that are ticked, and so do not ask under Bypass."
+    ).tag(config=True)
+    allow_auto_approve = Bool(
+        True, help="Whether users may turn on Auto-approve or Bypass, or allow a tool for a task."
+    ).tag(config=True)
+    allow_bypass = Bool(True, help="Whether users may turn on Bypass.").tag(config=True)
+    mcp_servers = Dict(
+        help="MCP servers by name, in the usual mcpServers form. `strict` makes one always ask."
+    ).tag(config=True)
+    ssh_hosts = List(
+        Unicode(), help="The hosts that ssh_command may reach, as `ssh` would be given them."
+    ).tag(config=True)
+    ssh_config = Unicode(help="An OpenSSH config file to use in place of ~/.ssh/config.").tag(
+        config=True
+    )
+    github_url = Unicode(
+        "https://api.github.com",
+        help="GitHub's REST API. The GitHub tools are offered once GITHUB_TOKEN is set.",
     ).tag(config=True)
     calls_per_round = Int(20, min=1, help="Tool calls in one round.").tag(config=True)
     max_rounds = Int(5, min=1, help="Rounds in a run, or in a step of a plan.").tag(config=True)

@@ -19,11 +19,13 @@ from tornado.websocket import WebSocketClosedError
 from ..engine.runner import Runner
 from ..protocol import commands, link, view
 from ..protocol import events as e
+from ..protocol.chat import ToolSpec
 from ..protocol.errors import Conflict, Forbidden, NotFound, Refusal
 from ..protocol.jobs import Result, Scene
 from ..protocol.outputs import Output
 from ..sharing import record
 from ..store.workspace import check_name
+from ..tools.python import notebook_tool
 from .base import parse
 from .link import Link
 from .sockets import Socket, follow
@@ -101,6 +103,9 @@ class KernelSocket(Socket):
     def op_environment(self, providers: dict[str, str], secrets: list[str]) -> None:
         self.service.masker.learn(secrets)
         self.link.environment = providers
+
+    def op_tools(self, specs: Any) -> None:
+        self.link.tools = [notebook_tool(spec) for spec in msgspec.convert(specs, list[ToolSpec])]
 
     def op_scene(self, scene: Any) -> None:
         self.link.set_scene(msgspec.convert(scene, Scene))

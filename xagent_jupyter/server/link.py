@@ -10,7 +10,7 @@ import msgspec
 
 from ..protocol.jobs import Result, Scene
 from ..protocol.outputs import Output
-from ..tools import ToolError
+from ..tools import Tool, ToolError
 
 BUSY_SECONDS = 2  # How long a description waits for a kernel that runs the user's own code.
 SIGNAL_SECONDS = 1  # How long an interrupt is left to the kernel, before the server sends one.
@@ -36,6 +36,7 @@ class Link:
     ) -> None:
         self.life = life
         self.environment: dict[str, str] = {}  # Provider keys from the notebook: never stored.
+        self.tools: list[Tool] = []  # The notebook's own.
         self.jobs: dict[int, Job] = {}
         self._send, self._signal = send, signal
         self._numbers = count(1)

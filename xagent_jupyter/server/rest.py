@@ -28,9 +28,13 @@ class Api(Handler, APIHandler):
         return self.service.workspace(self.service.runner(task_id).task)
 
     def entry(self, workspace: Workspace, path: Path) -> dict[str, Any]:
-        relative, stat = path.relative_to(workspace.root).as_posix(), path.stat()
-        url = f"{self.base_url}api/chat/workspace/{workspace.root.name}/files/{quote(relative)}"
-        return {"path": relative, "name": path.name, "size": stat.st_size, "url": url}
+        relative = path.relative_to(workspace.root).as_posix()
+        url = f"api/chat/workspace/{workspace.root.name}/files/{quote(relative)}"
+        return self._entry(path, relative, url)
+
+    def _entry(self, path: Path, label: str, url: str) -> dict[str, Any]:
+        size = path.stat().st_size
+        return {"path": label, "name": path.name, "size": size, "url": self.base_url + url}
 
 
 class NewTask(Api):
@@ -98,11 +102,22 @@ class Listing(Api):
     @authorized
     async def get(self, task_id: str, which: str) -> None:
         workspace = self.workspace(task_id)
-        areas = ["output"] if which == "output" else []
-        files = await asyncio.to_thread(
-            lambda: [self.entry(workspace, path) for path in workspace.files(*areas)]
-        )
-        self.answer({"files": files})
+        task = self.service.runner(task_id).task
+        places = self.service.places(task)
+        changed = {name: None for run in task.runs for name in run.files}
+
+        def listing() -> list[dict[str, Any]]:
+            inside = workspace.files(*["output"] * (which == "output"))
+            entries = [self.entry(workspace, path) for path in inside]
+            # What it made beside the notebook is served by Jupyter, like any file there.
+            for path in map(places.resolve, changed):
+                ours = path.is_relative_to(workspace.root) or not path.is_relative_to(places.root)
+                if not ours and not places.is_guarded(path) and path.is_file():
+                    url = f"files/{quote(path.relative_to(places.root).as_posix())}"
+                    entries.append(self._entry(path, places.label(path), url))
+            return entries
+
+        self.answer({"files": await asyncio.to_thread(listing)})
 
 
 @web.stream_request_body
@@ -178,6 +193,41 @@ class File(Api):
         self.finish()
 
 
+class Settings(Api):
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        await self._describe()
+
+    async def _describe(self) -> None:
+        choices, rules = self.service.choices, self.service.rules()
+        tools = await self.service.toolbox.tools([])
+        self.answer(
+            {
+                "model": choices.model(),
+                "approval_mode": choices.approval_mode(),
+                "low_risk": rules.low_risk,
+                "scratch_folders": choices.value("scratch_folders"),
+                "bypassed_tools": sorted(rules.ticked),
+                "approval_modes": rules.modes,
+                "always_ask_tools": [tool.spec.name for tool in tools if tool.access == "always"],
+                "model_is_fixed": bool(self.service.settings.model),
+            }
+        )
+
+    @web.authenticated
+    @may_execute
+    async def patch(self) -> None:
+        change: commands.SettingsChange = parse(self.request.body, commands.SettingsChange)
+        loosens = change.low_risk or change.scratch_folders
+        for mode in change.approval_mode or "ask", "auto" if loosens else "ask":
+            self.service.rules().permit(mode)
+        if change.model:
+            await self.service.check_model(change.model)
+        self.service.choices.preferences.update(**msgspec.to_builtins(change))
+        await self._describe()
+
+
 class Description(Api):
     @web.authenticated
     @authorized
@@ -195,5 +245,6 @@ ROUTES: list[tuple[Any, ...]] = [
     (TASK + "/command", Command),
     (r"/api/chat/workspace/([^/]+)/(files|output)", Listing),
     (r"/api/chat/workspace/([^/]+)/files/(.+)", File),
+    (r"/api/chat/settings", Settings),
     (r"/api/chat/openapi\.yaml", Description),
 ]

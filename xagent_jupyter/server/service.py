@@ -3,8 +3,6 @@
 import asyncio
 import os
 from collections.abc import Sequence
-from functools import cache
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -14,6 +12,7 @@ from platformdirs import user_cache_path
 
 from ..engine import prompts
 from ..engine.host import Kernel, NoModel
+from ..engine.policy import Rules
 from ..engine.runner import Runner
 from ..engine.slots import Slots
 from ..models.catalog import Catalog
@@ -28,8 +27,11 @@ from ..store.log import Log
 from ..store.preferences import Preferences
 from ..store.presence import Presence
 from ..store.workspace import Workspace
-from ..tools import Tool
+from ..tools import Setup, Tool
+from ..tools.places import Places
+from .choices import Choices
 from .kernels import Kernels
+from .toolbox import Toolbox
 
 if TYPE_CHECKING:
     from .app import XAgent
@@ -44,10 +46,11 @@ class Service:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._presence = Presence(self.folder / "servers")
         self.log = Log(self.folder / "events.sqlite", self._presence.id)
-        self._preferences = Preferences(self.folder / "preferences.json")
+        self.choices = Choices(settings, Preferences(self.folder / "preferences.json"), server)
         self._catalog = Catalog(user_cache_path("xagent_jupyter") / "models")
         self._slots = Slots(settings.max_running_tasks)
         self.masker = Masker([*secrets_in(os.environ), server.identity_provider.token, door.secret])
+        self.toolbox = Toolbox(Setup(settings, server, self.masker))
         self.kernels = Kernels(server, door, self)
         # A task stays in memory while it is active or watched. Any other is folded when needed.
         self._runners: WeakValueDictionary[str, Runner] = WeakValueDictionary()
@@ -70,11 +73,12 @@ class Service:
     ) -> Runner:
         """A task with no turn yet. Its first message starts it."""
         if model is not None:
-            await self._check_model(model)
-        default: Any = self.settings.approval_mode
-        options = e.Options(mode or "auto", approve or default, model, budget)
+            await self.check_model(model)
+        self.rules().permit(approve or "ask")
+        options = e.Options(mode or "auto", approve or self.choices.approval_mode(), model, budget)
         runner = Runner(Task(uuid4().hex), self, self._slots)
         self._runners[runner.task.id] = runner
+        self.workspace(runner.task).area("scratch")
         runner.record(e.Created(options, await self.kernels.locate(origin)))
         return runner
 
@@ -102,9 +106,9 @@ class Service:
         if isinstance(command, c.Answer) and command.id == "model":
             command = c.Configure(model=command.text.strip())
         if isinstance(command, c.Configure) and isinstance(command.model, str):
-            await self._check_model(command.model)
+            await self.check_model(command.model)
             if "model" in self.controlled(task_id).task.questions:
-                self._preferences.update(model=command.model)
+                self.choices.preferences.update(model=command.model)
         runner = self.controlled(task_id)
         runner.command(command, user)
         return runner.task
@@ -125,6 +129,8 @@ class Service:
         runner = self.controlled(task_id)
         if runner.task.active and runner.task.runs:
             raise Conflict("The task is still active. Stop it first.")
+        if any(process.stop for process in runner.task.processes.values()):
+            raise Conflict("The task still has a process running. Stop it first.")
         self.log.delete(task_id)
         self._active.pop(task_id, None)
         runner.deleted = True
@@ -137,10 +143,11 @@ class Service:
         await asyncio.gather(*(runner.close() for runner in runners))
         for runner in runners:
             runner.recover(RESTARTED)
+        await self.toolbox.close()
         await self._catalog.close()
         self._presence.close()
 
-    async def _check_model(self, name: str) -> None:
+    async def check_model(self, name: str) -> None:
         try:
             await self._catalog.check(name)
         except ModelError as error:
@@ -148,8 +155,8 @@ class Service:
 
     async def _warm_up(self) -> None:
         """Do the slow imports while the user is still typing. Any fault shows when a task runs."""
-        await asyncio.to_thread(_installed_tools)
-        if name := self.settings.model or self._preferences.read().model:
+        await self.toolbox.load()
+        if name := self.choices.model():
             await asyncio.gather(self._catalog.get(name, {}), return_exceptions=True)
 
     # The engine's `Host`.
@@ -165,23 +172,23 @@ class Service:
 
     async def model(self, task: Task) -> Model:
         environment = await self.kernels.environment(task)
-        name = task.options.model or self.settings.model or self._preferences.read().model
+        name = task.options.model or self.choices.model()
         if not name and task.origin.asks == "card":
             raise NoModel(self._catalog.choices(environment))
         return await self._catalog.get(name or "local:", environment)
 
     async def tools(self, task: Task) -> list[Tool]:
-        return _installed_tools()
+        link = self.kernels.links.get(task.origin.kernel_id or "")
+        return await self.toolbox.tools(link.tools if link else [])
+
+    def rules(self) -> Rules:
+        return self.choices.rules()
+
+    def places(self, task: Task) -> Places:
+        return self.choices.places(task, self.workspace(task))
 
     def kernel(self, task: Task, lane: int) -> Kernel:
         return self.kernels.of(task, lane)
 
     def workspace(self, task: Task) -> Workspace:
         return Workspace(self.folder / "workspaces" / task.id)
-
-
-@cache
-def _installed_tools() -> list[Tool]:
-    """In a stable order, so that the provider's cache holds."""
-    points = sorted(entry_points(group="xagent_jupyter.tools"), key=lambda point: point.name)
-    return [tool for point in points for tool in point.load()]

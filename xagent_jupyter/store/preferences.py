@@ -6,23 +6,34 @@ from uuid import uuid4
 
 import msgspec
 
+from ..protocol.commands import Approve
 from ..protocol.errors import Unusable
 
 
 class Chosen(msgspec.Struct, frozen=True):
+    """What is None is left to the server's setting of the same name."""
+
     format: int = 1
     model: str | None = None
+    approval_mode: Approve | None = None
+    low_risk: bool | None = None
+    scratch_folders: list[str] | None = None
+    bypassed_tools: list[str] | None = None
 
 
 class Preferences:
-    """Read anew each time, since another server may share the file."""
+    """Read anew whenever it has changed, since another server may share the file."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._last: tuple[object, Chosen] = (None, Chosen())
 
     def read(self) -> Chosen:
         try:
-            return msgspec.json.decode(self._path.read_bytes(), type=Chosen)
+            stat = self._path.stat()
+            if (stamp := (stat.st_ino, stat.st_mtime_ns, stat.st_size)) != self._last[0]:
+                self._last = stamp, msgspec.json.decode(self._path.read_bytes(), type=Chosen)
+            return self._last[1]
         except FileNotFoundError:
             return Chosen()
         except msgspec.DecodeError as error:
@@ -32,3 +43,4 @@ class Preferences:
         draft = self._path.with_suffix(f".{uuid4().hex}")
         draft.write_bytes(msgspec.json.encode(msgspec.structs.replace(self.read(), **changes)))
         draft.replace(self._path)
+        self._last = (None, Chosen())

@@ -1,5 +1,5 @@
 """The agent's tools: a file for each family, found through an entry point like anyone else's."""
 
-from .api import Action, Context, Tool, ToolError, Use
+from .api import Action, Context, Family, Setup, Tool, ToolError, Use
 
-__all__ = ["Action", "Context", "Tool", "ToolError", "Use"]
+__all__ = ["Action", "Context", "Family", "Setup", "Tool", "ToolError", "Use"]

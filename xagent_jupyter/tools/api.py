@@ -1,9 +1,11 @@
 """What a tool is, and what it is given to work with."""
 
 import inspect
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import msgspec
@@ -11,9 +13,12 @@ import msgspec
 from ..protocol.chat import ToolSpec
 from ..protocol.events import Access, Choice, Event, Shown
 from ..protocol.jobs import Result
+from ..protocol.link import VARIABLE
 from ..protocol.outputs import Output
-from ..protocol.task import Task
+from ..protocol.secrets import Masker, is_secret_name
+from ..protocol.task import Entity, Task
 from ..store.workspace import Workspace
+from .places import Places
 
 
 class ToolError(Exception):
@@ -24,11 +29,23 @@ class Context(Protocol):
     task: Task
     lane: int
     workspace: Workspace
+    places: Places
+    masker: Masker
+    owner: Any  # Of the tool that is being used.
+    # The files as the reply's earlier calls would leave them. `action` reads and adds to this, so
+    # that each diff follows from the last. `run` gets only what its own `action` has put there.
+    planned: dict[Path, bytes]
 
     def record(self, *events: Event) -> None: ...
 
+    def notify(self, *streaming: Entity) -> None:
+        """Tell viewers of a change that is not an event, such as more output of a process."""
+
     def show(self, *outputs: Output) -> None:
-        """Add to the call's result. The card shows it at once."""
+        """Add to the call's result. The card shows it at once, masked and within the limits."""
+
+    def changed(self, *paths: Path) -> None:
+        """Name files that the call has made or changed, for the summary and the output route."""
 
     async def in_kernel(self, job: str, **arguments: Any) -> Result:
         """Have the kernel's executor do a job, when its turn comes, and show its output."""
@@ -38,8 +55,15 @@ class Context(Protocol):
 
 
 class Action(msgspec.Struct, frozen=True):
+    """It is worked out again just before the call runs. An approval holds only if `shown` and
+    `basis` are then still the same."""
+
     title: str
-    shown: list[Shown] = []  # Exactly what would be done. The approval holds for this alone.
+    shown: list[Shown] = []  # Exactly what would be done.
+    paths: list[Path] = []  # What it reads or writes, resolved. A guarded one makes it ask.
+    basis: str = ""  # A digest of whatever it would overwrite.
+    low_risk: bool = False  # It only reads, or only writes to scratch folders.
+    editable: str | None = None  # The text argument that the user may change before allowing.
 
 
 class Use(msgspec.Struct, forbid_unknown_fields=True):
@@ -52,6 +76,8 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
     access: ClassVar[Access] = "asks"
     # The call begins by waiting for the kernel or the user, and until then Stop leaves it not run.
     waits_first: ClassVar[bool] = False
+    # It blocks until there is news, so making it again and again is not being stuck.
+    polls: ClassVar[bool] = False
 
     async def action(self, context: Context) -> Action:
         """Say what `run` would do, and change nothing."""
@@ -66,9 +92,11 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
 class Tool:
     spec: ToolSpec
     bind: Callable[[dict[str, Any]], Use]  # Raises `ToolError` for bad arguments.
+    access: Access
+    owner: Any = None
 
     @classmethod
-    def of(cls, use: type[Use]) -> "Tool":
+    def of(cls, use: type[Use], owner: Any = None) -> "Tool":
         name = re.sub(r"(?<!^)(?=[A-Z])", "_", use.__name__).lower()
         description = " ".join((inspect.getdoc(use) or "").split())
 
@@ -78,7 +106,39 @@ class Tool:
             except msgspec.ValidationError as error:
                 raise ToolError(f"Bad arguments for {name}: {error}") from error
 
-        return cls(ToolSpec(name, description, schema_of(use)), bind)
+        return cls(ToolSpec(name, description, schema_of(use)), bind, use.access, owner)
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Any  # The `XAgent`, with its traits.
+    server: Any  # Jupyter's `ServerApp`.
+    masker: Masker  # `learn` any credential that a family holds.
+
+    def environment(self) -> dict[str, str]:
+        """For child processes: the server's, without secrets or the way back to the server."""
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if not (is_secret_name(name) or name == VARIABLE or self.masker.mask(value) != value)
+        }
+
+
+class Family:
+    """Tools that depend on settings, or that keep something open. A server makes one of each.
+
+    An entry point in the group `xagent_jupyter.tools` names a subclass, or a list of tools.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    async def tools(self) -> list[Tool]:
+        """Those that are set up, in a stable order. It is asked before every request and call."""
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        """The server is stopping."""
 
 
 def schema_of(struct: type[msgspec.Struct]) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """Tools that work in the user's kernel."""
 
+from typing import Any
+
+from ..protocol.chat import ToolSpec
 from ..protocol.events import Shown
 from .api import Action, Context, Tool, ToolError, Use, headline
 
@@ -15,7 +18,7 @@ class RunPython(Use):
     async def action(self, context: Context) -> Action:
         first = headline(self.code)
         title = first.lstrip("# ") if first.startswith("#") else ""
-        return Action(title or "Run Python", [Shown(self.code, "python")])
+        return Action(title or "Run Python", [Shown(self.code, "python")], editable="code")
 
     async def run(self, context: Context) -> None:
         if (await context.in_kernel("run", code=self.code)).failed:
@@ -38,6 +41,25 @@ class InspectVariable(Use):
     async def run(self, context: Context) -> None:
         if (await context.in_kernel("inspect", name=self.name)).failed:
             raise ToolError
+
+
+class _CallFunction(Use):
+    waits_first = True
+    name: str
+    arguments: dict[str, Any]
+
+    async def action(self, context: Context) -> Action:
+        given = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
+        return Action(f"Call {self.name}", [Shown(f"{self.name}({given})", "python")])
+
+    async def run(self, context: Context) -> None:
+        if (await context.in_kernel("call", name=self.name, given=self.arguments)).failed:
+            raise ToolError
+
+
+def notebook_tool(spec: ToolSpec) -> Tool:
+    """A function that the user has decorated. It is Python in their kernel, so it asks."""
+    return Tool(spec, lambda arguments: _CallFunction(spec.name, arguments), "asks")
 
 
 tools = [Tool.of(RunPython), Tool.of(InspectVariable)]

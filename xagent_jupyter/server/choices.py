@@ -1,0 +1,59 @@
+"""The settings in force: the user's preferences over the server's traits, within what the
+operator permits."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jupyter_core import paths
+
+from ..engine.policy import Rules
+from ..protocol.commands import Approve
+from ..protocol.task import Task
+from ..store.preferences import Preferences
+from ..store.workspace import Workspace
+from ..tools.places import Places
+
+if TYPE_CHECKING:
+    from .app import XAgent
+
+
+class Choices:
+    def __init__(self, settings: "XAgent", preferences: Preferences, server: Any) -> None:
+        self.preferences = preferences
+        self._settings = settings
+        self._root = Path(server.root_dir).resolve()
+        folders = [*paths.jupyter_config_path(), *paths.jupyter_path(), server.runtime_dir]
+        folders += filter(None, [settings.data_dir, server.config_file, settings.ssh_config])
+        self._private = tuple(Path(folder).expanduser().resolve() for folder in folders)
+
+    def value(self, name: str) -> Any:
+        chosen = getattr(self.preferences.read(), name)
+        return getattr(self._settings, name) if chosen is None else chosen
+
+    def model(self) -> str | None:
+        return self._settings.model or self.preferences.read().model
+
+    def modes(self) -> tuple[Approve, ...]:
+        if not self._settings.allow_auto_approve:
+            return ("ask",)
+        return ("ask", "auto", "bypass") if self._settings.allow_bypass else ("ask", "auto")
+
+    def approval_mode(self) -> Approve:
+        mode: Approve = self.value("approval_mode")
+        return mode if mode in self.modes() else "ask"
+
+    def rules(self) -> Rules:
+        low_risk = self._loosened("low_risk")
+        return Rules(self.modes(), low_risk, frozenset(self.value("bypassed_tools")))
+
+    def places(self, task: Task, workspace: Workspace) -> Places:
+        configured = (self._root / os.path.expanduser(f) for f in self._loosened("scratch_folders"))  # noqa: PTH111
+        scratch = workspace.root / "scratch", *(folder.resolve() for folder in configured)
+        folder = Path(task.origin.folder or self._root).resolve()
+        return Places(folder, self._root, workspace.root, scratch, self._private)
+
+    def _loosened(self, name: str) -> Any:
+        """Where every call must ask, only the operator can make an exception."""
+        free = self._settings.allow_auto_approve
+        return self.value(name) if free else getattr(self._settings, name)

@@ -1,0 +1,48 @@
+"""Every family of tools that is installed."""
+
+import asyncio
+import logging
+from importlib.metadata import entry_points
+from typing import Any
+
+from ..tools import Family, Setup, Tool
+
+log = logging.getLogger(__name__)
+
+
+class Toolbox:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._families: list[Family | list[Tool]] = []
+        self._loading: asyncio.Task[None] | None = None
+
+    async def load(self) -> None:
+        self._loading = self._loading or asyncio.create_task(self._load())
+        if not self._loading.done():
+            await asyncio.shield(self._loading)
+
+    async def _load(self) -> None:
+        for point in await asyncio.to_thread(_points):
+            try:
+                loaded = await asyncio.to_thread(point.load)
+                self._families.append(loaded(self._setup) if callable(loaded) else list(loaded))
+            except Exception as error:  # A broken package costs its own tools.
+                log.warning("The tools of %s were not loaded: %r", point.value, error)
+
+    async def tools(self, extra: list[Tool]) -> list[Tool]:
+        """In a stable order, so that the provider's cache holds. No tool can replace another."""
+        await self.load()
+        found: dict[str, Tool] = {}
+        for family in [*self._families, extra]:
+            for tool in await family.tools() if isinstance(family, Family) else family:
+                found.setdefault(tool.spec.name, tool)
+        return list(found.values())
+
+    async def close(self) -> None:
+        closing = (family.close() for family in self._families if isinstance(family, Family))
+        await asyncio.gather(*closing, return_exceptions=True)
+
+
+def _points() -> list[Any]:
+    points = entry_points(group="xagent_jupyter.tools")
+    return sorted(points, key=lambda p: (not p.value.startswith("xagent_jupyter."), p.name))

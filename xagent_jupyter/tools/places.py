@@ -1,0 +1,42 @@
+"""Where a path leads, and whether the agent may go there unasked."""
+
+import os
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Places:
+    """Every path in here is free of symbolic links."""
+
+    folder: Path  # Where relative paths start.
+    root: Path  # The server's.
+    workspace: Path
+    scratch: tuple[Path, ...] = ()
+    settings: tuple[Path, ...] = ()  # Jupyter's and our own.
+
+    def resolve(self, path: str) -> Path:
+        return Path(os.path.realpath(self.folder / os.path.expanduser(path)))  # noqa: PTH111
+
+    def is_guarded(self, path: Path) -> bool:
+        """Whether even reading a resolved path asks, and even with Auto-approve on."""
+        if path.is_relative_to(self.workspace):
+            return _hidden(path, self.workspace)
+        if any(path.is_relative_to(folder) for folder in self.settings):
+            return True
+        if fnmatch(path.name.lower(), "jupyter*_config.*"):
+            return True
+        bases = (base for base in (self.root, *self.scratch) if path.is_relative_to(base))
+        return all(_hidden(path, base) for base in bases)
+
+    def is_scratch(self, path: Path) -> bool:
+        return any(folder in path.parents for folder in self.scratch)
+
+    def label(self, path: Path) -> str:
+        """As short as it can be while `resolve` gives it back."""
+        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+
+
+def _hidden(path: Path, base: Path) -> bool:
+    return any(part.startswith(".") for part in path.relative_to(base).parts)
