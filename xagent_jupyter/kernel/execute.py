@@ -8,7 +8,7 @@ import linecache
 import re
 import sys
 import traceback
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from itertools import count
 from typing import Any
 
@@ -16,11 +16,12 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from ..protocol.jobs import Result
 from ..protocol.outputs import Plain
-from . import variables
+from . import functions, variables
 from .capture import Capture, patched
 from .changes import Changes
 
 _numbers = count(1)
+_USERS_CODE = re.compile(r"<agent-|<ipython-input-|ipykernel_\d")
 _NESTS = re.compile(r"asyncio\.run\(|run_until_complete\(")
 
 
@@ -34,22 +35,43 @@ def run(shell: InteractiveShell, capture: Capture, code: str) -> Result:
         capture.add(Plain("".join(traceback.format_exception_only(error)), "error"))
         return Result(failed=True)
 
+    def evaluate() -> Any:
+        if _NESTS.search(source):
+            _allow_nesting()
+        value = _evaluate(tree, name, shell.user_global_ns)
+        return None if code.rstrip().endswith(";") else value
+
+    return _attempt(shell, capture, tree, evaluate)
+
+
+def call_function(
+    shell: InteractiveShell, capture: Capture, name: str, given: dict[str, Any]
+) -> Result:
+    def evaluate() -> Any:
+        value = functions.call(name, given)
+        value = _wait_for(value) if inspect.iscoroutine(value) else value
+        return print(value) if isinstance(value, str) else value
+
+    return _attempt(shell, capture, ast.Module([], []), evaluate)
+
+
+def _attempt(
+    shell: InteractiveShell, capture: Capture, tree: ast.Module, evaluate: Callable[[], Any]
+) -> Result:
     changes, old_figures = Changes(shell, tree), _figures()
     problem = None
     try:
         # `exit()` would end the kernel, and the user's variables with it.
         with shell.builtin_trap, patched(shell, "ask_exit", sys.exit):
-            if _NESTS.search(source):
-                _allow_nesting()
-            value = _evaluate(tree, name, shell.user_global_ns)
-            if value is not None and not code.rstrip().endswith(";") and not _is_drawing(value):
+            value = evaluate()
+            if value is not None and not _is_drawing(value):
                 capture.display(value)
     except KeyboardInterrupt:
         raise
     except SystemExit as leaving:
         problem = f"The code exited with {leaving.code!r}." if leaving.code else None
     except BaseException as error:
-        problem = _traceback(error, name)
+        problem = _traceback(error)
     finally:
         _show_figures(shell, capture, old_figures)
     if problem:
@@ -117,10 +139,10 @@ def _allow_nesting() -> asyncio.AbstractEventLoop | None:
     return loop
 
 
-def _traceback(error: BaseException, name: str) -> str:
+def _traceback(error: BaseException) -> str:
     """The agent's own lines and the message. A library's inner frames only cost tokens."""
     frames = traceback.extract_tb(error.__traceback__)
-    ours = [frame for frame in frames if frame.filename == name or "ipykernel_" in frame.filename]
+    ours = [frame for frame in frames if _USERS_CODE.search(frame.filename)]
     lines = [f"  line {frame.lineno}, in {frame.name}: {frame.line}\n" for frame in ours[-8:]]
     return "".join(["Traceback:\n", *lines, *traceback.format_exception_only(error)])
 

@@ -22,6 +22,11 @@ from . import address, execute, variables
 from .capture import Capture
 from .link import Link
 
+_WORK: dict[str, Callable[..., Result]] = {
+    "run": execute.run,
+    "inspect": execute.inspect_variable,
+    "call": execute.call_function,
+}
 _SERVE = "__import__('xagent_jupyter.kernel.session', fromlist='_').serve()"
 
 
@@ -102,11 +107,10 @@ class Executor:
 
         if op == "describe":
             return Result(value=variables.scene(self._shell, **arguments))
-        work: Any = {"run": execute.run, "inspect": execute.inspect_variable}[op]
         capture = Capture(self._shell, send)
         with capture.running(in_cell):
             try:
-                result: Result = work(self._shell, capture, **arguments)
+                result = _WORK[op](self._shell, capture, **arguments)
             except Exception as error:
                 capture.add(Plain(f"{type(error).__name__}: {error}", "error"))
                 return Result(failed=True)

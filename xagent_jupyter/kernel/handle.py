@@ -180,7 +180,7 @@ def begin(
     if here.executor.busy:
         raise AgentError("The agent's own code cannot start another task.")
     link, origin = here.link(), _origin(here)
-    here.share_environment()
+    here.share()
     chosen = {name: value for name, value in options.items() if value is not None}
     if follow_up:
         task_id, turn = link.ask("continue", task_id=here.last_task, origin=origin, options=chosen)

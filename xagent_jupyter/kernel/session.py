@@ -13,7 +13,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from ..protocol.link import PROTOCOL, Address
 from ..protocol.secrets import secrets_in
-from . import address, cells
+from . import address, cells, functions
 from .errors import AgentError
 from .executor import Executor
 from .link import Link
@@ -25,14 +25,14 @@ class Session:
     def __init__(self, shell: InteractiveShell) -> None:
         self.shell = shell
         self.address: Address | None = None
-        self.executor = Executor(shell, self.share_environment)
+        self.executor = Executor(shell, self.share)
         self.followers: dict[tuple[str, int], list[Callable[[dict[str, Any]], None]]] = {}
         self.last_task: str | None = None
         self._life = uuid4().hex
         self._link: Link | None = None
-        self._shared: dict[str, str] | None = None
+        self._shared: dict[str, Any] = {}
         cells.remember(shell)
-        shell.events.register("post_execute", self.share_environment)
+        shell.events.register("post_execute", self.share)
 
     def link(self) -> Link:
         if not (self._link and self._link.open):
@@ -42,20 +42,15 @@ class Session:
             except AgentError:
                 self.address = None
                 raise
-            link.ask("hello", protocol=PROTOCOL, life=self._life, **self._environment())
-            self._link, self._shared = link, dict(os.environ)
+            self._shared = _offerings()
+            link.ask("hello", protocol=PROTOCOL, life=self._life, **self._shared)
+            self._link = link
         return self._link
 
-    def share_environment(self) -> None:
-        """The server needs the notebook's provider keys to use them, and its secrets to mask."""
-        if self._link and (now := dict(os.environ)) != self._shared:
+    def share(self) -> None:
+        if self._link and (now := _offerings()) != self._shared:
             self._shared = now
-            self._link.tell("environment", **self._environment())
-
-    def _environment(self) -> dict[str, Any]:
-        now = dict(os.environ)
-        providers = {name: value for name, value in now.items() if _PROVIDER_VARIABLE.search(name)}
-        return {"providers": providers, "secrets": secrets_in(now)}
+            self._link.tell("offer", **now)
 
     def _hear(self, link: Link, frame: dict[str, Any]) -> None:
         match frame["type"]:
@@ -68,6 +63,13 @@ class Session:
                     follower(frame)
         with self.executor.news:
             self.executor.news.notify_all()
+
+
+def _offerings() -> dict[str, Any]:
+    """The notebook's provider keys for the server to use, its secrets to mask, and its tools."""
+    now = dict(os.environ)
+    providers = {name: value for name, value in now.items() if _PROVIDER_VARIABLE.search(name)}
+    return {"providers": providers, "secrets": secrets_in(now), "tools": functions.specs()}
 
 
 @cache

@@ -92,20 +92,18 @@ class KernelSocket(Socket):
             raise Forbidden("That task belongs to another kernel.")
         return runner
 
-    def op_hello(self, protocol: int, life: str, **environment: Any) -> None:
+    def op_hello(self, protocol: int, life: str, **offerings: Any) -> None:
         if protocol != link.PROTOCOL:
             raise Conflict("The kernel and the server have different versions of xagent-jupyter.")
         self._kernels = self.service.kernels
         self._link = Link(life, self._tell, partial(self._kernels.signal, self._kernel_id))
         self._kernels.links[self._kernel_id] = self._link
-        self.op_environment(**environment)
+        self.op_offer(**offerings)
 
-    def op_environment(self, providers: dict[str, str], secrets: list[str]) -> None:
+    def op_offer(self, providers: dict[str, str], secrets: list[str], tools: Any) -> None:
         self.service.masker.learn(secrets)
         self.link.environment = providers
-
-    def op_tools(self, specs: Any) -> None:
-        self.link.tools = [notebook_tool(spec) for spec in msgspec.convert(specs, list[ToolSpec])]
+        self.link.tools = [notebook_tool(spec) for spec in msgspec.convert(tools, list[ToolSpec])]
 
     def op_scene(self, scene: Any) -> None:
         self.link.set_scene(msgspec.convert(scene, Scene))

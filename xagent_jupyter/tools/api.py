@@ -15,6 +15,7 @@ from ..protocol.events import Access, Choice, Event, Shown
 from ..protocol.jobs import Result
 from ..protocol.link import VARIABLE
 from ..protocol.outputs import Output
+from ..protocol.schema import schema_of
 from ..protocol.secrets import Masker, is_secret_name
 from ..protocol.task import Entity, Task
 from ..store.workspace import Workspace
@@ -139,26 +140,6 @@ class Family:
 
     async def close(self) -> None:
         """The server is stopping."""
-
-
-def schema_of(struct: type[msgspec.Struct]) -> dict[str, Any]:
-    """A JSON schema without references or titles: not every server follows the one, and a small
-    model pays for every token of the other."""
-    (schema,), named = msgspec.json.schema_components([struct], ref_template="{name}")
-
-    def inline(node: Any) -> Any:
-        if isinstance(node, list):
-            return [inline(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if "$ref" in node:
-            node = {
-                k: v for k, v in named[node["$ref"]].items() if k not in ("title", "description")
-            }
-        return {key: inline(value) for key, value in node.items()}
-
-    flat: dict[str, Any] = inline(schema)
-    return flat
 
 
 def headline(text: str, width: int = 80) -> str:
