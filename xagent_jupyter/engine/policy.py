@@ -8,6 +8,8 @@ from ..protocol.commands import Approve
 from ..protocol.errors import Forbidden
 from ..protocol.events import Options, Review
 
+LOW_RISK = "the low-risk rule"
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -37,5 +39,5 @@ def judged(tool: str, review: Review, options: Options, rules: Rules) -> Review:
         elif tool in options.allowed and "auto" in rules.modes:
             waiver = "the user, for this task"
         elif rules.low_risk and review.low_risk:
-            waiver = "the low-risk rule"
+            waiver = LOW_RISK
     return replace(review, asks=waiver is None, waived_by=waiver)

@@ -37,6 +37,10 @@ class Context(Protocol):
     # that each diff follows from the last. `run` gets only what its own `action` has put there.
     planned: dict[Path, bytes]
 
+    @property
+    def as_low_risk(self) -> bool:
+        """In `run`: whether it is only the low-risk rule that lets this call run unasked."""
+
     def record(self, *events: Event) -> None: ...
 
     def notify(self, *streaming: Entity) -> None:
