@@ -10,7 +10,7 @@ from traitlets import Bool, Dict, Enum, Int, List, Unicode, default
 
 from ..protocol.errors import Unusable
 from ..store.log import UnreadableLog
-from . import kernel_socket, rest, sockets
+from . import kernel_socket, pages, rest, sockets
 from .door import close_door, open_door
 from .saving import refresh_outputs
 from .service import Service
@@ -85,7 +85,8 @@ class XAgent(ExtensionApp):
         return self._service
 
     def initialize_handlers(self) -> None:
-        self.handlers.extend([*rest.ROUTES, *sockets.ROUTES, *kernel_socket.ROUTES])
+        self.pages = pages.Pages()
+        self.handlers.extend([*rest.ROUTES, *sockets.ROUTES, *kernel_socket.ROUTES, *pages.ROUTES])
 
     async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
         # Only now is the port final.
@@ -98,9 +99,10 @@ class XAgent(ExtensionApp):
             return
         serverapp.contents_manager.register_pre_save_hook(self._before_save)
 
-    def _before_save(self, model: dict[str, Any], **_: Any) -> None:
+    def _before_save(self, model: dict[str, Any], path: str, **_: Any) -> None:
         if model.get("type") == "notebook" and self._service:
             refresh_outputs(model.get("content") or {}, self._service)
+            self._service.records.before_save(path, model.get("content") or {})
 
     def current_activity(self) -> bool:
         return bool(self._service and self._service.working)

@@ -28,6 +28,29 @@ paths:
                 required: [task_id]
                 properties: { task_id: { type: string } }
         default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/adoption:
+    post:
+      operationId: adoptRecord
+      summary: Make a task of a run that a notebook holds, with nothing run, to follow it up.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [data]
+              additionalProperties: false
+              properties:
+                data: { type: object, description: The output's MIME bundle. }
+                notebook: { type: [string, "null"] }
+                cell_id: { type: [string, "null"] }
+      responses:
+        "200":
+          description: The new task.
+          content:
+            application/json:
+              schema: { type: object, required: [task_id] }
+        default: { $ref: "#/components/responses/Refusal" }
   /api/chat/tasks:
     get:
       operationId: listTasks
@@ -136,6 +159,13 @@ paths:
       responses:
         "101": { description: The socket is open. }
         default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/page:
+    get:
+      operationId: answerForNotebooks
+      summary: A WebSocket on which a JupyterLab page reads and edits its notebooks for the agent.
+      responses:
+        "101": { description: The socket is open. }
+        default: { $ref: "#/components/responses/Refusal" }
   /api/chat/workspace/{id}/files:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -186,6 +216,31 @@ paths:
       responses:
         "204": { description: Deleted. }
         default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/settings:
+    get:
+      operationId: getSettings
+      responses:
+        "200": { $ref: "#/components/responses/Settings" }
+        default: { $ref: "#/components/responses/Refusal" }
+    patch:
+      operationId: changeSettings
+      summary: Change the user's settings. Null gives one back to the server's default.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                model: { type: [string, "null"] }
+                approval_mode: { enum: [ask, auto, bypass, null] }
+                low_risk: { type: [boolean, "null"] }
+                scratch_folders: { type: [array, "null"], items: { type: string, minLength: 1 } }
+                bypassed_tools: { type: [array, "null"], items: { type: string } }
+      responses:
+        "200": { $ref: "#/components/responses/Settings" }
+        default: { $ref: "#/components/responses/Refusal" }
   /api/chat/openapi.yaml:
     get:
       operationId: describe
@@ -220,6 +275,22 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Status" }
+    Settings:
+      description: The settings in force, and what can be chosen.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [model, approval_mode, low_risk, scratch_folders, bypassed_tools]
+            properties:
+              model: { type: [string, "null"] }
+              model_is_fixed: { type: boolean, description: The server's own setting decides. }
+              approval_mode: { $ref: "#/components/schemas/Approve" }
+              approval_modes: { type: array, items: { $ref: "#/components/schemas/Approve" } }
+              low_risk: { type: boolean }
+              scratch_folders: { type: array, items: { type: string } }
+              bypassed_tools: { type: array, items: { type: string } }
+              always_ask_tools: { type: array, items: { type: string } }
     Files:
       description: A list of files.
       content:
@@ -274,7 +345,7 @@ components:
           additionalProperties: false
           type: object
           properties:
-            type: { enum: [remove_message] }
+            type: { enum: [remove_message, stop_process] }
             id: { type: string }
         - required: [type, id]
           additionalProperties: false
@@ -291,6 +362,10 @@ components:
             ids: { type: array, minItems: 1, items: { type: string } }
             allow: { type: boolean }
             reason: { type: [string, "null"], maxLength: 200000 }
+            edited:
+              type: [string, "null"]
+              description: When allowing one call, new text for the argument that it names in `editable`.
+            for_task: { type: boolean, description: Also allow these tools for the rest of the task. }
         - required: [type]
           additionalProperties: false
           type: object
@@ -299,6 +374,7 @@ components:
             mode: { $ref: "#/components/schemas/Mode" }
             approve: { $ref: "#/components/schemas/Approve" }
             model: { type: string }
+            allowed: { type: array, items: { type: string }, description: Tools allowed for the task. }
             budget: { $ref: "#/components/schemas/Budget" }
     Status:
       type: object
