@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from .kernel.errors import AgentError
+    from .kernel.functions import tool
     from .kernel.handle import Handle, start
 
-__all__ = ["AgentError", "Handle", "start"]
+__all__ = ["AgentError", "Handle", "start", "tool"]
 
-_HOMES = {"AgentError": "errors", "Handle": "handle", "start": "handle"}
+_HOMES = {"AgentError": "errors", "Handle": "handle", "start": "handle", "tool": "functions"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,8 @@ import pytest
 from support.scripted import python, say
 from support.server import until
 
+from xagent_jupyter.protocol.mime import pictures_in
+
 
 @pytest.fixture
 def run(model, kernel):
@@ -82,7 +84,7 @@ def test_a_frame_becomes_a_table_of_plain_text(run, kernel):
 def test_a_plot_is_shown_once_and_sent_to_the_model(run, model, ending):
     call, told = run(f"import matplotlib.pyplot as plt\nplt.plot([1, 2])\n{ending}")
     assert ([output["kind"] for output in call["outputs"]], told[:6]) == (["image"], "[plot]")
-    uri = run.cell.record["pictures"][0]["uri"]
+    uri = pictures_in(run.cell.displays[0]["data"])[call["outputs"][0]["picture"]]
     assert base64.b64decode(uri.partition(",")[2]).startswith(b"\x89PNG")
     assert uri in str(model.requests[-1].messages)
     assert len(run.cell.displays) == 1

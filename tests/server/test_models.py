@@ -18,7 +18,7 @@ def test_with_no_model_set_the_card_asks_once_and_nothing_is_sent_before(model, 
     cell, task = kernel.agent("%xagent Hi.")
     (question,) = task.wait("waiting_for_user")["questions"]
     embedded, hosted = question["choices"]
-    assert (embedded["value"], hosted["value"][:7]) == ("local:", "openai:")
+    assert (embedded["value"][:6], hosted["value"][:7]) == ("local:", "openai:")
     assert "GB" in embedded["detail"]
     assert model.url in hosted["detail"]
     assert task.post("answer", id="model", text="gpt").status_code == 400

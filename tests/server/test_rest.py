@@ -101,7 +101,7 @@ def routes(task_id):
     for pattern, handler in rest.ROUTES:
         path = pattern.replace("([^/]+)", task_id).replace("(.+)", "uploads/a.txt")
         path = path.replace("(files|output)", "files").replace("\\", "")
-        for method in {"get", "post", "put", "delete"} & vars(handler).keys():
+        for method in {"get", "post", "put", "patch", "delete"} & vars(handler).keys():
             yield method.upper(), path[1:]
 
 

@@ -3,18 +3,22 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import msgspec
+from msgspec.structs import replace
+
 from ..protocol import events as e
-from ..protocol import fold, limits
+from ..protocol import fold, likeness, limits
 from ..protocol.chat import ToolCall
 from ..protocol.jobs import Result
 from ..protocol.outputs import Output, Plain, clipped
-from ..protocol.secrets import MaskedStream
+from ..protocol.secrets import MASK, MaskedStream
 from ..protocol.task import Call, Entity
 from ..tools import Tool, ToolError, Use
-from . import moves, policy
+from . import moves, policy, prompts
 from .journal import Journal
 
 log = logging.getLogger(__name__)
@@ -26,6 +30,8 @@ class _Unanswered(Exception):
 
 async def offered(journal: Journal, lane: int) -> list[Tool]:
     task = journal.task
+    if task.replay:
+        return await journal.host.tools(task)
     if task.run.mode == "flash":
         return []
     plans = lane == e.MAIN and (task.run.mode != "balanced" or task.plan is not None)
@@ -84,11 +90,13 @@ def _footing(review: e.Review) -> object:
     return review.basis, review.guarded
 
 
-async def _prepare(
-    context: "CallContext", name: str, parse: Callable[[], Any]
-) -> tuple[Use, e.Review]:
-    journal, places = context.journal, context.places
-    tools = {tool.spec.name: tool for tool in await offered(journal, context.lane)}
+def signature(tool: str, review: e.Review) -> str:
+    """Of exactly what the user was shown."""
+    return sha256(msgspec.json.encode([tool, review.shown, review.guarded])).hexdigest()[:32]
+
+
+async def bind(context: "CallContext", name: str, parse: Callable[[], Any]) -> tuple[Tool, Use]:
+    tools = {tool.spec.name: tool for tool in await offered(context.journal, context.lane)}
     if name not in tools:
         raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(tools)}.")
     try:
@@ -97,20 +105,37 @@ async def _prepare(
         raise ToolError(f"The arguments are not valid JSON: {error}") from error
     if not isinstance(arguments, dict):
         raise ToolError("The arguments must be a JSON object.")
-    use, context.owner = tools[name].bind(arguments), tools[name].owner
+    if tools[name].access != "free" and MASK in str(arguments):
+        raise ToolError(prompts.MASK_IN_CALL)
+    context.owner = tools[name].owner
+    return tools[name], tools[name].bind(arguments)
+
+
+async def _prepare(
+    context: "CallContext", name: str, parse: Callable[[], Any]
+) -> tuple[Use, e.Review]:
+    journal, places, replay = context.journal, context.places, context.task.replay
+    tool, use = await bind(context, name, parse)
     action = await use.action(context)
     review = e.Review(
         action.title,
         action.shown,
         action.basis,
         action.editable,
-        tools[name].access,
+        tool.access,
         [str(path) for path in action.paths if places.is_guarded(path)],
         action.low_risk,
         use.polls,
     )
-    judged = policy.judged(name, review, context.task.options, journal.host.rules())
-    return use, journal.masked(judged)
+    review = journal.masked(policy.judged(name, review, context.task.options, journal.host.rules()))
+    if (
+        replay
+        and replay.gate
+        and replay.gate.decided_by
+        and signature(name, review) in replay.covers
+    ):
+        review = replace(review, asks=False, waived_by=replay.gate.decided_by)
+    return use, review
 
 
 class CallContext:
@@ -131,6 +156,10 @@ class CallContext:
     def call(self) -> Call:
         assert self._call, "`action` must change nothing"
         return self._call
+
+    @property
+    def as_low_risk(self) -> bool:
+        return self.call.review.waived_by == policy.LOW_RISK
 
     def record(self, *events: e.Event) -> None:
         self.journal.record(*events)
@@ -190,4 +219,7 @@ class CallContext:
 
     def with_changes(self, ended: e.CallEnded) -> e.CallEnded:
         ended.variables, ended.files = self._variables, self._files
+        ended.digest = likeness.digest(
+            ended.outputs, str(self.places.folder), str(self.places.workspace)
+        )
         return ended

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from ..protocol import commands as c
 from ..protocol import events as e
+from ..protocol import script
 from ..protocol.errors import Conflict, NotFound, Refusal
 from ..protocol.outputs import Plain
 from ..protocol.task import Task
@@ -51,6 +52,8 @@ def interpret(task: Task, command: c.Command, user: str, rules: Rules) -> list[e
 
 def next_turn(task: Task) -> list[e.Event]:
     """Start the message that has waited for the task to come to rest, if there is one."""
+    if task.outcome and task.replay and isinstance(beat := task.replay.beat, script.Turn):
+        return _start_turn(task, beat.run.prompt, beat.run.resumed)
     for waits in ("pause", "queue") if task.outcome else ("pause",):
         for message in task.inbox.values():
             if message.waits == waits:
@@ -132,7 +135,8 @@ def _deliver(task: Task, message_id: str, text: str, delivery: c.Delivery) -> li
     if not task.runs or not (task.active or task.transition):
         return _start_turn(task, text)
     # Flash is one request, so once that is out there is no next one to steer.
-    if delivery == "steer" and (task.run.mode != "flash" or task.lanes[e.MAIN].unheard):
+    steerable = task.run.mode != "flash" or task.lanes[e.MAIN].unheard
+    if delivery == "steer" and steerable and not task.replay:
         return [e.Steered(text)]
     return [e.MessageKept(message_id, text, "queue")]
 
@@ -151,7 +155,9 @@ def _decide(task: Task, command: c.Decide, user: str, rules: Rules) -> list[e.Ev
     if not command.allow:
         refusal = Plain(prompts.denied(command.reason), "value")
         events += [e.CallEnded(name, "denied", [refusal]) for name in ids]
-    if command.for_task:
+    if command.for_task and calls[0].part.tool == "replay":
+        rules.permit("auto")  # The host remembers it for the cell.
+    elif command.for_task:
         if always := [call.part.tool for call in calls if call.review.access == "always"]:
             raise Refusal(f"{always[0]} always asks, so it cannot be allowed for the task.")
         allowed = sorted({*task.options.allowed, *(call.part.tool for call in calls)})

@@ -65,6 +65,12 @@ class Host(Protocol):
 
     async def tools(self, task: Task) -> list[Tool]: ...
 
+    async def has_model(self, task: Task) -> bool:
+        """Whether one has been chosen, and can be asked with nothing to set up or download."""
+
+    def trusts(self, task: Task) -> bool:
+        """Whether the user has allowed these very actions for this cell, to be replayed."""
+
     def rules(self) -> Rules: ...
 
     def places(self, task: Task) -> Places: ...

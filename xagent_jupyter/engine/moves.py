@@ -19,14 +19,27 @@ class AskModel:
     pass
 
 
-# Ask the model, run a call, or record what follows from the last reply.
-Move = AskModel | Call | list[e.Event]
+@dataclass(frozen=True)
+class Play:
+    pass
+
+
+# Ask the model, play a replay's next beat, run a call, or record what follows from the last reply.
+Move = AskModel | Play | Call | list[e.Event]
 
 
 def moves(task: Task, settings: Settings) -> Iterator[tuple[int, Move]]:
     """Each lane that could go on, with its next move. The others wait for a step or a person."""
     plan, main = task.plan, task.lanes[MAIN]
     pausing = task.transition == "pausing"
+    if task.replay:
+        # One thing at a time, in the recorded order.
+        call = next(iter(task.open_calls.values()), None)
+        if call and call.status == "running" and call is not task.replay.gate:
+            yield call.reply.lane, call
+        elif not (pausing or (call and call.status == "pending_approval")):
+            yield MAIN, Play()
+        return
     if not plan or plan.phase != "working" or main.open_calls:
         move = _next(task, main, settings)
         # Here each reply is a step of its own, so a pause holds the next one back.

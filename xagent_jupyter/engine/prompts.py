@@ -3,6 +3,7 @@
 from ..protocol import limits
 from ..protocol.jobs import Scene
 from ..protocol.outputs import Plain, as_text
+from ..protocol.secrets import MASK
 from ..protocol.task import Plan, Step, Task
 from ..tools.places import Places
 
@@ -24,6 +25,10 @@ EMPTY = "Your reply was empty. Call a tool, or give your answer."
 KERNEL_GONE = "The kernel has been restarted, so the variables from before are gone."
 NOT_RUN = "This call was not run."
 INTERRUPTED = "This call was interrupted, and may have done a part of its work."
+MASK_IN_CALL = (
+    f"{MASK} stands for a secret that you cannot see, and this call would put it in the secret's "
+    "place. Edit around it, or have your code read the real value."
+)
 STEP_FAILED = "FAILED:"
 
 

@@ -45,7 +45,7 @@ async def ask(
         return journal.record(e.Ending("failed", str(error)))
 
     window = task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
-    await _set_scene(journal, lane, window)
+    await set_scene(journal, lane, window)
     tools = [tool.spec for tool in await calls.offered(journal, lane.number)]
     journal.record(e.Requested(lane.number, model.name, window))
     assert lane.draft
@@ -65,7 +65,7 @@ async def ask(
         journal.record(*_accept(journal, lane, completion, proposals))
 
 
-async def _set_scene(journal: Journal, lane: Lane, window: int) -> None:
+async def set_scene(journal: Journal, lane: Lane, window: int) -> None:
     """Describe the kernel at the start of a turn, and again if it is no longer the same one."""
     task = journal.task
     kernel = journal.host.kernel(task, lane.number)

@@ -9,7 +9,7 @@ from ..protocol import commands as c
 from ..protocol import events as e
 from ..protocol.states import ENDS_IN, Outcome, State
 from ..protocol.task import Call, Task
-from . import calls, controls, moves, replies
+from . import calls, controls, moves, replay, replies
 from .context import History
 from .host import Host
 from .journal import Journal
@@ -65,6 +65,8 @@ class Runner(Journal):
 
         if isinstance(move, moves.AskModel):
             self._start(lane, replies.ask(self, task.lanes[lane], self._histories, self.wake))
+        elif isinstance(move, moves.Play):
+            self._start(lane, replay.play(self))
         elif isinstance(move, Call):
             self._start(lane, calls.run(self, move))
         else:

@@ -1,6 +1,9 @@
 """Turns what code displays into outputs that are plain data, and so safe in any page."""
 
-from base64 import b64encode
+import io
+import sys
+from base64 import b64decode, b64encode
+from hashlib import sha256
 from html.parser import HTMLParser
 from typing import Any
 
@@ -18,10 +21,12 @@ def convert(data: dict[str, Any]) -> Output | None:
     text = str(data.get("text/plain", ""))
     for kind in ("image/png", "image/jpeg"):
         if image := data.get(kind):
-            encoded = b64encode(image).decode() if isinstance(image, bytes) else image.strip()
+            encoded = (
+                b64encode(image).decode() if isinstance(image, bytes) else "".join(image.split())
+            )
             if len(encoded) * 3 // 4 > limits.IMAGE_BYTES:
                 return Plain("[A plot too large to show. Draw it smaller.]", "value")
-            return Image("[plot]", f"data:{kind};base64,{encoded}")
+            return Image("[plot]", f"data:{kind};base64,{encoded}", _look(encoded))
     html = data.get("text/html", "")
     if "<table" in html and not text.startswith("<xarray"):
         reader = _TableReader()
@@ -31,6 +36,18 @@ def convert(data: dict[str, Any]) -> Output | None:
         return Plain(markdown, "markdown")
     # An object that has a text form of its own needs no other.
     return Plain(text, "value") if data.keys() <= _KNOWN or (html and text[:1] != "<") else None
+
+
+def _look(encoded: str) -> str:
+    """The same pixels can be compressed in different ways, so a replay compares them decoded."""
+    pillow = sys.modules.get("PIL.Image")  # Matplotlib has loaded it.
+    try:
+        image = pillow and pillow.open(io.BytesIO(b64decode(encoded)))
+        return (
+            f"{image.info['Software']} {sha256(image.tobytes()).hexdigest()[:16]}" if image else ""
+        )
+    except (KeyError, OSError, ValueError):
+        return ""
 
 
 class _TableReader(HTMLParser):

@@ -34,8 +34,9 @@ def tool(function: F) -> F:
         arguments = msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=True)
         registered[name] = function, arguments, ToolSpec(name, description, schema_of(arguments))
     except TypeError as error:
+        reason = str(error).rpartition("\n")[2]
         raise AgentError(
-            f"The model can only pass JSON values to {name}, such as str, int, list or dict: {error}"
+            f"The model can only pass {name} JSON values, such as str, int or list: {reason}"
         ) from None
     return function
 

@@ -1,11 +1,15 @@
 """A task, from Python."""
 
+import json
 import os
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from IPython.display import display
 
 from ..protocol import commands, limits
 from ..protocol.commands import Approve, Delivery, Mode
@@ -169,8 +173,10 @@ def begin(
     attach: Iterable[File],
     follow_up: bool = False,
     out: str | None = None,
+    fresh: bool | None = None,
     **options: Any,
 ) -> Handle:
+    """`fresh` is None for a task that is not a cell's own, and so is never replayed."""
     try:
         commands.check_text(prompt, "prompt")
     except Refusal as error:
@@ -182,12 +188,25 @@ def begin(
     link, origin = here.link(), _origin(here)
     here.share()
     chosen = {name: value for name, value in options.items() if value is not None}
-    if follow_up:
-        task_id, turn = link.ask("continue", task_id=here.last_task, origin=origin, options=chosen)
-    else:
-        task_id, turn = link.ask("create", task={"prompt": prompt, **chosen}, origin=origin), 1
-    here.last_task = task_id
-    handle = Handle(task_id, turn, origin["asks"] != "nobody", out)
+    cell = None
+    if fresh is not None:
+        shaping = [
+            prompt,
+            chosen.get("mode"),
+            chosen.get("model"),
+            follow_up,
+            [f.name for f in files],
+        ]
+        cell = here.cell_run(sha256(json.dumps(shaping).encode()).hexdigest()[:32], origin, fresh)
+    task = {"prompt": prompt, **chosen}
+    begun = link.ask(
+        "begin", task=task, origin=origin, cell=cell, follow_up=follow_up, last=here.last_task
+    )
+    if "refused" in begun:
+        display(begun["kept"], raw=True)  # Or the notebook would lose it.
+        raise AgentError(begun["refused"])
+    here.last_task = begun["task_id"]
+    handle = Handle(begun["task_id"], begun["first_turn"], origin["asks"] != "nobody", out)
     for path in files:
         handle.attach(path)
     link.tell("scene", scene=variables.scene(here.shell, prompt))

@@ -23,6 +23,7 @@ def xagent(line: str, cell: str = "") -> None:
     --attach PATH                      Give it a file. May be repeated.
     --budget USD                       End the run when it has cost this much.
     --out VARIABLE                     Keep the answer's text in a variable.
+    --fresh                            Ask the model, even if the cell could be replayed.
     """
     from .handle import begin
 

@@ -47,5 +47,6 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--continue", action="store_true", dest="follow_up")
     parser.add_argument("--attach", action="append", default=[])
     parser.add_argument("--budget", type=float)
+    parser.add_argument("--fresh", action="store_true")
     parser.add_argument("--out", type=_variable)
     return parser.parse_args(words)

@@ -28,6 +28,8 @@ class Session:
         self.executor = Executor(shell, self.share)
         self.followers: dict[tuple[str, int], list[Callable[[dict[str, Any]], None]]] = {}
         self.last_task: str | None = None
+        self.replaying: dict[str, Any] = {}  # Set by `jupyter xagent replay`.
+        self._asked: dict[str, list[str | None]] = {}  # By a cell's key: the cells that had it.
         self._life = uuid4().hex
         self._link: Link | None = None
         self._shared: dict[str, Any] = {}
@@ -46,6 +48,13 @@ class Session:
             link.ask("hello", protocol=PROTOCOL, life=self._life, **self._shared)
             self._link = link
         return self._link
+
+    def cell_run(self, key: str, origin: dict[str, Any], fresh: bool) -> dict[str, Any]:
+        """A cell is replayed only the first time that this kernel runs it."""
+        others = self._asked.setdefault(key, [])
+        first = bool(self.replaying) or not (fresh or origin["cell_id"] in others)
+        others.append(origin["cell_id"])
+        return {"key": key, "replay": first, "occurrence": len(others) - 1, **self.replaying}
 
     def share(self) -> None:
         if self._link and (now := _offerings()) != self._shared:

@@ -47,7 +47,11 @@ def wait(handle: "Handle", timeout: float | None) -> None:
         handle.show()
     handle.showing.paint()
     for run in handle.runs:
-        if run["id"] >= first_turn and run["outcome"] not in (None, "completed"):
+        if (
+            run["id"] >= first_turn
+            and run["outcome"] not in (None, "completed")
+            and not run["replayed"]
+        ):
             reason = " ".join(run["reason"].split())
             raise AgentError(run["outcome"].capitalize() + (f": {reason}" if reason else "."))
 

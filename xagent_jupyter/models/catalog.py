@@ -56,13 +56,24 @@ class Catalog:
             async with self._lock:
                 await asyncio.to_thread(lambda: _hosted().provider_class(name))
 
+    async def is_ready(self, name: str, environment: Mapping[str, str]) -> bool:
+        try:
+            await self.get(name, environment)
+        except ModelError:
+            return False
+        provider, _, rest = name.partition(":")
+        return provider != "local" or self._runtime.is_fetched(rest)
+
     def choices(self, environment: Mapping[str, str]) -> list[Choice]:
         found = [
             Choice(f"{provider}:{model}", f"{label}: {model}", _detail(label, arguments))
             for provider, label, model, sdk in OFFERS
             if "api_key" in (arguments := credentials(provider, environment)) and find_spec(sdk)
         ]
-        return [Choice("local:", "The embedded model", self._runtime.offer()), *found]
+        return [
+            Choice(f"local:{local.DEFAULT}", "The embedded model", self._runtime.offer()),
+            *found,
+        ]
 
     async def close(self) -> None:
         await self._runtime.close()

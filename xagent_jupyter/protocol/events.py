@@ -5,7 +5,7 @@ A `lane` is one conversation with the model: 0 is the task's own, and each step 
 under its number.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -108,8 +108,43 @@ class Moved(_Event, tag="moved"):
     origin: Origin
 
 
-class Continued(_Event, tag="continued"):
-    """The turns from the next one on are shown under another cell."""
+class CellRan(_Event, tag="cell_ran"):
+    """The turns from the next one on are shown under this cell."""
+
+    key: str  # A digest of its prompt, and of the options that shape the answer.
+    folder: str
+    workspace: str
+    previous: dict[str, Any] | None = None  # The output that executing it has cleared.
+
+
+class ReplayStarted(_Event, tag="replay_started"):
+    """The next turns repeat the cell's previous output."""
+
+    foreign: bool  # It was not made on this machine.
+    strict: bool  # Only Bypass waives its approval.
+    takeover: bool = True  # At a difference, a model may go on.
+    acts: bool = True  # If not, its calls keep their recorded results, and nothing runs.
+
+
+class ReplayProposed(_Event, tag="replay_proposed"):
+    """One approval for all of a replay's actions."""
+
+    id: str
+    review: Review
+    covers: list[str]
+
+
+class Played(_Event, tag="played"):
+    """The events before this one were the replay's next beat."""
+
+    lane: int = MAIN
+
+
+class Diverged(_Event, tag="diverged"):
+    """The replay is over, because something is not as it was recorded."""
+
+    what: str
+    diff: str = ""
 
 
 class TurnStarted(_Event, tag="turn_started"):
@@ -244,6 +279,7 @@ class CallEnded(_Event, tag="call_ended"):
     outputs: list[Output] = []
     variables: list[str] = []
     files: list[str] = []
+    digest: str = ""  # Of the whole result, for a replay to compare.
 
 
 class ProcessStarted(_Event, tag="process_started"):
@@ -301,7 +337,11 @@ Event = (
     Created
     | Configured
     | Moved
-    | Continued
+    | CellRan
+    | ReplayStarted
+    | ReplayProposed
+    | Played
+    | Diverged
     | TurnStarted
     | StatusChanged
     | Ending

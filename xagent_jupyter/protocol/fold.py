@@ -1,9 +1,10 @@
 """How each event changes a task."""
 
+import re
 from hashlib import blake2b
 
 from . import events as e
-from . import states
+from . import script, states
 from .chat import Reasoning, Text, ToolCall
 from .outputs import Image, Output
 from .task import (
@@ -16,10 +17,12 @@ from .task import (
     Process,
     Remark,
     RemarkKind,
+    Replay,
     Reply,
     Run,
     Step,
     Task,
+    variables_in,
 )
 
 
@@ -33,14 +36,18 @@ def apply(task: Task, event: e.Event) -> None:
             task.options = event.options
         case e.Moved():
             task.origin = event.origin
-        case e.Continued():
-            task.first_turns.append(task.turn + 1)
+        case e.CellRan():
+            task.cells[task.turn + 1] = event
+        case e.ReplayStarted() | e.ReplayProposed() | e.Played() | e.Diverged():
+            _replay(task, event)
         case e.TurnStarted():
             _start_turn(task, event)
         case e.StatusChanged():
             _set_status(task, event)
         case e.Ending():
             task.ending = event
+            if task.replay and not isinstance(task.replay.beat, script.End):
+                task.replay, task.run.replayed = None, False
         case e.ModeChosen():
             task.run.chosen = event.mode
         case e.Awaited():
@@ -143,8 +150,40 @@ def _digest(*texts: str) -> str:
     return blake2b("\0".join(texts).encode(), digest_size=8).hexdigest()
 
 
-def _remark(task: Task, lane: int, kind: RemarkKind, text: str) -> None:
-    task.touch(Remark(task.seq + 1, max(task.turn, 1), lane, kind, text))
+def _remark(task: Task, lane: int, kind: RemarkKind, text: str, diff: str = "") -> None:
+    # What is attached between turns, as by a cell's --attach, belongs to the next one.
+    turn = task.turn + (task.turn + 1 in task.cells or not task.runs)
+    task.touch(Remark(task.seq + 1, turn, lane, kind, text, diff))
+
+
+def _replay(task: Task, event: e.ReplayStarted | e.ReplayProposed | e.Played | e.Diverged) -> None:
+    if isinstance(event, e.ReplayStarted):
+        task.replay = Replay(script.read(task.cells[task.turn + 1].previous or {}), event)
+        task.foreign |= event.foreign
+        return
+    replay = task.replay
+    assert replay
+    match event:
+        case e.ReplayProposed():
+            # It is no part of the conversation, so it has a reply that no lane holds.
+            reply = Reply(event.seq, task.turn, e.MAIN, "", streaming=False, partial=True)
+            gate = Call(event.id, event.seq, reply, ToolCall("replay", "{}"), event.review)
+            task.open_calls[gate.id] = task.calls[gate.id] = gate
+            replay.gate, replay.covers = gate, event.covers
+            reply.calls.append(gate)
+            task.touch(reply)
+            _review(task, gate, event.review)
+        case e.Played():
+            beat, last = replay.beat, task.lanes[event.lane].reply
+            replay.due = []
+            if isinstance(beat, script.Say) and last:
+                replay.due = list(zip(last.calls, beat.calls, strict=True))
+            replay.position += 1
+            if replay.position == len(replay.script.beats):
+                task.replay = None
+        case e.Diverged():
+            task.replay, task.run.replayed = None, False
+            _remark(task, e.MAIN, "difference", event.what, event.diff)
 
 
 def _start_turn(task: Task, event: e.TurnStarted) -> None:
@@ -156,6 +195,11 @@ def _start_turn(task: Task, event: e.TurnStarted) -> None:
     run.chosen = None if run.mode == "auto" else run.mode
     if task.runs and task.run.ended is None:
         _close(task, event.time)
+    if (replay := task.replay) and isinstance(replay.beat, script.Turn):
+        replay.position += 1
+        run.replayed, run.recalled = True, not replay.started.acts
+    else:
+        task.replay = None
     main = task.lanes[e.MAIN]
     main.effort = Effort()
     note = Note(event.prompt, "note" if event.resumed else "user")
@@ -193,11 +237,23 @@ def _close(task: Task, time: float) -> None:
     run.ended, task.ending, task.questions = time, None, {}
     if reply and not reply.calls and reply.turn == run.turn:
         run.answer = reply.text
+    run.told = _relied_on(task, run)
     for step in run.plan:
         if step.status in ("pending", "running"):
             step.status = "stopped" if step.status == "running" else "skipped"
             task.touch(step)
     task.touch(run)
+
+
+def _relied_on(task: Task, run: Run) -> dict[str, str]:
+    """What the model was told of the variables that the run names, other than those it made."""
+    told = variables_in(run.scene or "")
+    calls = [call for call in task.calls.values() if call.turn == run.turn]
+    words = " ".join([run.prompt, run.answer or "", *(call.part.arguments for call in calls)])
+    named = set(re.findall(r"\w+", words.replace("\\n", " "))) - run.variables.keys()
+    if not calls and not named & told.keys():  # Then it answered from the tables that it saw.
+        named = {name for name, line in told.items() if "DataFrame" in line}
+    return {name: line for name, line in told.items() if name in named}
 
 
 def _tell_all(task: Task, note: Note) -> None:
@@ -222,6 +278,8 @@ def _request(task: Task, event: e.Requested) -> None:
     order = {"scene": 0, "briefing": 1, "note": 2, "user": 3}
     lane.history += sorted(lane.unheard, key=lambda note: order[note.kind])
     lane.unheard = []
+    if task.run.scene is None:
+        task.run.scene = lane.scene
     step = None if event.lane == e.MAIN else task.step(event.lane)
     lane.draft = Reply(event.seq, task.turn, event.lane, event.model, step)
     task.model, task.window = event.model, event.window
@@ -280,7 +338,7 @@ def _review(task: Task, call: Call, review: e.Review, approved: bool = False) ->
 def _end_call(task: Task, event: e.CallEnded) -> None:
     call = task.open_calls.pop(event.id)
     call.status, call.ended = event.status, event.time
-    call.variables, call.files = event.variables, event.files
+    call.variables, call.files, call.digest = event.variables, event.files, event.digest
     show_outputs(task, call, event.outputs)
     task.questions.pop(call.id, None)
     task.run.variables |= dict.fromkeys(event.variables)

@@ -1,5 +1,15 @@
 """The MIME types in a cell's output."""
 
+import re
+from typing import Any
+
 RECORD = "application/vnd.xagent.task+json"
 RECORD_FORMAT = 1
 WIDGET = "application/vnd.jupyter.widget-view+json"
+
+_PICTURE = re.compile(r'<img id="xagent-([\w-]+)" src="(data:image/\w+;base64,[\w+/=]+)"')
+
+
+def pictures_in(data: dict[str, Any]) -> dict[str, str]:
+    """A plot is stored once, in the HTML, which viewers without this package need it in."""
+    return dict(_PICTURE.findall("".join(data.get("text/html", ""))))

@@ -27,6 +27,7 @@ class Table(_Output, frozen=True, tag="table"):
 class Image(_Output, frozen=True, tag="image"):
     text: str
     uri: str
+    look: str = ""  # The program that drew it, a space, and a digest of its pixels.
 
 
 class Omitted(_Output, frozen=True, tag="omitted"):

@@ -6,6 +6,7 @@ and reach the log once, whole, when they end.
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from .events import (
     MAIN,
     Asked,
     CallStatus,
+    CellRan,
     Compacted,
     Ending,
     Item,
@@ -25,15 +27,17 @@ from .events import (
     Options,
     Origin,
     PlanStep,
+    ReplayStarted,
     Review,
 )
 from .outputs import Output
+from .script import Beat, RecordedCall, Script
 from .states import ACTIVE, Outcome, State, Transition
 
 StepStatus = Literal[
     "pending", "running", "waiting", "done", "failed", "denied", "stopped", "skipped"
 ]
-RemarkKind = Literal["steer", "attachment", "round", "retry", "guard", "compaction"]
+RemarkKind = Literal["steer", "attachment", "round", "retry", "guard", "compaction", "difference"]
 
 
 @dataclass(eq=False)
@@ -43,6 +47,10 @@ class Run:
     mode: Mode
     started: float
     resumed: bool = False
+    replayed: bool = False
+    recalled: bool = False  # Taken in from a record as it was, with nothing run.
+    scene: str | None = None  # As its first request had it.
+    told: dict[str, str] = field(default_factory=dict)  # Of the variables that it relied on.
     chosen: Mode | None = None
     outcome: Outcome | None = None
     reason: str = ""
@@ -111,6 +119,7 @@ class Call:
     outputs: list[Output] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    digest: str = ""
     fingerprint: str = ""  # Of the call with its result.
 
     @property
@@ -136,6 +145,7 @@ class Remark:
     lane: int
     kind: RemarkKind
     text: str
+    diff: str = ""
 
 
 @dataclass(eq=False)
@@ -213,6 +223,24 @@ class Plan:
         return [step for step in self.steps if step.status != "done"]
 
 
+@dataclass
+class Replay:
+    script: Script
+    started: ReplayStarted
+    position: int = 0
+    gate: Call | None = None
+    covers: list[str] = field(default_factory=list)
+    due: list[tuple[Call, RecordedCall]] = field(default_factory=list)  # To be compared.
+
+    @property
+    def beat(self) -> Beat:
+        return self.script.beats[self.position]
+
+
+def variables_in(scene: str) -> dict[str, str]:
+    return dict(re.findall(r"^- (\w+): (.*)$", scene.partition("\n\n")[0], re.M))
+
+
 @dataclass(eq=False)
 class Task:
     id: str
@@ -231,7 +259,9 @@ class Task:
     windows: dict[str, int] = field(default_factory=dict)  # Of models that proved smaller.
     usage: Usage = field(default_factory=Usage)
     runs: list[Run] = field(default_factory=list)
-    first_turns: list[int] = field(default_factory=lambda: [1])  # Of each cell.
+    cells: dict[int, CellRan] = field(default_factory=dict)  # By their first turn.
+    replay: Replay | None = None
+    foreign: bool = False  # It holds actions from a record that was not made here.
     steps: list[Step] = field(default_factory=list)
     calls: dict[str, Call] = field(default_factory=dict)
     open_calls: dict[str, Call] = field(default_factory=dict)
@@ -266,7 +296,8 @@ class Task:
     @property
     def settled(self) -> bool:
         """The run has ended, and no message waits to start another."""
-        return bool(self.outcome) and all(m.waits == "hold" for m in self.inbox.values())
+        waiting = any(message.waits != "hold" for message in self.inbox.values())
+        return bool(self.outcome) and not (waiting or self.replay)
 
     @property
     def approvals(self) -> list[Call]:

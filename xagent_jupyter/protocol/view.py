@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from . import limits
-from .events import MAIN
+from .events import MAIN, CellRan
 from .outputs import Image, clipped
 from .task import Call, Entity, Picture, Process, Remark, Reply, Run, Step, StepStatus, Task
 
@@ -50,6 +50,7 @@ def head(task: Task) -> Json:
     return status(task) | {
         "seq": task.seq,
         "reason": task.reason,
+        "replaying": task.replay is not None,
         "blocking": task.blocking,
         "options": to_builtins(task.options),
         "model": task.options.model or task.model,
@@ -68,7 +69,9 @@ def head(task: Task) -> Json:
 def patch(task: Task, since: int = 0, first_turn: int = 1) -> Json:
     """What has changed after a tick, in the turns of one cell. From 0, that is its whole view."""
     end = _end(task, first_turn)
-    cell = {"first_turn": first_turn, "continued": continued(task, first_turn)}
+    ran = task.cells.get(first_turn) or CellRan("", "", "")
+    cell: Json = {"first_turn": first_turn, "continued": continued(task, first_turn)}
+    cell |= {"key": ran.key, "folder": ran.folder, "workspace": ran.workspace}
     view: Json = {"head": head(task) | cell} | {table: [] for table in TABLES.values()}
     for entity in reversed(list(task.touched(since))):
         # A plan can span cells, and each draws all of its graph.
@@ -83,7 +86,7 @@ def continued(task: Task, first_turn: int) -> bool:
 
 
 def _end(task: Task, first_turn: int) -> int:
-    return next((turn for turn in task.first_turns if turn > first_turn), task.turn + 2)
+    return next((turn for turn in task.cells if turn > first_turn), task.turn + 2)
 
 
 def detail(task: Task) -> Json:
@@ -120,6 +123,9 @@ def row(task: Task, entity: Entity) -> Json:
                 "id": run.turn,
                 "prompt": run.prompt,
                 "resumed": run.resumed,
+                "replayed": run.replayed,
+                "recalled": run.recalled,
+                "told": run.told,
                 "mode": run.mode,
                 "chosen": run.chosen,
                 "outcome": run.outcome,
@@ -179,7 +185,8 @@ def row(task: Task, entity: Entity) -> Json:
                 "tool": call.part.tool,
                 "arguments": _arguments(call),
                 "title": call.review.title,
-                "shown": to_builtins(call.review.shown),
+                # Once it is decided, a replay's actions stand in their own steps.
+                "shown": to_builtins(call.review.shown) if call.open or call.reply.step else [],
                 "access": call.review.access,
                 "guarded": call.review.guarded,
                 "editable": call.review.editable,
@@ -189,11 +196,17 @@ def row(task: Task, entity: Entity) -> Json:
                 "ended": call.ended,
                 "decided_by": call.decided_by or call.review.waived_by,
                 "outputs": [
-                    {"kind": "image", "text": output.text, "picture": _picture(task, call, output)}
+                    {
+                        "kind": "image",
+                        "text": output.text,
+                        "look": output.look,
+                        "picture": _picture(task, call, output),
+                    }
                     if isinstance(output, Image)
                     else to_builtins(output)
                     for output in clipped(call.outputs, limits.SHOWN_CHARACTERS)
                 ],
+                "digest": call.digest,
                 "variables": call.variables,
                 "files": call.files,
             }
@@ -205,6 +218,7 @@ def row(task: Task, entity: Entity) -> Json:
                 "step": None if remark.lane == MAIN else remark.lane,
                 "kind": remark.kind,
                 "text": remark.text,
+                "diff": remark.diff,
             }
         case Process() as process:
             return {

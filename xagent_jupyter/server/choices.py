@@ -1,7 +1,9 @@
 """The settings in force: the user's preferences over the server's traits, within what the
 operator permits."""
 
+import json
 import os
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +54,24 @@ class Choices:
         scratch = workspace.root / "scratch", *(folder.resolve() for folder in configured)
         folder = Path(task.origin.folder or self._root).resolve()
         return Places(folder, self._root, workspace.root, scratch, self._private)
+
+    def trust(self, task: Task) -> None:
+        trusted = self.preferences.read().trusted_replays
+        self.preferences.update(trusted_replays=[*trusted[-999:], self._replay_digest(task)])
+
+    def trusts(self, task: Task) -> bool:
+        trusted = self.preferences.read().trusted_replays
+        return "auto" in self.modes() and self._replay_digest(task) in trusted
+
+    def _replay_digest(self, task: Task) -> str:
+        assert task.replay
+        script = task.replay.script
+        actions = json.dumps([[call.tool, call.arguments, call.status] for call in script.calls])
+        # A replay's own record has this machine's folders in it, and is still the same actions.
+        for path, name in (script.head.workspace, "\0workspace"), (script.head.folder, "\0folder"):
+            actions = actions.replace(json.dumps(path)[1:-1], name) if len(path) > 3 else actions
+        cell = f"{self._root}\0{task.origin.notebook}\0{script.head.key}\0{actions}"
+        return sha256(cell.encode()).hexdigest()
 
     def _loosened(self, name: str) -> Any:
         """Where every call must ask, only the operator can make an exception."""

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import allow_unauthenticated
+from msgspec.structs import asdict
 from tornado.websocket import WebSocketClosedError
 
 from ..engine.runner import Runner
@@ -28,6 +29,7 @@ from ..store.workspace import check_name
 from ..tools.python import notebook_tool
 from .base import parse
 from .link import Link
+from .records import CellRun, replayable
 from .sockets import Socket, follow
 
 USER = "the user"
@@ -108,28 +110,50 @@ class KernelSocket(Socket):
     def op_scene(self, scene: Any) -> None:
         self.link.set_scene(msgspec.convert(scene, Scene))
 
-    async def op_create(self, task: Any, origin: dict[str, Any]) -> str:
-        new = msgspec.convert(task, commands.NewTask)
-        here = msgspec.convert(origin | {"kernel_id": self._kernel_id}, e.Origin)
-        runner = await self.service.create(here, new.mode, new.approve, new.model, new.budget)
-        return runner.task.id
-
-    async def op_continue(
-        self, task_id: str | None, origin: dict[str, Any], options: dict[str, Any]
-    ) -> tuple[str, int]:
-        """Go on with a task under a new cell. With no id, the notebook's last one."""
+    async def op_begin(
+        self, task: Any, origin: dict[str, Any], cell: Any, follow_up: bool, last: str | None
+    ) -> dict[str, Any]:
+        """A new task, or with `follow_up` the last one, ready for a cell's prompt."""
+        new, records = msgspec.convert(task, commands.NewTask), self.service.records
         here = msgspec.convert(origin | {"kernel_id": self._kernel_id}, e.Origin)
         here = await self._kernels.locate(here)
-        if task_id:
-            runner = self._own(task_id)
-        elif here.notebook and (last := self.service.log.listing(here.notebook, 1, 0)):
-            runner = self.service.controlled(last[0]["task_id"])
+        ran = msgspec.convert(cell, CellRun | None)
+        found = await records.find(here, ran) if ran else None
+        try:
+            replay = bool(ran) and replayable(found, ran)
+        except Refusal as error:
+            assert found
+            return {
+                "refused": f"{error} Nothing was run. To ask the model, use --fresh.",
+                "kept": found.data,
+            }
+        if replay and found and found.foreign:
+            new.approve = None  # It came with the notebook.
+
+        if follow_up:
+            runner = self._last(last, here)
+            # An answer that built on earlier turns holds only if those held.
+            replay = replay and runner.task.settled and runner.task.run.replayed
+        if ran and ran.file and not replay:
+            raise Conflict("This cell has no completed run to replay, or has changed since.")
+        if follow_up:
+            options = {
+                k: v for k, v in asdict(new).items() if v and k not in ("prompt", "kernel_id")
+            }
+            await self.service.command(runner.task.id, commands.Configure(**options), USER)
+            runner.record(e.Moved(here))
         else:
-            raise NotFound("There is no earlier task to continue.")
-        configure = msgspec.convert(options, commands.Configure)
-        await self.service.command(runner.task.id, configure, USER)
-        runner.record(e.Moved(here), e.Continued())
-        return runner.task.id, runner.task.first_turns[-1]
+            runner = await self.service.create(here, new.mode, new.approve, new.model, new.budget)
+        if ran:
+            await records.begin(runner.task.id, ran, found, replay)
+        return {"task_id": runner.task.id, "first_turn": runner.task.turn + 1}
+
+    def _last(self, task_id: str | None, here: e.Origin) -> Runner:
+        if task_id:
+            return self._own(task_id)
+        if here.notebook and (last := self.service.log.listing(here.notebook, 1, 0)):
+            return self.service.controlled(last[0]["task_id"])
+        raise NotFound("There is no earlier task to continue.")
 
     def op_upload(self, task_id: str, name: str, data: str, last: bool) -> None:
         self._own(task_id)

@@ -54,7 +54,7 @@ class PageSocket(Socket):
 
     async def ask(self, request: dict[str, Any]) -> list[dict[str, Any]]:
         number = next(self._ids)
-        self._waiting[number] = answers = asyncio.Queue()
+        answers = self._waiting[number] = asyncio.Queue[Answer | None]()
         try:
             self.send(request | {"id": number})
             answer = await asyncio.wait_for(answers.get(), ANSWER_SECONDS)

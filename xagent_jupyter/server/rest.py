@@ -7,13 +7,14 @@ from typing import Any, BinaryIO, cast
 from urllib.parse import quote
 
 import msgspec
+from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
-from ..protocol import commands, limits, view
-from ..protocol.errors import NotFound, TooLarge
-from ..protocol.events import Origin
+from ..protocol import commands, limits, script, view
+from ..protocol.errors import Conflict, NotFound, TooLarge
+from ..protocol.events import CellRan, Origin, ReplayStarted
 from ..sharing import record
 from ..store.workspace import Workspace, check_name
 from .base import TASK, Handler, may_execute, parse
@@ -48,6 +49,39 @@ class NewTask(Api):
         origin = Origin("api", new.kernel_id)
         runner = await self.service.create(origin, new.mode, new.approve, new.model, new.budget)
         runner.command(commands.Message(new.prompt), self.user)
+        self.answer({"task_id": runner.task.id})
+
+
+class Adoption(msgspec.Struct, forbid_unknown_fields=True):
+    data: dict[str, Any]
+    notebook: str | None = None
+    cell_id: str | None = None
+
+
+class Adopt(Api):
+    """Makes a task of another machine's record, with nothing run, so that it can be followed up."""
+
+    @web.authenticated
+    @may_execute
+    async def post(self) -> None:
+        asked: Adoption = parse(self.request.body, Adoption)
+        data = record.standing(asked.data)
+        recorded = script.read(data)
+        if not (recorded.beats and isinstance(first := recorded.beats[0], script.Turn)):
+            raise Conflict("The saved run did not complete, so there is nothing to follow up.")
+        if asked.notebook and not await ensure_async(
+            self.contents_manager.file_exists(asked.notebook)
+        ):
+            raise NotFound(f"There is no notebook {asked.notebook!r}.")
+        origin = Origin("card", notebook=asked.notebook, cell_id=asked.cell_id)
+        # What the record says is in the model's history, so no default waives an approval.
+        runner = await self.service.create(origin, None, "ask", None, None)
+        places = self.service.places(runner.task)
+        runner.record(
+            CellRan(recorded.head.key, str(places.folder), str(places.workspace), data),
+            ReplayStarted(foreign=True, strict=True, acts=False),
+        )
+        runner.command(commands.Message(first.run.prompt), self.user)
         self.answer({"task_id": runner.task.id})
 
 
@@ -239,6 +273,7 @@ class Description(Api):
 ROUTES: list[tuple[Any, ...]] = [
     (r"/api/chat/task", NewTask),
     (r"/api/chat/tasks", Tasks),
+    (r"/api/chat/adoption", Adopt),
     (TASK, OneTask),
     (TASK + "/status", Status),
     (TASK + "/record", Record),

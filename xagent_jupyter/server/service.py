@@ -31,6 +31,7 @@ from ..tools import Setup, Tool
 from ..tools.places import Places
 from .choices import Choices
 from .kernels import Kernels
+from .records import Records
 from .toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Service:
         self._catalog = Catalog(user_cache_path("xagent_jupyter") / "models")
         self._slots = Slots(settings.max_running_tasks)
         self.masker = Masker([*secrets_in(os.environ), server.identity_provider.token, door.secret])
+        self.records = Records(self, Path(server.root_dir))
         self.toolbox = Toolbox(Setup(settings, server, self.masker))
         self.kernels = Kernels(server, door, self)
         # A task stays in memory while it is active or watched. Any other is folded when needed.
@@ -110,7 +112,10 @@ class Service:
             if "model" in self.controlled(task_id).task.questions:
                 self.choices.preferences.update(model=command.model)
         runner = self.controlled(task_id)
+        gate = runner.task.replay and runner.task.replay.gate
         runner.command(command, user)
+        if gate and isinstance(command, c.Decide) and command.for_task and gate.id in command.ids:
+            self.choices.trust(runner.task)
         return runner.task
 
     def attach(self, task_id: str, name: str, source: Path) -> Path:
@@ -169,6 +174,8 @@ class Service:
             self._active.pop(task.id, None)
         if any(isinstance(event, e.StepEnded | e.StatusChanged) for event in events):
             self.kernels.tidy(task)
+            if task.state == "completed":
+                self.records.completed(task)
 
     async def model(self, task: Task) -> Model:
         environment = await self.kernels.environment(task)
@@ -176,6 +183,15 @@ class Service:
         if not name and task.origin.asks == "card":
             raise NoModel(self._catalog.choices(environment))
         return await self._catalog.get(name or "local:", environment)
+
+    async def has_model(self, task: Task) -> bool:
+        name = task.options.model or self.choices.model()
+        return bool(
+            name and await self._catalog.is_ready(name, await self.kernels.environment(task))
+        )
+
+    def trusts(self, task: Task) -> bool:
+        return self.choices.trusts(task)
 
     async def tools(self, task: Task) -> list[Tool]:
         link = self.kernels.links.get(task.origin.kernel_id or "")

@@ -34,13 +34,21 @@ class Toolbox:
         await self.load()
         found: dict[str, Tool] = {}
         for family in [*self._families, extra]:
-            for tool in await family.tools() if isinstance(family, Family) else family:
+            for tool in await _tools_of(family):
                 found.setdefault(tool.spec.name, tool)
         return list(found.values())
 
     async def close(self) -> None:
         closing = (family.close() for family in self._families if isinstance(family, Family))
         await asyncio.gather(*closing, return_exceptions=True)
+
+
+async def _tools_of(family: Family | list[Tool]) -> list[Tool]:
+    try:
+        return await family.tools() if isinstance(family, Family) else family
+    except Exception as error:
+        log.warning("%s offered no tools: %r", type(family).__name__, error)
+        return []
 
 
 def _points() -> list[Any]:

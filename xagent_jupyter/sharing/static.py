@@ -8,6 +8,7 @@ would stop reading it as HTML.
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from graphlib import TopologicalSorter
 from html import escape
 
 from markdown_it import MarkdownIt
@@ -23,6 +24,7 @@ _BOX = f"border:{_LINE};border-radius:4px;padding:8px 12px;margin:4px 0"
 _CODE = "background-color:rgba(128,128,128,0.12);padding:6px 8px;margin:4px 0;white-space:pre-wrap"
 _QUIET = "color:#808080"
 _STATES = {"waiting_for_user": "Waiting for user", "not_run": "Not run"}
+_MARKS = {"done": "✓", "failed": "✗", "stopped": "■", "running": "▶"}
 _REMARKS = {"steer": "Steered: ", "attachment": "Attached: "}
 
 
@@ -58,11 +60,28 @@ class _Page:
             rule = f"border-top:{_LINE};padding-top:8px;" if run["id"] > 1 else ""
             request = escape(_request(run))
             yield f'<p style="{rule}white-space:pre-wrap"><strong>{request}</strong></p>'
+            yield self._plan(run["plan"])
             yield from self._rows("turn", run["id"])
             yield from (
                 _quiet(f"{'☑' if i['done'] else '☐'} {i['title']}") for i in run["checklist"]
             )
             yield _quiet(" · ".join([_status(head, run), *_summary(head, run)]))
+
+    def _plan(self, numbers: list[int]) -> str:
+        """The graph as a table, since SVG would be stripped: each step is right of what it needs."""
+        steps = {step["id"]: step for step in self.view["steps"] if step["id"] in numbers}
+        sorter = TopologicalSorter({key: step["node"]["needs"] for key, step in steps.items()})
+        sorter.prepare()
+        columns = []
+        while ready := sorted(sorter.get_ready()):
+            boxes = (
+                f'<div style="{_BOX}">{_MARKS.get(steps[key]["status"], "○")} '
+                f"{escape(_title(steps[key]))}</div>"
+                for key in ready
+            )
+            columns.append(f'<td style="text-align:left">{"".join(boxes)}</td>')
+            sorter.done(*ready)
+        return f"<table><tr>{'<td>→</td>'.join(columns)}</tr></table>" if columns else ""
 
     def _rows(self, holder: str, key: int) -> Iterator[str]:
         for table, row in self.inside[holder, key]:
@@ -75,13 +94,12 @@ class _Page:
                 yield from self._rows("reply", row["id"])
             elif table == "remarks":
                 yield _quiet(_REMARKS.get(row["kind"], "") + row["text"])
-            elif row["tool"] != "plan" or row["status"] != "done":
+                yield _pre(row["diff"], _CODE) if row["diff"] else ""
+            elif row["tool"] not in ("plan", "replay") or row["status"] != "done":
                 yield from self._call(row)
 
     def _step(self, step: Json) -> Iterator[str]:
-        needs = step["node"] and step["node"]["needs"]
-        after = f" (after {', '.join(map(str, needs))})" if needs else ""
-        title = f"{step['number']}. {step['title']}{after} · {_label(step['status'])}"
+        title = f"{_title(step)} · {_label(step['status'])}"
         yield _details(title, "".join(self._rows("step", step["id"])))
         # What a step has to show stays in sight while the step is folded.
         for _, reply in self.inside["step", step["id"]]:
@@ -90,8 +108,15 @@ class _Page:
                     if output["kind"] == "table":
                         yield _table(output)
                     elif output["kind"] == "image":
-                        uri, alt = escape(self.pictures[output["picture"]]), escape(output["text"])
-                        yield f'<p><img src="{uri}" alt="{alt}" style="max-width:100%"></p>'
+                        yield self._picture(output)
+
+    def _picture(self, output: Json) -> str:
+        """`mime.pictures_in` reads this back."""
+        name, alt = output["picture"], escape(output["text"])
+        if name not in self.pictures:
+            return _quiet("The same plot again.")
+        source = f'id="xagent-{name}" src="{escape(self.pictures.pop(name))}"'
+        return f'<p><img {source} alt="{alt}" style="max-width:100%"></p>'
 
     def _call(self, call: Json) -> Iterator[str]:
         verb = "denied" if call["status"] == "denied" else "allowed"
@@ -112,6 +137,12 @@ def _by_id(rows: list[Json]) -> list[Json]:
     return sorted(rows, key=lambda row: row["id"])
 
 
+def _title(step: Json) -> str:
+    needs = step["node"] and step["node"]["needs"]
+    after = f" (after {', '.join(map(str, needs))})" if needs else ""
+    return f"{step['number']}. {step['title']}{after}"
+
+
 def _request(run: Json) -> str:
     return "Resumed" if run["resumed"] else str(run["prompt"])
 
@@ -122,6 +153,8 @@ def _label(status: str) -> str:
 
 def _status(head: Json, run: Json) -> str:
     state = run["outcome"] or (head["state"] if run["id"] == head["turn"] else "paused")
+    if state == "completed" and run["replayed"]:
+        return "From the record" if run["recalled"] else "Replayed"
     return _label(state) + (f": {run['reason']}" if run["reason"] else "")
 
 

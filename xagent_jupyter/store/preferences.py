@@ -19,6 +19,7 @@ class Chosen(msgspec.Struct, frozen=True):
     low_risk: bool | None = None
     scratch_folders: list[str] | None = None
     bypassed_tools: list[str] | None = None
+    trusted_replays: list[str] = []  # Digests of a cell and its actions, the newest last.
 
 
 class Preferences:

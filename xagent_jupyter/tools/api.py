@@ -88,6 +88,10 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
         """Say what `run` would do, and change nothing."""
         raise NotImplementedError
 
+    async def already_done(self, context: Context) -> bool:
+        """Whether a replay should keep the recorded result, and not make the call again."""
+        return False
+
     async def run(self, context: Context) -> str | None:
         """Do it. Any text that is returned joins the result."""
         raise NotImplementedError

@@ -88,6 +88,9 @@ class AskUser(Use):
     async def action(self, context: Context) -> Action:
         return Action(headline(f"Ask: {self.question}"))
 
+    async def already_done(self, context: Context) -> bool:
+        return True
+
     async def run(self, context: Context) -> str:
         choices = [Choice(option, option) for option in self.options or () if option.strip()]
         return context.ask(self.question, choices)
@@ -102,6 +105,9 @@ class ReadResult(Use):
 
     async def action(self, context: Context) -> Action:
         return Action(headline(f"Read the result of {self.id} again"))
+
+    async def already_done(self, context: Context) -> bool:
+        return True
 
     async def run(self, context: Context) -> str:
         task = context.task

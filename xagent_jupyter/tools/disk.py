@@ -1,10 +1,12 @@
 """Changing a file safely, and showing the change first."""
 
 import difflib
+import operator
 import os
 import re
 import stat
 from hashlib import sha256
+from itertools import takewhile
 from pathlib import Path
 from uuid import uuid4
 
@@ -77,8 +79,8 @@ def _copy_owner(old: os.stat_result, draft: Path) -> None:
 def unified_diff(label: str, old: str, new: str) -> str:
     before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
     # Only the changed middle is compared, so a small edit to a large file is quick.
-    same = len(os.path.commonprefix([before, after]))  # type: ignore[arg-type]
-    tail = len(os.path.commonprefix([before[same:][::-1], after[same:][::-1]]))  # type: ignore[arg-type]
+    same = _shared(before, after)
+    tail = _shared(before[same:][::-1], after[same:][::-1])
     start, keep = max(same - 3, 0), max(tail - 3, 0)
     before, after = before[start : len(before) - keep], after[start : len(after) - keep]
     if len(before) > DIFF_LINES and len(after) > DIFF_LINES:
@@ -96,3 +98,8 @@ def unified_diff(label: str, old: str, new: str) -> str:
         line = line.removesuffix("\r\n") if hide_returns else line
         shown.append(line.removesuffix("\n") + ending)
     return "\n".join(shown)
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    """How many lines both begin with."""
+    return sum(takewhile(bool, map(operator.eq, one, other)))

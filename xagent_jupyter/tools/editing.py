@@ -52,5 +52,10 @@ def edit(data: bytes, old: str, new: str) -> bytes:
     return changed.encode(encoding, "surrogateescape")
 
 
+def is_applied(data: bytes, old: str, new: str) -> bool:
+    text, old, new = (_BREAK.sub("\n", some) for some in (decode(data)[0], old, new))
+    return new in text and (old not in text or old in new)
+
+
 def _is_legacy(text: str) -> bool:
     return not text.isascii() and re.search("[\udc80-\udcff]", text) is not None

@@ -2,14 +2,14 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
 from ..protocol import limits
 from ..protocol.events import Shown
-from ..protocol.secrets import MASK
 from . import disk, editing, readers, searching
 from .api import Action, Context, Tool, ToolError, Use, headline
 
@@ -92,66 +92,86 @@ class SearchFiles(Use):
 
 
 class _Change(Use):
+    edits: ClassVar[str]  # The argument that holds the new text.
     path: str
 
     def apply(self, old: bytes | None) -> bytes:
         raise NotImplementedError
 
-    async def _action(self, context: Context, editable: str) -> Action:
-        path = context.places.resolve(self.path)
-        old, new, shown = await asyncio.to_thread(self._preview, context, path)
-        context.planned[path] = new
-        verb = "Create" if old is None else "Change"
-        title = headline(f"{verb} {context.places.label(path)}")
-        scratch = context.places.is_scratch(path)
-        return Action(title, [shown], [path], disk.digest(old), scratch, editable)
+    def blind_diff(self) -> str:
+        """The change as far as the call itself says it."""
+        raise NotImplementedError
 
-    def _preview(self, context: Context, path: Path) -> tuple[bytes | None, bytes, Shown]:
+    async def action(self, context: Context) -> Action:
+        places = context.places
+        path = places.resolve(self.path)
+        old, shown = await asyncio.to_thread(self._preview, context, path)
+        title = headline(f"{'Create' if old is None else 'Change'} {places.label(path)}")
+        return Action(title, [shown], [path], disk.digest(old), places.is_scratch(path), self.edits)
+
+    def _preview(self, context: Context, path: Path) -> tuple[bytes | None, Shown]:
         old = disk.read_existing(context, path)
-        new = self.apply(old)
-        before = editing.for_display(old) if old and readers.encoding_of(old) else ""
-        after = editing.for_display(new)
-        if after.count(MASK) > before.count(MASK) and context.masker.mask(before) != before:
-            raise ToolError(
-                f"That would write {MASK} in place of a real secret, which you only see masked. "
-                "Use edit_file, on text that holds no secret."
-            )
-        note = "" if old is None else " (replaces a binary file)" if old and not before else ""
-        diff = disk.unified_diff(context.places.label(path), before, after)
-        return old, new, Shown(diff, "diff", f"{path}{' (new)' if old is None else note}")
+        if old is not None and context.places.is_guarded(path):
+            # Nobody has allowed reading it yet. Its lines must not reach the saved notebook in a
+            # diff, nor the model by whether `old` matches.
+            context.planned[path] = old
+            with suppress(ToolError):
+                context.planned[path] = self.apply(old)
+            return old, Shown(self.blind_diff(), "diff", f"{path} (its other lines are not shown)")
+        new = context.planned[path] = self.apply(old)
+        is_text = old is not None and readers.encoding_of(old) is not None
+        before = editing.for_display(old) if old and is_text else ""
+        diff = disk.unified_diff(context.places.label(path), before, editing.for_display(new))
+        note = " (new)" if old is None else "" if is_text else " (replaces a binary file)"
+        return old, Shown(diff, "diff", f"{path}{note}")
 
     async def run(self, context: Context) -> str:
-        ((path, data),) = context.planned.items()
-        await asyncio.to_thread(disk.write_atomically, path, data)
+        (path,) = context.planned  # As it was resolved for the approval.
+
+        def write() -> int:
+            data = self.apply(disk.read_regular(path) if path.exists() else None)
+            disk.write_atomically(path, data)
+            return len(data)
+
+        size = await asyncio.to_thread(write)
         context.changed(path)
-        return f"Wrote {context.places.label(path)} ({len(data):,} bytes)."
+        return f"Wrote {context.places.label(path)} ({size:,} bytes)."
 
 
 class WriteFile(_Change):
     """Create a text file, or replace all of one."""
 
+    edits = "content"
     content: str
-
-    async def action(self, context: Context) -> Action:
-        return await self._action(context, "content")
 
     def apply(self, old: bytes | None) -> bytes:
         return self.content.encode()
+
+    def blind_diff(self) -> str:
+        return disk.unified_diff(self.path, "(all that is in it now)\n", self.content)
 
 
 class EditFile(_Change):
     """Replace the one place in a text file where `old` stands."""
 
+    edits = "new"
     old: str
     new: str
-
-    async def action(self, context: Context) -> Action:
-        return await self._action(context, "new")
 
     def apply(self, old: bytes | None) -> bytes:
         if old is None:
             raise ToolError(f"There is no file {self.path}.")
         return editing.edit(old, self.old, self.new)
+
+    async def already_done(self, context: Context) -> bool:
+        path = context.places.resolve(self.path)
+        if context.places.is_guarded(path):
+            return False
+        data = await asyncio.to_thread(disk.read_regular, path)
+        return editing.is_applied(data, self.old, self.new)
+
+    def blind_diff(self) -> str:
+        return disk.unified_diff(self.path, f"{self.old}\n", f"{self.new}\n")
 
 
 tools = [Tool.of(use) for use in (ReadFile, ListFiles, SearchFiles, WriteFile, EditFile)]

@@ -85,7 +85,9 @@ class Source:
                 super().__init__(*args, **options | {"disable": False, "file": io.StringIO()})
 
             def display(self, *args: Any, **options: Any) -> None:
-                progress(label, min(self.n / self.total, 1) if self.total else None)
+                # A bar that fills for each small file would read as nearly done.
+                large = file.endswith((".gguf", ".safetensors"))
+                progress(label, min(self.n / self.total, 1) if self.total and large else None)
 
         return Path(
             hub.hf_hub_download(

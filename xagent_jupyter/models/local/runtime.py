@@ -33,9 +33,12 @@ class Runtime:
         server = self._servers.setdefault(file, Server(file, repository))
         return LocalModel(f"local:{name}", server)
 
+    def is_fetched(self, name: str) -> bool:
+        return name.lower().endswith(".gguf") or place(self._folder, name or DEFAULT).exists()
+
     def offer(self) -> str:
         """What someone should know before choosing the default model."""
-        if place(self._folder, DEFAULT).exists():
+        if self.is_fetched(DEFAULT):
             cost = "is already downloaded"
         else:
             cost = "is a one-time download of up to 5.1 GB (about 1.5 GB is kept)"

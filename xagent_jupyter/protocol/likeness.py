@@ -1,0 +1,46 @@
+"""When two results, from two runs, are the same result."""
+
+import re
+from collections.abc import Iterable
+from hashlib import sha256
+
+from .outputs import Image, Output, Plain, as_text
+
+_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
+# A duration is a timing only on a line that says so. Anywhere else it may be the data.
+_TIMING = re.compile(
+    r"wall time|cpu times|per loop|elapsed|\btook\b|it/s|s/it"
+    r"|(?:finished|done|completed|passed|ran) in\b|(?:run|execution|fit|training) ?time",
+    re.I,
+)
+_DURATION = re.compile(
+    r"\d[\d.,]*(?:e-?\d+)? ?(?:[nuµμm]?s|secs?|(?:milli)?seconds?|min(?:utes?)?|it/s|s/it|loops?)\b"
+    r"|\d+:\d\d(?::\d\d)?(?:\.\d+)?|(?<=[:=] )\d+\.\d+(?:e-?\d+)?$"
+)
+_NOTEBOOK_SIZE = re.compile(r"(?<=\.ipynb) \d+$", re.M)  # It changes with every save.
+
+
+def comparable(outputs: Iterable[Output], folder: str, workspace: str) -> str:
+    """The result without what differs from run to run: addresses, timings, warnings and places."""
+    text = as_text(o for o in outputs if not (isinstance(o, Plain) and o.style == "stderr"))
+    for path, name in (workspace, "<workspace>"), (folder, "<folder>"):
+        text = text.replace(path, name) if len(path) > 3 else text
+    text = _NOTEBOOK_SIZE.sub("", _ADDRESS.sub("0x…", text))
+    return "\n".join(map(_without_timings, text.split("\n")))
+
+
+def _without_timings(line: str) -> str:
+    line = line.rpartition("\r")[2]  # What a progress bar has overwritten.
+    return _DURATION.sub("…", line) if len(line) < 500 and _TIMING.search(line) else line
+
+
+def digest(outputs: Iterable[Output], folder: str, workspace: str) -> str:
+    return sha256(comparable(outputs, folder, workspace).encode()).hexdigest()[:16]
+
+
+def same_plots(one: Iterable[Output], other: Iterable[Output]) -> bool:
+    """Pixels are compared only between plots from one version of the library that drew them."""
+    looks = [
+        [o.look.rpartition(" ") for o in some if isinstance(o, Image)] for some in (one, other)
+    ]
+    return all(a[0] != b[0] or a[2] == b[2] for a, b in zip(*looks, strict=False))
