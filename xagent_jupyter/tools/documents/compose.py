@@ -1,0 +1,99 @@
+"""From the Markdown that was given to Markdown that is complete and harmless.
+
+The source is patched in place, so that a .md file or a notebook keeps its author's layout and
+maths. A patch can miss, so the parser has the last word on the result.
+"""
+
+import re
+from urllib.parse import unquote
+
+from markdown_it.tree import SyntaxTreeNode as Node
+
+from ..api import ToolError
+from .document import Document, Picture, literal, parser, plain
+from .exhibits import Exhibits
+
+_PIECE = re.compile(
+    r"""
+      \\. | (?P<ticks>`+)(?!`).*?(?<!`)(?P=ticks)(?!`) | `+       # Escapes and code stay,
+    | <(?:https?|mailto):[^\s<>]*> | <[\w.+-]+@[\w.-]+> | \]\(<     # and so do addresses.
+    | (?P<tag><)(?=[A-Za-z/!?])
+    | !\[(?P<caption>(?:\\.|[^\[\]\\]|\[[^\[\]]*\])*)\]
+      \(\s*(?:<(?P<quoted>[^<>]+)>|(?P<target>[^\s()]+))(?:\s+"[^"]*")?\s*\)[ ]*
+    """,
+    re.S | re.X,
+)
+_MARKERS = re.compile(r"(?:[ \t>]|[-*+][ \t]|\d+[.)][ \t])*")  # Of the lists and quotes around.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML has none.
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*(?=:)", re.I)
+
+
+def compose(content: str, exhibits: Exhibits) -> Document:
+    lines = re.split(r"\r\n?|\n", content)
+    pictures: dict[str, Picture] = {}
+    blocks = [
+        (token.type, token.map)
+        for token in parser().parse(content)
+        if token.map and token.type in ("paragraph_open", "heading_open", "tr_open")
+    ]
+
+    def patch(match: re.Match[str]) -> str:
+        if match["tag"]:
+            # Left alone where it cannot begin HTML, which keeps $a<b$ whole.
+            opens = ">" in match.string[match.end() :] or _MARKERS.fullmatch(_line_before(match))
+            return r"\<" if opens else "<"
+        if match["caption"] is None:
+            return match[0]
+        target = match["quoted"] or unquote(match["target"])
+        if kind != "paragraph_open":
+            raise ToolError(f"Put {target} on a line of its own, not in a heading or a table.")
+        caption = literal(plain(Node(parser().parseInline(match["caption"]))))
+        exhibit = exhibits.get(target)
+        if isinstance(exhibit, str):
+            return _apart(match, [f"**{caption}**", exhibit] if caption else [exhibit])
+        address = f"attachment:picture-{len(pictures) + 1}.{exhibit.kind}"
+        pictures[address] = exhibit
+        image = f"![{caption}]({address})"
+        return _apart(match, [image, f"*{caption}*"] if caption else [image])
+
+    patched: list[str] = []
+    done = 0
+    for kind, (start, end) in blocks:  # noqa: B007  (`patch` reads `kind`.)
+        patched += [*lines[done:start], _PIECE.sub(patch, "\n".join(lines[start:end]))]
+        done = end
+    markdown = _UNPRINTABLE.sub("\ufffd", "\n".join(patched + lines[done:]))
+    _check(markdown, pictures)
+    return Document(markdown.rstrip() + "\n", pictures)
+
+
+def _line_before(match: re.Match[str]) -> str:
+    return match.string[: match.start()].rpartition("\n")[2]
+
+
+def _apart(match: re.Match[str], blocks: list[str]) -> str:
+    """Blocks to stand in for a match, clear of the text around it, but in its list or quote."""
+    markers = _MARKERS.match(match.string)
+    assert markers
+    indent = re.sub(r"[^\s>]", " ", markers[0])
+    before, after = match.start() > markers.end(), match.string[match.end() :]
+    text = "\n\n".join(blocks)
+    if before:
+        text = ("\n" if _MARKERS.fullmatch(_line_before(match)) else "\n\n") + text
+    if after:
+        text += "\n" if after.startswith("\n") else "\n\n"
+    return text.replace("\n", "\n" + indent)
+
+
+def _check(markdown: str, pictures: dict[str, Picture]) -> None:
+    """Read it as the most trusting viewer would."""
+    trusting = parser(html=True)
+    trusting.validateLink = lambda url: True  # type: ignore[method-assign]
+    for block in trusting.parse(markdown):
+        for token in [block, *(block.children or ())]:
+            if token.type in ("html_block", "html_inline"):
+                raise ToolError(f"Put this raw HTML in a code fence: {token.content[:80]}")
+            if token.type == "image" and token.attrs["src"] not in pictures:
+                raise ToolError(f"Write the image {token.attrs['src']} as ![caption](address).")
+            scheme = _SCHEME.match(str(token.attrs.get("href", "")))
+            if scheme and scheme[0].lower() not in ("http", "https", "mailto"):
+                raise ToolError(f"A link must be http, https, mailto or relative, not {scheme[0]}.")

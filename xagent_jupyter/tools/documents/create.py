@@ -1,0 +1,74 @@
+"""The tool that makes a document."""
+
+import asyncio
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from ...protocol.events import Shown
+from ..api import Action, Context, ToolError, Use, headline
+from ..disk import digest, read_existing, write_atomically
+from .compose import compose
+from .document import Document
+from .exhibits import Exhibits
+
+# By suffix: the module that writes it, and what that needs from the `documents` extra.
+FORMATS = {
+    ".md": ("markdown", ()),
+    ".html": ("html", ()),
+    ".docx": ("word", ("docx",)),
+    ".xlsx": ("excel", ("openpyxl", "PIL")),
+    ".ipynb": ("notebook", ()),
+}
+
+
+class CreateDocument(Use):
+    """Make a .md, .html, .docx, .xlsx or .ipynb file from Markdown. Insert this task's plots and
+    displayed tables as ![caption](plot:1) or ![caption](table:2), counted in order of appearance,
+    or as plot:last. In .xlsx each table is a sheet. In .ipynb python fences are code cells."""
+
+    path: str
+    content: str
+
+    async def action(self, context: Context) -> Action:
+        path, exhibits = context.places.resolve(self.path), Exhibits(context)
+        await asyncio.to_thread(_check_format, path)
+        old = await asyncio.to_thread(read_existing, context, path)
+        document = await asyncio.to_thread(compose, self.content, exhibits)
+        label = context.places.label(path)
+        verb, state = ("Create", "new file") if old is None else ("Replace", "replaces the file")
+        return Action(
+            headline(f"{verb} {label}"),
+            [Shown(self.content, "markdown", f"{label} ({state})"), *exhibits.shown],
+            paths=[path, *exhibits.files],
+            basis=digest(old) + digest(b"".join(p.data for p in document.pictures.values())),
+            low_risk=context.places.is_scratch(path),
+            editable="content",
+        )
+
+    async def run(self, context: Context) -> str:
+        path, exhibits = context.places.resolve(self.path), Exhibits(context)
+        document = await asyncio.to_thread(compose, self.content, exhibits)
+        data = await asyncio.to_thread(_written, document, path)
+        await asyncio.to_thread(write_atomically, path, data)
+        context.changed(path)
+        # The model counted the plots and tables itself, so it is told which ones it got.
+        sources = [f"{shown.label}." for shown in exhibits.shown]
+        return "\n".join([f"Wrote {context.places.label(path)}.", *sources])
+
+
+def _check_format(path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in FORMATS:
+        raise ToolError(f"The path must end in one of {', '.join(FORMATS)}.")
+    if not all(map(find_spec, FORMATS[suffix][1])):
+        raise ToolError(
+            f"{suffix} files need packages that the Jupyter server lacks. "
+            "The user can run: pip install 'xagent-jupyter[documents]'"
+        )
+
+
+def _written(document: Document, path: Path) -> bytes:
+    writer = import_module(f".{FORMATS[path.suffix.lower()][0]}", __package__)
+    data: bytes = writer.write(document)
+    return data
