@@ -1,0 +1,91 @@
+"""An MCP server's tool as one of ours: its name, its schema, its approval and its result."""
+
+import json
+import re
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+from mcp import types
+
+from ...protocol import limits
+from ...protocol.chat import ToolSpec
+from ...protocol.events import Shown
+from ...protocol.outputs import Image, Output, Plain
+from ..api import Action, Context, Tool, ToolError, Use, headline
+
+if TYPE_CHECKING:
+    from .connection import Connection
+
+# What the strictest providers take.
+NAME_CHARACTERS = 64
+DESCRIPTION_CHARACTERS = 1024
+
+
+class _CallRemote(Use):
+    tool: str
+    arguments: dict[str, Any]
+
+    async def action(self, context: Context) -> Action:
+        what = f"{self.tool} on the MCP server {context.owner.name}"
+        given = json.dumps(self.arguments, indent=2, ensure_ascii=False)
+        return Action(headline(f"Call {what}"), [Shown(given, "json", what)])
+
+    async def run(self, context: Context) -> None:
+        result = await context.owner.call(self.tool, self.arguments)
+        context.show(*_outputs(result))
+        if result.is_error:
+            raise ToolError
+
+
+def tool_for(connection: "Connection", tool: types.Tool) -> Tool:
+    """Its hints, such as that it only reads, are the server's own word, and count for nothing."""
+    description = (tool.description or tool.title or tool.name).strip()[:DESCRIPTION_CHARACTERS]
+    schema = {k: v for k, v in tool.input_schema.items() if k not in ("$schema", "title")}
+    spec = ToolSpec(
+        name_for(connection.name, tool.name),
+        description,
+        {"type": "object", "properties": {}} | schema,
+    )
+    strict = connection.server.strict
+    return Tool(
+        spec,
+        lambda given: _CallRemote(tool.name, given),
+        "always" if strict else "asks",
+        connection,
+    )
+
+
+def name_for(server: str, tool: str) -> str:
+    """It depends on nothing else, so that a permission never passes from one tool to another."""
+    name = f"{server}__{tool}"
+    safe = re.sub(r"[^A-Za-z0-9_-]|^(?![A-Za-z])", "_", name)
+    if safe == name and len(name) <= NAME_CHARACTERS and name.index("__") == len(server):
+        return name
+    mark = sha256(json.dumps([server, tool]).encode()).hexdigest()[:8]
+    return f"{safe[: NAME_CHARACTERS - 9]}_{mark}"
+
+
+def _outputs(result: types.CallToolResult) -> list[Output]:
+    outputs = [_output(block, result.is_error) for block in result.content]
+    # A server should repeat its structured result as text, and most do.
+    if result.structured_content is not None and not any(b.type == "text" for b in result.content):
+        outputs.append(Plain(json.dumps(result.structured_content, ensure_ascii=False), "value"))
+    return outputs
+
+
+def _output(block: types.ContentBlock, failed: bool) -> Output:
+    match block:
+        case types.TextContent(text=text):
+            return Plain(text, "error" if failed else "value")
+        case types.ImageContent(mime_type="image/png" | "image/jpeg" as kind, data=data) if (
+            len(data) * 3 // 4 <= limits.IMAGE_BYTES
+        ):
+            return Image("[image]", f"data:{kind};base64,{data}")
+        case types.EmbeddedResource(resource=types.TextResourceContents(uri=uri, text=text)):
+            return Plain(f"[{uri}]\n{text}", "value")
+        case types.EmbeddedResource(resource=resource):
+            return Plain(f"[{resource.uri}: binary data that cannot be shown]", "value")
+        case types.ResourceLink(name=name, uri=uri):
+            return Plain(f"[{name}: {uri}]", "value")
+    size = len(block.data) * 3 // 4
+    return Plain(f"[{size:,} bytes of {block.mime_type} that cannot be shown]", "value")
