@@ -21,7 +21,10 @@ def browser():
 @pytest.fixture(scope="package")
 def shared_lab(browser, model_server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
-    arguments = [*ARGUMENTS, "--ServerApp.base_url=/user/ana/"]
+    # A host that leads nowhere, so that there is an always-ask tool.
+    (folder / "ssh").write_text("ProxyCommand false\n")
+    ssh = ["--XAgent.ssh_hosts=nowhere", f"--XAgent.ssh_config={folder / 'ssh'}"]
+    arguments = [*ARGUMENTS, *ssh, "--ServerApp.base_url=/user/ana/"]
     with Server(folder, model_server.environment, arguments, app="jupyterlab") as server:
         yield Lab(browser, server)
 

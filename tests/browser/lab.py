@@ -1,6 +1,7 @@
 """JupyterLab and the card, as a user handles them."""
 
 import json
+from contextlib import contextmanager
 from uuid import uuid4
 
 import nbformat
@@ -59,11 +60,24 @@ class Lab:
         self.server, self.errors = server, []
         for plugin, settings in SETTINGS.items():
             server.json("PUT", f"lab/api/settings/{plugin}", json={"raw": json.dumps(settings)})
+        self.browser = browser
         self.page = browser.new_page(viewport={"width": 1200, "height": 1400})
         self.page.on("dialog", lambda dialog: dialog.accept())
         self.page.on("pageerror", self._note)
         self.card = self.card_at(0)
         self.load()
+
+    @contextmanager
+    def second_page(self):
+        """Another browser, with the same notebook open."""
+        other = Lab(self.browser, self.server)
+        try:
+            other.path = self.path
+            other.open()
+            yield other
+            assert not other.errors
+        finally:
+            other.page.close()
 
     def _note(self, error):
         # JupyterLab has errors of its own. Ours come from the extension, or a widget's blob.
@@ -122,6 +136,14 @@ class Lab:
     def output(self, cell):
         return self.page.locator(".jp-Notebook .jp-Cell").nth(cell).locator(".jp-OutputArea")
 
+    def sources(self):
+        return self.notebook("model.sharedModel.cells.map((cell) => cell.source)")
+
+    def type_in(self, cell, text):
+        self.page.locator(".jp-Notebook .jp-Cell .cm-content").nth(cell).click()
+        self.page.keyboard.press("ControlOrMeta+End")
+        self.page.keyboard.type(text)
+
     def release(self):
         (self.server.root / "go").touch()
 
@@ -133,7 +155,7 @@ class Lab:
                 notebook = nbformat.read(self.path, 4)
             except ValueError:
                 return None  # It is being written.
-            outputs = [o.get("data", {}) for cell in notebook["cells"] for o in cell["outputs"]]
+            outputs = [o.get("data", {}) for c in notebook.cells for o in c.get("outputs", [])]
             cards = [data for data in outputs if RECORD in data]
             there = cards and state in (None, cards[0][RECORD]["view"]["head"]["state"])
             return there and cards[0]
@@ -144,6 +166,9 @@ class Lab:
         # Closing a notebook in the middle of a save brings up an error dialog.
         self.page.wait_for_function("!window.saving && (window.panel?.dispose(), true)")
         expect(self.page.locator(".jp-Notebook")).to_have_count(0)
+
+    def unconnected(self):
+        until(lambda: not any(k["connections"] for k in self.server.json("GET", "api/kernels")))
 
     def tidy(self):
         self.server.tidy()

@@ -51,6 +51,9 @@ def test_calls_are_denied_singly_with_a_reason_or_decided_together(lab, model):
     card.button("Deny with a reason…").first.click()
     lab.page.keyboard.type("b is taken\n")
     expect(card.approvals).to_have_count(2)
+    card.button("Edit").last.click()
+    expect(card.button("Allow all")).to_be_hidden()
+    card.press("Cancel")
     card.press("Allow all")
 
     expect(lab.output(2)).to_have_text("['c', 'd']")

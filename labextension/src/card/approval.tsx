@@ -1,34 +1,53 @@
 /** The choice under a call that waits for the user. */
 
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Decision } from "../model/commands";
+import type { Call } from "../model/view";
+import { visible } from "../text/code";
 import { useSession } from "./context";
 import { Button, TextBox, useDraft } from "./controls";
 
-export function Approval({ id, reply }: { id: string; reply: number }) {
+export function Approval({ call }: { call: Call }) {
   const session = useSession();
-  const [explaining, setExplaining] = useState(false);
+  const [doing, setDoing] = useState<"explaining" | "editing">();
   const reason = useDraft();
   const root = useRef<HTMLDivElement>(null);
   const open = session.store.head.value?.approvals ?? [];
   const all = session.store
-    .children("replies", reply)
+    .children("replies", call.reply)
     .map((call) => String(call.id))
     .filter((call) => open.includes(call));
+  const editable = call.editable && (call.arguments as Record<string, unknown>)[call.editable];
 
   if (session.deaf.value) return <div class="xa-note">Answer at the kernel’s input prompt.</div>;
 
-  function decide(ids: string[], allow: boolean, reason?: string) {
+  async function decide(decision: Decision, ids = [call.id]) {
     // These buttons are about to go, and would take the keyboard's place with them.
     const step = root.current?.closest(".xa-step");
     step?.querySelector<HTMLElement>(".xa-fold")?.focus({ preventScroll: true });
-    return session.send({ type: "decide", ids, allow, reason });
+    const accepted = await session.send({ type: "decide", ids, ...decision });
+    if (accepted) close(); // The call may ask again at once.
+    return accepted;
   }
   // The second half of a double click could land on the next approval, which nobody has read.
-  const once = (ids: string[], allow: boolean) => (event: MouseEvent) =>
-    event.detail < 2 && decide(ids, allow);
-  const deny = () => reason.submit((text) => decide([id], false, text));
+  const once = (decision: Decision, ids?: string[]) => (event: MouseEvent) =>
+    event.detail < 2 && decide(decision, ids);
+  const deny = () => reason.submit((reason) => decide({ allow: false, reason }));
+  const close = () => setDoing(undefined);
 
-  if (explaining) {
+  if (doing === "editing" && typeof editable === "string") {
+    return (
+      <div class="xa-editor" ref={root}>
+        <Editor
+          name={call.editable ?? ""}
+          text={editable}
+          allow={(edited) => once({ allow: true, edited })}
+          close={close}
+        />
+      </div>
+    );
+  }
+  if (doing === "explaining") {
     return (
       <div class="xa-actions" ref={root}>
         <TextBox
@@ -36,12 +55,12 @@ export function Approval({ id, reply }: { id: string; reply: number }) {
           label="Reason"
           placeholder="What should the agent do instead?"
           onEnter={deny}
-          onEscape={() => setExplaining(false)}
+          onEscape={close}
         />
         <Button disabled={reason.blank} onClick={deny}>
           Deny
         </Button>
-        <Button look="quiet" onClick={() => setExplaining(false)}>
+        <Button look="quiet" onClick={close}>
           Cancel
         </Button>
       </div>
@@ -49,20 +68,87 @@ export function Approval({ id, reply }: { id: string; reply: number }) {
   }
   return (
     <div class="xa-actions" ref={root}>
-      <Button look="primary" onClick={once([id], true)}>
+      <Button look="primary" onClick={once({ allow: true })}>
         Allow
       </Button>
-      <Button onClick={once([id], false)}>Deny</Button>
-      <Button look="quiet" onClick={() => setExplaining(true)}>
+      <Button onClick={once({ allow: false })}>Deny</Button>
+      {typeof editable === "string" && (
+        <Button look="quiet" title="Change it before allowing" onClick={() => setDoing("editing")}>
+          Edit
+        </Button>
+      )}
+      <Button look="quiet" onClick={() => setDoing("explaining")}>
         Deny with a reason…
       </Button>
-      {all.length > 1 && all[0] === id && (
+      {session.mayLoosen && call.access !== "always" && !call.guarded.length && (
+        <Button
+          look="quiet"
+          title={`Allow this, and ${call.tool} for the rest of the task`}
+          onClick={once({ allow: true, for_task: true })}
+        >
+          Allow for this task
+        </Button>
+      )}
+      {all.length > 1 && all[0] === call.id && (
         <span class="xa-actions xa-end">
           <span class="xa-note">{all.length} actions</span>
-          <Button onClick={once(all, true)}>Allow all</Button>
-          <Button onClick={once(all, false)}>Deny all</Button>
+          <Button onClick={once({ allow: true }, all)}>Allow all</Button>
+          <Button onClick={once({ allow: false }, all)}>Deny all</Button>
         </span>
       )}
     </div>
+  );
+}
+
+/** Why a call asks, where Auto-approve would not have spared it. */
+export function Why({ access, guarded }: Call) {
+  return (
+    <>
+      {access === "always" && (
+        <div class="xa-note">This tool always asks, even with Auto-approve on.</div>
+      )}
+      {guarded.length > 0 && (
+        <div class="xa-note">
+          This asks because it reaches a path that is hidden, outside the server’s root, or holds
+          settings: <span class="xa-tool">{visible(guarded.join(", "))}</span>
+        </div>
+      )}
+    </>
+  );
+}
+
+interface EditorProps {
+  name: string;
+  text: string;
+  allow: (edited?: string) => (event: MouseEvent) => unknown;
+  close: () => void;
+}
+
+function Editor({ name, text, allow, close }: EditorProps) {
+  const [draft, setDraft] = useState(text);
+  const box = useRef<HTMLTextAreaElement>(null);
+  useLayoutEffect(() => box.current?.focus(), []);
+  // A text box turns every line end into a line feed.
+  const ending = text.includes("\r\n") ? "\r\n" : "\n";
+  return (
+    <>
+      <textarea
+        ref={box}
+        class="xa-text"
+        aria-label={`Edit ${name}`}
+        rows={Math.min(draft.split("\n").length, 24)}
+        spellcheck={false}
+        defaultValue={text}
+        onInput={({ currentTarget }) => setDraft(currentTarget.value.replaceAll("\n", ending))}
+      />
+      <div class="xa-actions">
+        <Button look="primary" onClick={allow(draft === text ? undefined : draft)}>
+          {draft === text ? "Allow" : "Allow as edited"}
+        </Button>
+        <Button look="quiet" onClick={close}>
+          Cancel
+        </Button>
+      </div>
+    </>
   );
 }

@@ -3,8 +3,9 @@
 import { useComputed } from "@preact/signals";
 import type { Call, CallStatus, Shown } from "../model/view";
 import { Code, visible } from "../text/code";
+import { Diff } from "../text/diff";
 import { facts, took } from "../text/format";
-import { Approval } from "./approval";
+import { Approval, Why } from "./approval";
 import { useSession } from "./context";
 import { Icon } from "./icons";
 import { Outputs } from "./outputs";
@@ -43,11 +44,12 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
           {asks && <Icon name="waiting" />}
           {asks && <strong>Allow this?</strong>}
           <span class="xa-tool">{visible(call.tool)}</span>
-          {!asks && <span>{progress(call)}</span>}
+          {asks ? call.edited && <span>With your edit</span> : <span>{progress(call)}</span>}
         </div>
       )}
       {open && action(call).map((shown) => <Action {...shown} />)}
-      {asks && <Approval id={id} reply={call.reply} />}
+      {asks && <Why {...call} />}
+      {asks && <Approval call={call} />}
       <Outputs outputs={call.outputs} folded={!open} />
     </div>
   );
@@ -57,7 +59,7 @@ function Action({ text, language, label }: Shown) {
   return (
     <>
       {label && <div class="xa-note">{visible(label)}</div>}
-      <Code text={text} language={language} />
+      {language === "diff" ? <Diff text={text} /> : <Code text={text} language={language} />}
     </>
   );
 }
@@ -69,11 +71,12 @@ function action({ shown, arguments: given }: Call): Shown[] {
   return text === "{}" ? [] : [{ text, language: "json" }];
 }
 
-function progress({ status, started, ended, decided_by }: Call): string {
+function progress({ status, started, ended, edited, decided_by }: Call): string {
   const seconds = started !== null && ended !== null ? ended - started : 0;
   return facts(
     status === "running" && started === null ? "Queued" : WORDS[status],
     seconds >= 0.05 && took(seconds),
+    edited && "edited",
     decided_by && `${status === "denied" ? "by" : "allowed by"} ${decided_by}`,
   );
 }

@@ -4,6 +4,7 @@ const RING = "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2";
 const PATHS = {
   pending: RING,
   running: "M8 2a6 6 0 1 1-6 6",
+  live: `${RING}M8 7a1 1 0 1 0 .01 0`,
   waiting: `${RING}M8 5v3.5M8 11v.01`,
   done: "M3 8.5l3.2 3.2L13 4.8",
   failed: `${RING}M6 6l4 4M10 6l-4 4`,

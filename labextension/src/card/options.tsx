@@ -3,6 +3,7 @@
 import type { Head, Mode } from "../model/view";
 import { useSession } from "./context";
 import { Button, TextBox, useDraft } from "./controls";
+import { Icon } from "./icons";
 
 const MODES: Record<Mode, string> = {
   auto: "Auto: chooses for each request",
@@ -14,7 +15,6 @@ const MODES: Record<Mode, string> = {
 export function Options({ options, model }: Head) {
   const session = useSession();
   const draft = useDraft();
-  const bypass = options.approve === "bypass";
   const switchModel = () =>
     draft.submit((text) => session.send({ type: "configure", model: text.trim() }));
   return (
@@ -46,11 +46,23 @@ export function Options({ options, model }: Head) {
           Switch
         </Button>
       </div>
+      {(session.mayLoosen || options.approve !== "ask") && <Approvals {...options} />}
+    </div>
+  );
+}
+
+function Approvals({ approve, allowed = [] }: Head["options"]) {
+  const session = useSession();
+  const bypass = approve === "bypass";
+  const takeBack = (tool: string) =>
+    session.send({ type: "configure", allowed: allowed.filter((other) => other !== tool) });
+  return (
+    <>
       <span>Approvals</span>
       <label class="xa-actions">
         <input
           type="checkbox"
-          checked={options.approve !== "ask"}
+          checked={approve !== "ask"}
           onChange={({ currentTarget }) =>
             void session.send({
               type: "configure",
@@ -63,6 +75,19 @@ export function Options({ options, model }: Head) {
           {bypass ? "Almost nothing asks first" : "Run this task’s code and edits without asking"}
         </span>
       </label>
-    </div>
+      {allowed.length > 0 && (
+        <>
+          <span>Allowed for this task</span>
+          <div class="xa-actions">
+            {allowed.map((tool) => (
+              <Button label={`Ask again for ${tool}`} onClick={() => takeBack(tool)}>
+                <span class="xa-tool">{tool}</span>
+                <Icon name="close" />
+              </Button>
+            ))}
+          </div>
+        </>
+      )}
+    </>
   );
 }

@@ -4,8 +4,10 @@ import type { Outcome, Run } from "../model/view";
 import { capital, count, facts, spent, took } from "../text/format";
 import { Checklist } from "./checklist";
 import { useSession } from "./context";
+import { Files } from "./files";
 import { Graph } from "./graph";
 import { Icon, type IconName } from "./icons";
+import { Processes } from "./process";
 import { RemarkView, ReplyView, Said } from "./reply";
 import { StepView } from "./step";
 
@@ -34,6 +36,7 @@ export function RunView({ turn }: { turn: number }) {
       ) : (
         <Checklist items={run.checklist} />
       )}
+      <Processes turn={turn} />
       {run.ended !== null && <Ending {...run} />}
     </div>
   );
@@ -70,21 +73,20 @@ function Ending({ outcome, reason, summary }: Run) {
             ...spent(usage),
           )}
         </span>
-        <Changed what="Variables" names={variables} />
-        <Changed what="Files" names={files} />
+        {variables.length > 0 && (
+          <span class="xa-changed">
+            Variables changed:{" "}
+            {variables.map((name) => (
+              <code>{name}</code>
+            ))}
+          </span>
+        )}
+        {files.length > 0 && (
+          <span class="xa-changed">
+            Files changed: <Files names={files} />
+          </span>
+        )}
       </span>
     </div>
-  );
-}
-
-function Changed({ what, names }: { what: string; names: string[] }) {
-  if (!names.length) return null;
-  return (
-    <span class="xa-changed">
-      {what} changed:{" "}
-      {names.map((name) => (
-        <code>{name}</code>
-      ))}
-    </span>
   );
 }

@@ -6,6 +6,9 @@ import { IDocumentManager } from "@jupyterlab/docmanager";
 import type { IMimeBundle } from "@jupyterlab/nbformat";
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
+import { approvals } from "../lab/approvals";
+import { files } from "../lab/files";
+import { page } from "../lab/page";
 import { get, getRecord } from "../link/server";
 import { MIME_TYPE, readRecord } from "../model/record";
 import type { Outcome } from "../model/view";
@@ -94,4 +97,4 @@ const plugin: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default plugin;
+export default [plugin, page, files, approvals];

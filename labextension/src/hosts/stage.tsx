@@ -9,8 +9,7 @@
 import { render } from "preact";
 import { Card } from "../card/card";
 import type { Session } from "../model/session";
-
-declare const STYLESHEET: string; // Filled in by the build.
+import { addStylesheet } from "./stylesheet";
 
 const SLOT = "xagent-slot";
 /** How long a card can be off the page before it lets go of its connection and the focus. */
@@ -19,7 +18,7 @@ const GRACE_MS = 1000;
 /** Every widget loads its own copy of this module, and the first one does this for all. */
 function preparePage(): void {
   if (customElements.get(SLOT)) return;
-  document.head.append(Object.assign(document.createElement("style"), { textContent: STYLESHEET }));
+  addStylesheet();
   customElements.define(
     SLOT,
     class extends HTMLElement {

@@ -1,6 +1,7 @@
 /** The way to a task: views come down it, and commands go up. */
 
 import type { Command, Receipt } from "../model/commands";
+import type { Settings } from "../model/settings";
 import type { View } from "../model/view";
 
 /** `unknown`: the server answers, and has no such task. */
@@ -11,6 +12,11 @@ export interface Listener {
   connection(connection: Connection): void;
 }
 
+export interface Served {
+  path: string;
+  url: string;
+}
+
 export interface Link {
   readonly throughKernel: boolean;
   open(listener: Listener): void;
@@ -18,6 +24,8 @@ export interface Link {
   /** Rejects with a message for the user. */
   send(command: Command): Promise<void>;
   upload?(file: File): Promise<void>;
+  files?(): Promise<Served[]>;
+  settings?(): Promise<Settings>;
 }
 
 /** The commands that have yet to be answered, oldest first. */

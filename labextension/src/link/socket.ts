@@ -1,13 +1,14 @@
 /** The link straight to the server, which works however busy the kernel is. */
 
 import type { Command, Receipt } from "../model/commands";
+import type { Settings } from "../model/settings";
 import type { View } from "../model/view";
-import { Unanswered, type Link, type Listener } from "./link";
-import { connect, Refused, request } from "./server";
+import { Unanswered, type Link, type Listener, type Served } from "./link";
+import { connect, get, Refused, request } from "./server";
 
 const UPLOAD_BYTES = 200 * 2 ** 20;
-const FIRST_RETRY_MS = 250;
-const LAST_RETRY_MS = 10_000;
+export const FIRST_RETRY_MS = 250;
+export const LAST_RETRY_MS = 10_000;
 
 export class SocketLink implements Link {
   readonly throughKernel = false;
@@ -44,6 +45,14 @@ export class SocketLink implements Link {
     if (file.size > UPLOAD_BYTES) throw new Error(`${file.name} is over the limit of 200 MiB.`);
     const path = `workspace/${this.taskId}/files/uploads/${encodeURIComponent(file.name)}`;
     await request(path, { method: "PUT", body: file });
+  }
+
+  async files(): Promise<Served[]> {
+    return (await get<{ files: Served[] }>(`workspace/${this.taskId}/output`)).files;
+  }
+
+  settings(): Promise<Settings> {
+    return get("settings");
   }
 
   private async follow(listener: Listener, life: AbortSignal): Promise<void> {

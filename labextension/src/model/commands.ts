@@ -4,14 +4,21 @@ import type { Approve, Mode } from "./view";
 
 export type Delivery = "queue" | "steer" | "hold";
 
+export interface Decision {
+  allow: boolean;
+  reason?: string;
+  edited?: string;
+  for_task?: boolean;
+}
+
 export type Command =
   | { type: "pause" | "resume" | "cancel" | "stop" | "background" }
   | { type: "message"; text: string; delivery: Delivery }
   | { type: "edit_message" | "answer"; id: string; text: string }
-  | { type: "remove_message"; id: string }
+  | { type: "remove_message" | "stop_process"; id: string }
   | { type: "send_message"; id: string; delivery: Delivery }
-  | { type: "decide"; ids: string[]; allow: boolean; reason?: string }
-  | { type: "configure"; mode?: Mode; approve?: Approve; model?: string };
+  | ({ type: "decide"; ids: string[] } & Decision)
+  | { type: "configure"; mode?: Mode; approve?: Approve; model?: string; allowed?: string[] };
 
 /** Each command gets one of these, in order. */
 export type Receipt = { type: "ack" } | { type: "error"; message: string };

@@ -1,6 +1,6 @@
 /** One task as the page knows it: what to draw, how far to trust it, and how to act on it. */
 
-import { batch, computed, signal } from "@preact/signals";
+import { batch, computed, signal, type Signal } from "@preact/signals";
 import type { Connection, Link } from "../link/link";
 import type { Command } from "./commands";
 import { Signals, Store } from "./store";
@@ -21,12 +21,12 @@ export class Session {
   /** The replies whose reasoning they have opened. It outlives a reply's move into its step. */
   readonly reading = new Signals<number, boolean>(false);
 
+  /** Whether the server has the task, and the store holds its word. */
+  readonly vouched = computed(() => this.trusted.value && this.connection.value !== "unknown");
   /** The head, if the server vouches for it and its run is under this cell. */
   readonly current = computed(() => {
     const head = this.store.head.value;
-    return this.trusted.value && this.connection.value !== "unknown" && !head?.continued
-      ? head
-      : null;
+    return this.vouched.value && !head?.continued ? head : null;
   });
   /** A widget's messages do not reach a kernel that a cell keeps busy. */
   readonly deaf = computed(() => this.link.throughKernel && !!this.current.value?.blocking);
@@ -34,12 +34,25 @@ export class Session {
   readonly steerable = computed(() => !!this.current.value && !this.deaf.value);
 
   private clock?: number;
+  private loosening?: Signal<boolean>;
 
   constructor(
     readonly link: Link,
     record?: View,
   ) {
     if (record) this.store.replace(record);
+  }
+
+  /** Whether the operator lets calls run unasked. If that cannot be learnt, the server will say. */
+  get mayLoosen(): boolean {
+    if (!this.loosening) {
+      const may = (this.loosening = signal(!this.link.settings));
+      this.link.settings?.().then(
+        ({ approval_modes }) => (may.value = approval_modes.includes("auto")),
+        () => (may.value = true),
+      );
+    }
+    return this.loosening.value;
   }
 
   open(): void {

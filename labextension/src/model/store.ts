@@ -20,6 +20,7 @@ export interface Entry {
   planned: boolean;
 }
 
+const numeric = new Intl.Collator("en", { numeric: true });
 const keyOf = (table: Table, id: Id) => `${table}/${id}`;
 
 const inLane = (row: Rows["replies" | "remarks"]) =>
@@ -32,6 +33,7 @@ const PARENT: { [T in Table]: (row: Rows[T]) => string } = {
   remarks: inLane,
   calls: (call) => keyOf("replies", call.reply),
   pictures: () => "pictures",
+  processes: (process) => keyOf("processes", process.turn),
 };
 
 /** Signals that come into being when first read, since a row can name one that comes later. */
@@ -98,8 +100,8 @@ export class Store {
     if (old) this.unlist(old);
     this.entries.set(key, entry);
     const list = this.lists.of(entry.parent);
-    // The steps of a plan come from one event, and go by their numbers.
-    const precedes = (other: Entry) => (other.at - at || Number(other.id) - Number(row.id)) < 0;
+    // The steps of a plan come from one event, and go by their numbers. So do processes.
+    const precedes = (other: Entry) => (other.at - at || numeric.compare(other.key, key)) < 0;
     list.value = list.peek().toSpliced(list.peek().findLastIndex(precedes) + 1, 0, entry);
   }
 

@@ -45,7 +45,7 @@ export interface Head {
   continued: boolean;
   reason: string;
   blocking: boolean;
-  options: { mode: Mode; approve: Approve; model: string | null };
+  options: { mode: Mode; approve: Approve; model: string | null; allowed?: string[] };
   model: string | null;
   usage: Usage;
   approvals: string[];
@@ -123,6 +123,12 @@ export interface Call {
   arguments: unknown;
   title: string;
   shown: Shown[];
+  access: "free" | "asks" | "always";
+  /** The paths that make it ask even with Auto-approve on. */
+  guarded: string[];
+  /** The argument that the user may change before allowing. */
+  editable: string | null;
+  edited: boolean;
   status: CallStatus;
   started: number | null;
   ended: number | null;
@@ -139,6 +145,15 @@ export interface Remark {
   text: string;
 }
 
+export interface Process {
+  id: string;
+  turn: number;
+  command: string;
+  running: boolean;
+  code: number | null;
+  output: string;
+}
+
 export interface Rows {
   runs: Run;
   steps: Step;
@@ -146,12 +161,21 @@ export interface Rows {
   calls: Call;
   remarks: Remark;
   pictures: { id: string; uri: string };
+  processes: Process;
 }
 
 export type Table = keyof Rows;
 export type View = { head: Head } & { [T in Table]: Rows[T][] };
 
-export const TABLES: Table[] = ["runs", "steps", "replies", "calls", "remarks", "pictures"];
+export const TABLES: Table[] = [
+  "runs",
+  "steps",
+  "replies",
+  "calls",
+  "remarks",
+  "pictures",
+  "processes",
+];
 
 export function isActive({ state }: Pick<Head, "state">): boolean {
   return state === "pending" || state === "running" || state === "waiting_for_user";
