@@ -5,7 +5,7 @@ import { Widget } from "@lumino/widgets";
 import { effect } from "@preact/signals";
 import { getRecord } from "../link/server";
 import { SocketLink } from "../link/socket";
-import { MIME_TYPE, readRecord } from "../model/record";
+import { MIME_TYPE, picturesIn, readRecord } from "../model/record";
 import { Session } from "../model/session";
 import { isActive, type Head } from "../model/view";
 import { message, Stage } from "./stage";
@@ -25,7 +25,9 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
     if (typeof view === "string") {
       this.node.replaceChildren(message(view));
     } else if (!sameCard(view.head, shown)) {
-      const session = new Session(new SocketLink(view.head.task_id, view.head.first_turn), view);
+      const link = new SocketLink(view.head.task_id, view.head.first_turn);
+      const pictures = [...view.pictures, ...picturesIn(output.data)];
+      const session = new Session(link, { ...view, pictures });
       this.node.replaceChildren(new Stage(session).slot());
       this.unwatch?.();
       this.unwatch = effect(() => {

@@ -6,6 +6,7 @@ export const MIME_TYPE = "application/vnd.xagent.task+json";
 export const DAMAGED = "This saved agent run is damaged, and cannot be shown.";
 const NEWER = "This agent run was saved by a newer xagent-jupyter. Upgrade to see it.";
 const FORMAT = 1;
+const PICTURE = /<img id="xagent-([\w-]+)" src="(data:image\/\w+;base64,[\w+/=]+)"/g;
 
 function field(value: unknown, name: string): unknown {
   return typeof value === "object" && value ? (value as Record<string, unknown>)[name] : undefined;
@@ -26,4 +27,10 @@ export function readRecord(record: unknown): View | string {
     Number.isInteger(field(field(view, "head"), "first_turn")) &&
     TABLES.every((table) => hasRows(field(view, table)));
   return sound ? (view as View) : DAMAGED;
+}
+
+/** A plot is stored once, in the HTML, which viewers without this package need it in. */
+export function picturesIn(data: Record<string, unknown>): View["pictures"] {
+  const html = [data["text/html"]].flat().filter((part) => typeof part === "string");
+  return [...html.join("").matchAll(PICTURE)].map(([, id = "", uri = ""]) => ({ id, uri }));
 }
