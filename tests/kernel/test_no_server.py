@@ -104,8 +104,16 @@ def test_the_example_notebooks_pass_nbval(model, environment, tmp_path):
     config = tmp_path / "home" / ".jupyter" / "jupyter_server_config.py"
     config.parent.mkdir()
     config.write_text("c.XAgent.approval_mode = 'auto'")
-    model.script(python("mass = df.groupby('species').body_mass_g.mean()"), say("Gentoo."))
+    code = python("mass = df.groupby('species').body_mass_g.mean()")
+    model.respond = lambda request: say("Gentoo.") if request.results else code
     command = [sys.executable, "-m", "pytest", "--nbval-lax", "-p", "no:cacheprovider", NOTEBOOKS]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     assert "species (str: 'Adelie', 'Gentoo', 'Chinstrap')" in model.requests[0].text
+
+
+@pytest.mark.parametrize("name", ["think", "sharing"])
+def test_the_recorded_examples_replay_with_no_model(model, environment, name):
+    command = ["jupyter", "xagent", "replay", NOTEBOOKS / f"{name}.ipynb", "--approve", "auto"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (done.returncode, model.requests) == (0, []), done.stdout + done.stderr

@@ -50,4 +50,4 @@ def test_only_values_that_could_be_secrets_are_masked():
         "OLLAMA_API_KEY": "x",
     }
     masked = Masker(secrets_in(environment)).mask(" ".join(environment.values()))
-    assert masked == "[secret] [secret] postgres False-or-so x"
+    assert masked == "[masked secret] [masked secret] postgres False-or-so x"

@@ -50,7 +50,7 @@ def test_a_key_set_in_a_notebook_serves_that_kernel_and_is_never_stored(
     server.task().wait("completed")
 
     assert [key == NOTEBOOK_KEY for key in model.keys] == [True, True, False]
-    assert model.requests[1].results == ["[secret]"]
+    assert model.requests[1].results == ["[masked secret]"]
     assert NOTEBOOK_KEY not in f"{model.requests} {cell.displays} {stored(server)} {server.log}"
 
 
@@ -83,7 +83,7 @@ def test_keys_and_the_token_are_masked_wherever_they_turn_up(model, server, kern
         fail(401, f"Incorrect API key: {KEY}"),
     )
     cell = kernel.submit("%xagent --approve auto Go.").wait()
-    assert model.requests[1].results == ["[secret]\n'[secret]'"]
+    assert model.requests[1].results == ["[masked secret]\n'[masked secret]'"]
     everything = f"{model.requests} {cell.displays} {cell.error} {stored(server)}"
     assert KEY not in everything
     assert TOKEN not in everything

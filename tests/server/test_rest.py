@@ -15,7 +15,7 @@ from support.scripted import Gate, python, say
 from support.server import printed
 
 from xagent_jupyter.protocol import commands
-from xagent_jupyter.server import rest, sockets
+from xagent_jupyter.server.app import ROUTES
 
 
 def test_a_task_runs_with_no_page_open_and_gets_a_kernel_on_first_need(model, server):
@@ -98,7 +98,7 @@ def test_a_bad_command_changes_nothing(model, server, command, status):
 
 
 def routes(task_id):
-    for pattern, handler in rest.ROUTES:
+    for pattern, handler in (route for route in ROUTES if "Socket" not in route[1].__name__):
         path = pattern.replace("([^/]+)", task_id).replace("(.+)", "uploads/a.txt")
         path = path.replace("(files|output)", "files").replace("\\", "")
         for method in {"get", "post", "put", "patch", "delete"} & vars(handler).keys():
@@ -123,7 +123,7 @@ def test_every_route_and_socket_needs_credentials(model, server):
     for method, path in routes(task.id):
         response = server.http.request(method, path, headers={"Authorization": ""})
         assert response.status_code == 403, path
-    for path in f"{task.path}/events", f"{task.path}/view", "api/chat/kernel":
+    for path in f"{task.path}/events", f"{task.path}/view", "api/chat/page", "api/chat/kernel":
         with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
             server.socket(path, header={"X-Kernel": "some-kernel:00"})
 
@@ -193,7 +193,7 @@ def test_a_socket_that_reconnects_has_no_gap_and_no_repeat(model, server, kernel
 def test_the_openapi_file_describes_every_route_command_and_answer(model, server):
     spec = yaml.safe_load(server.http.get("api/chat/openapi.yaml").text)
     validate(spec)
-    patterns = [pattern for pattern, _ in rest.ROUTES + sockets.ROUTES]
+    patterns = [pattern for pattern, _ in ROUTES if pattern != "/api/chat/kernel"]
     paths = [re.sub(r"\{\w+\}", "x", path) for path in spec["paths"]]
     assert {p for p in patterns for path in paths if re.fullmatch(p, path)} == set(patterns)
     described = {

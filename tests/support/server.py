@@ -76,12 +76,13 @@ class Server:
                 [*self.command, *fixed], env=self.environment, cwd=self.root, stdout=log, stderr=log
             )
         runtime, pid = Path(self.environment["JUPYTER_RUNTIME_DIR"]), self.process.pid
-        until(
-            lambda: (
-                self.process.poll() is not None or (runtime / f"{self.ready}-{pid}.json").exists()
-            )
-        )
-        assert self.process.poll() is None, self.log
+        ready = runtime / f"{self.ready}-{pid}.json"
+        try:
+            until(lambda: self.process.poll() is not None or ready.exists() or self._broken())
+        finally:
+            if not ready.exists():
+                self.process.kill()
+        assert ready.exists(), self.log
         info = json.loads((runtime / f"jpserver-{pid}.json").read_text())
         self.port, self.url = info["port"], info["url"]
         self.http = httpx2.Client(
@@ -92,6 +93,9 @@ class Server:
             verify=False,
         )
         until(self._answers)
+
+    def _broken(self):
+        return "xagent_jupyter | error" in self.log
 
     def _answers(self):
         with suppress(httpx2.TransportError):

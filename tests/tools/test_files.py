@@ -218,6 +218,15 @@ def test_a_mask_is_never_written_in_place_of_a_secret(use, here):
     assert KEY not in str(use.task.get())
 
 
+def test_the_secrets_in_a_guarded_file_stay_masked_when_it_is_allowed(model, server, here):
+    (here / ".env").write_text("export DB_PASSWORD='Tr0ub4dor&3'\nREGION=north-west\n")
+    model.script(call("read_file", path=str(here / ".env")), say("Done."))
+    task = server.task()
+    task.decide()
+    task.wait("completed")
+    assert model.requests[1].results == [f"export DB_PASSWORD='{MASK}'\nREGION=north-west"]
+
+
 def test_a_read_only_file_is_left_alone(use, here):
     (file := here / "raw.csv").write_text("a")
     file.chmod(0o444)

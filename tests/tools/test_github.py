@@ -97,7 +97,7 @@ def test_a_file_is_decoded_and_a_move_is_followed(hub, use):
     content = b64encode(f"héllo {TOKEN}".encode()).decode()
     hub.data["/repositories/1/contents/a"] = {"sha": "1", "encoding": "base64", "content": content}
     hub.answers.append((301, {"location": f"{hub.url}/repositories/1/contents/a"}, {}))
-    assert use("github_read", path="repos/o/r/contents/a") == '{"sha":"1"}\nhéllo [secret]'
+    assert use("github_read", path="repos/o/r/contents/a") == '{"sha":"1"}\nhéllo [masked secret]'
 
 
 def test_the_token_goes_to_no_other_address(hub, hubs, use):

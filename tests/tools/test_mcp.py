@@ -105,11 +105,11 @@ def test_a_call_asks_whatever_the_server_hints(start, name, approve):
 
 def test_a_server_gets_its_own_secrets_and_none_of_ours(start):
     local = json.loads(printed(result(start("local__whoami"))))
-    assert (local["env"]["DB_PASSWORD"], local["env"]["COLOUR"]) == ("[secret]", "teal")
+    assert (local["env"]["DB_PASSWORD"], local["env"]["COLOUR"]) == ("[masked secret]", "teal")
     real = psutil.Process(local["pid"]).environ()
     assert real["DB_PASSWORD"] == "Hunter2-Hunter2"
     assert not [value for value in real.values() if KEY in value or TOKEN in value]
-    assert '"header": "[secret]"' in printed(result(start("web__whoami")))
+    assert '"header": "[masked secret]"' in printed(result(start("web__whoami")))
 
 
 @both

@@ -86,7 +86,7 @@ def test_the_tail_is_bounded_and_masked_even_if_a_secret_comes_in_pieces(start, 
     task.wait("completed")
     told = model.requests[-1].results[1]
     assert told.startswith(f"[… {200_008 - TAIL_CHARACTERS:,} characters left out …]")
-    assert "y\n[secret]\n[p1 exited with code 0.]" in told
+    assert "y\n[masked secret]\n[p1 exited with code 0.]" in told
 
 
 def test_an_unknown_id_is_an_error(server, model):

@@ -65,7 +65,7 @@ async def run(journal: Journal, call: Call) -> None:
             return
         if not use.waits_first and not context.claim():
             return
-        if text := await use.run(context):
+        if text := await (_backed_up(use, context) if use.writes else use.run(context)):
             context.show(Plain(text, "value"))
     except _Unanswered:
         return
@@ -84,6 +84,19 @@ async def run(journal: Journal, call: Call) -> None:
     if call.open:
         context.flush()
         journal.record(context.with_changes(e.CallEnded(call.id, status, call.outputs)))
+
+
+async def _backed_up(use: Use, context: "CallContext") -> str | None:
+    backups = context.journal.host.backups(context.task, context.task.turn)
+    await asyncio.to_thread(backups.before, context.call.id, context.paths)
+    # After a cancellation the write may still land, so how the run left the files stays unknown.
+    try:
+        text = await use.run(context)
+    except Exception:
+        await asyncio.to_thread(backups.after, context.paths)
+        raise
+    await asyncio.to_thread(backups.after, context.paths)
+    return text
 
 
 def _footing(review: e.Review) -> object:
@@ -117,6 +130,7 @@ async def _prepare(
     journal, places, replay = context.journal, context.places, context.task.replay
     tool, use = await bind(context, name, parse)
     action = await use.action(context)
+    context.paths = action.paths
     review = e.Review(
         action.title,
         action.shown,
@@ -147,6 +161,7 @@ class CallContext:
         self.places, self.masker = journal.host.places(journal.task), journal.host.masker
         self.owner: Any = None
         self.planned: dict[Path, bytes] = {}
+        self.paths: list[Path] = []  # Of the action that was worked out last.
         self._call = call
         self._streams = {name: MaskedStream(journal.host.masker) for name in ("stdout", "stderr")}
         self._variables: list[str] = []

@@ -9,6 +9,7 @@ from ..protocol.jobs import Result, Scene
 from ..protocol.outputs import Output
 from ..protocol.secrets import Masker
 from ..protocol.task import Task
+from ..store.backups import Backups
 from ..store.workspace import Workspace
 from ..tools import Tool
 from ..tools.places import Places
@@ -76,5 +77,7 @@ class Host(Protocol):
     def places(self, task: Task) -> Places: ...
 
     def kernel(self, task: Task, lane: int) -> Kernel: ...
+
+    def backups(self, task: Task, turn: int) -> Backups: ...
 
     def workspace(self, task: Task) -> Workspace: ...

@@ -1,6 +1,6 @@
 """Everything that the engine says to the model."""
 
-from ..protocol import limits
+from ..protocol import limits, undo
 from ..protocol.jobs import Scene
 from ..protocol.outputs import Plain, as_text
 from ..protocol.secrets import MASK
@@ -182,3 +182,14 @@ def dropped(call_ids: list[str], recent: list[str], checklist: str | None) -> st
         f"to save space. read_result fetches any result by its id. The last: {'; '.join(recent)}]"
     )
     return f"{text}\nYour checklist then: {checklist}" if checklist else text
+
+
+def undone(turn: int, restored: list[undo.Item], skipped: list[undo.Item]) -> str:
+    def listed(items: list[undo.Item]) -> str:
+        return ", ".join(f"the {item.kind} {item.name}" for item in items)
+
+    left = f" Left as they are: {listed(skipped)}." if skipped else ""
+    return (
+        f"The user has undone your work on request {turn}. These are as they were before it, or "
+        f"gone if it made them: {listed(restored)}.{left} Do not redo it unless asked."
+    )

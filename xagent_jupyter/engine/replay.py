@@ -9,11 +9,11 @@ import json
 from uuid import uuid4
 
 from ..protocol import events as e
-from ..protocol import likeness, limits
+from ..protocol import likeness
 from ..protocol import script as s
 from ..protocol.chat import Part, Text, ToolCall
 from ..protocol.jobs import Scene
-from ..protocol.outputs import clipped
+from ..protocol.outputs import abridged
 from ..protocol.task import Call, Replay, Task, variables_in
 from ..tools import ToolError
 from . import calls, prompts, replies
@@ -164,6 +164,8 @@ async def _as_recorded(journal: Journal, replay: Replay, call: s.RecordedCall) -
     """Whether the call keeps its recorded result, and is not made again."""
     if call.status not in ("done", "error"):
         return True
+    if call.tool in ("read_notebook", "edit_notebook"):
+        return True  # The notebook that is being replayed already has the edit.
     if not replay.started.acts:
         return call.tool not in ("plan", "update_checklist")  # These only shape the run.
     context = calls.CallContext(journal, e.MAIN)
@@ -182,7 +184,7 @@ def _compare(journal: Journal, replay: Replay, call: Call, recorded: s.RecordedC
     if (call.status, call.digest) != (recorded.status, recorded.digest):
         then, now = replay.script.head, journal.host.places(journal.task)
         old = likeness.comparable(recorded.results, then.folder, then.workspace)
-        shown = clipped(call.outputs, limits.SHOWN_CHARACTERS)
+        shown = abridged(call.outputs, then.characters)
         new = likeness.comparable(shown, str(now.folder), str(now.workspace))
         raise _Differs(f"{where} gave a result that differs from the record", old, new)
     if not likeness.same_plots(call.outputs, recorded.results):

@@ -96,12 +96,20 @@ async def _complete(
         if history is None or history.window != task.window:
             history = histories[lane.number] = History(lane, task.window)
         sent, fixed = affordable(system, tools, task.window)
+        if not lane.equipment or (lane.equipment.system, lane.equipment.tools) != (system, sent):
+            journal.record(e.Equipped(lane.number, system, sent))
+        assert lane.equipment
         if compaction := history.compaction(fixed):
             journal.record(compaction)
         size = fixed + history.size()
         if size > 2 * task.window:  # Some servers would cut it without a word.
             break
-        request = Request(system, history.messages(), sent, "plan" if plans else None)
+        request = Request(
+            lane.equipment.system,
+            history.messages(),
+            lane.equipment.tools,
+            "plan" if plans else None,
+        )
         try:
             return await model.complete(request, draft)
         except Overflow:

@@ -34,11 +34,11 @@ class Changes:
 
     def variables(self, finished: bool) -> list[str]:
         now = self._identities()
-        altered = set(_altered(self._tree)) if finished else set()
+        in_place = set(altered(self._tree)) if finished else set()
         return [
             name
             for name in self._ids | now
-            if self._ids.get(name) != now.get(name) or name in altered
+            if self._ids.get(name) != now.get(name) or name in in_place
         ]
 
     def files(self) -> list[str]:
@@ -67,7 +67,7 @@ class Changes:
         return stamps
 
 
-def _altered(tree: ast.Module) -> list[str]:
+def altered(tree: ast.Module) -> list[str]:
     """The names of the objects that the code changes in place."""
     targets: list[ast.expr] = []
     for node in ast.walk(tree):

@@ -13,10 +13,11 @@ from itertools import count
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
+from msgspec.structs import replace
 
 from ..protocol.jobs import Result
 from ..protocol.outputs import Plain
-from . import functions, variables
+from . import functions, snapshots, variables
 from .capture import Capture, patched
 from .changes import Changes
 
@@ -25,7 +26,8 @@ _USERS_CODE = re.compile(r"<agent-|<ipython-input-|ipykernel_\d")
 _NESTS = re.compile(r"asyncio\.run\(|run_until_complete\(")
 
 
-def run(shell: InteractiveShell, capture: Capture, code: str) -> Result:
+def run(shell: InteractiveShell, capture: Capture, code: str, key: str) -> Result:
+    """`key` names the run, for Undo."""
     name = f"<agent-{next(_numbers)}>"
     try:
         source = shell.transform_cell(code)
@@ -41,7 +43,10 @@ def run(shell: InteractiveShell, capture: Capture, code: str) -> Result:
         value = _evaluate(tree, name, shell.user_global_ns)
         return None if code.rstrip().endswith(";") else value
 
-    return _attempt(shell, capture, tree, evaluate)
+    with snapshots.of(shell).watching(key, tree) as changed:
+        result = _attempt(shell, capture, tree, evaluate)
+    public = (variable for variable in changed if not variable.startswith("_"))
+    return replace(result, variables=list(dict.fromkeys([*result.variables, *public])))
 
 
 def call_function(

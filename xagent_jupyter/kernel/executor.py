@@ -18,7 +18,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from ..protocol.jobs import Result
 from ..protocol.outputs import Output, Plain
-from . import address, execute, variables
+from . import address, execute, snapshots, variables
 from .capture import Capture
 from .link import Link
 
@@ -107,6 +107,10 @@ class Executor:
 
         if op == "describe":
             return Result(value=variables.scene(self._shell, **arguments))
+        if op == "undoable":
+            return Result(value=snapshots.of(self._shell).offer(**arguments))
+        if op == "undo":
+            return Result(value=snapshots.of(self._shell).restore(**arguments))
         capture = Capture(self._shell, send)
         with capture.running(in_cell):
             try:

@@ -190,6 +190,7 @@ def begin(
     chosen = {name: value for name, value in options.items() if value is not None}
     cell = None
     if fresh is not None:
+        fresh = fresh or bool(_metadata(here).get("xagent_fresh"))  # The card's button sets it.
         shaping = [
             prompt,
             chosen.get("mode"),
@@ -214,14 +215,17 @@ def begin(
     return handle
 
 
+def _metadata(here: session.Session) -> Json:
+    """What the front end sent along with the cell."""
+    kernel = getattr(here.shell, "kernel", None)
+    return kernel.get_parent("shell").get("metadata", {}) if kernel else {}
+
+
 def _origin(here: session.Session) -> Json:
     kernel = getattr(here.shell, "kernel", None)
-    if kernel is None:
-        attended, metadata = os.isatty(0), {}
-    else:
-        # Programs that run notebooks unattended say so by refusing input requests.
-        attended, metadata = kernel._allow_stdin, kernel.get_parent("shell").get("metadata", {})
-    origin = {"asks": "card" if attended else "nobody", "cell_id": metadata.get("cellId")}
+    # Programs that run notebooks unattended say so by refusing input requests.
+    attended = os.isatty(0) if kernel is None else kernel._allow_stdin
+    origin = {"asks": "card" if attended else "nobody", "cell_id": _metadata(here).get("cellId")}
     with suppress(OSError):
         origin["folder"] = str(Path.cwd())
     return origin

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from .chat import Part, Usage
+from . import undo
+from .chat import Part, ToolSpec, Usage
 from .commands import Approve, Mode
 from .outputs import Output
 from .states import Outcome, State, Transition
@@ -223,6 +224,14 @@ class Overflowed(_Event, tag="overflowed"):
     window: int
 
 
+class Equipped(_Event, tag="equipped"):
+    """What the lane's requests hold besides its history, from now on."""
+
+    lane: int
+    system: str
+    tools: list[ToolSpec]
+
+
 class Requested(_Event, tag="requested"):
     lane: int
     model: str
@@ -333,6 +342,13 @@ class StepEnded(_Event, tag="step_ended"):
     retry: bool = False
 
 
+class Undone(_Event, tag="undone"):
+    run: int  # Its turn.
+    restored: list[undo.Item]
+    skipped: list[undo.Item]
+    by: str
+
+
 Event = (
     Created
     | Configured
@@ -355,6 +371,7 @@ Event = (
     | KernelSeen
     | Compacted
     | Overflowed
+    | Equipped
     | Requested
     | Replied
     | RoundStarted
@@ -374,4 +391,5 @@ Event = (
     | PlanReported
     | StepStarted
     | StepEnded
+    | Undone
 )

@@ -74,6 +74,8 @@ def apply(task: Task, event: e.Event) -> None:
             )
         case e.Overflowed():
             task.window = task.windows[event.model] = event.window
+        case e.Equipped():
+            task.lanes[event.lane].equipment = event
         case e.Requested():
             _request(task, event)
         case e.Replied():
@@ -133,6 +135,11 @@ def apply(task: Task, event: e.Event) -> None:
             _start_step(task, task.step(event.lane))
         case e.StepEnded():
             _end_step(task, event)
+        case e.Undone():
+            run = task.runs[event.run - 1]
+            run.undone, run.undoable = True, bool(event.skipped)
+            run.restored |= {item.name for item in event.restored if item.kind == "variable"}
+            task.touch(run)
     task.seq, event.turn, event.version = event.seq, task.turn, task.version
     task.touch(task.run if task.runs else None)
 
@@ -343,6 +350,8 @@ def _end_call(task: Task, event: e.CallEnded) -> None:
     task.questions.pop(call.id, None)
     task.run.variables |= dict.fromkeys(event.variables)
     task.run.files |= dict.fromkeys(event.files)
+    # A call that was cut short has not said what it changed.
+    task.run.undoable |= bool(event.variables or event.files or event.status == "interrupted")
     task.touch(call.reply.step)
 
     effort, tool = task.lanes[call.reply.lane].effort, call.part.tool

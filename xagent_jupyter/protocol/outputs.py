@@ -92,6 +92,24 @@ def clipped(outputs: Iterable[Output], limit: int) -> list[Output]:
     return merged(result)
 
 
+def abridged(outputs: Iterable[Output], characters: int) -> list[Output]:
+    """For showing: tables are cut down too, to about as many characters as the text."""
+    return [
+        _fewer_rows(output, characters) if isinstance(output, Table) else output
+        for output in clipped(outputs, characters)
+    ]
+
+
+def _fewer_rows(table: Table, characters: int) -> Table:
+    width = max(map(len, table.body), default=1) or 1
+    half = max(characters // 8 // width, 1)
+    body, left_out = table.body, len(table.body) - 2 * half
+    if left_out > 1:
+        gap = [f"… {left_out:,} rows left out", *[""] * (width - 1)]
+        body = [*body[:half], gap, *body[-half:]]
+    return Table(as_text([Plain(table.text)], characters), table.head, body, table.index)
+
+
 def as_text(outputs: Iterable[Output], limit: int | None = None) -> str:
     """The outputs as the model reads them."""
     flat = [o if isinstance(o, Plain | Omitted) else Plain(o.text, "value") for o in outputs]

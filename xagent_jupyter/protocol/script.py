@@ -1,6 +1,6 @@
 """Reads the record in a notebook, which anyone can have written, as a script to replay."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import msgspec
@@ -26,6 +26,7 @@ class RecordedCall(Struct):
     shown: list[Shown]
     status: CallStatus
     digest: str
+    variables: list[str]
     outputs: list[dict[str, Any]]
     results: list[Output] = []  # The outputs, checked, and with their pictures.
 
@@ -38,7 +39,8 @@ class RecordedRun(Struct):
     outcome: Outcome | None
     reason: str
     told: dict[str, str]
-    ended: float | None
+    answer: str | None
+    undone: bool = False
 
 
 class _Reply(Struct):
@@ -72,6 +74,7 @@ class Head(Struct):
     key: str
     folder: str
     workspace: str
+    characters: Annotated[int, Meta(gt=1)]  # Of each output that were kept.
 
 
 class _View(Struct):
@@ -130,7 +133,8 @@ Beat = Turn | Check | Gate | Steer | Say | EndStep | End
 @dataclass
 class Script:
     head: Head
-    beats: list[Beat] = field(default_factory=list)  # Up to the last turn that completed.
+    runs: list[tuple[RecordedRun, list[RecordedCall]]]
+    beats: list[Beat]  # Up to the last turn that completed.
 
     @property
     def calls(self) -> list[RecordedCall]:
@@ -151,12 +155,18 @@ def read(data: dict[str, Any]) -> Script:
         view = msgspec.convert(record.get("view"), _View)
         if len(view.calls) > limits.RECORD_CALLS:
             raise TooLarge(f"The cell's saved run has over {limits.RECORD_CALLS:,} calls.")
-        return Script(view.head, _beats(view, pictures_in(data)))
+        beats = _beats(view, pictures_in(data))
+        turns = {reply.id: reply.turn for reply in view.replies}
+        calls = sorted(view.calls, key=lambda call: call.at)
+        runs = [(run, [c for c in calls if turns[c.reply] == run.id]) for run in view.runs]
+        return Script(view.head, sorted(runs, key=lambda pair: pair[0].id), beats)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise Refusal(f"The cell's saved run is damaged ({error}).") from error
 
 
 def _beats(view: _View, pictures: dict[str, str]) -> list[Beat]:
+    if any(run.undone for run in view.runs):  # A replay would bring back what the user took back.
+        return []
     calls: dict[int, list[RecordedCall]] = {reply.id: [] for reply in view.replies}
     for call in sorted(view.calls, key=lambda call: call.at):
         call.results = [_output(output, pictures) for output in call.outputs]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 
-MASK = "[secret]"
+MASK = "[masked secret]"
 
 _NAME = re.compile(r"(API_?KEY|ACCESS_KEY|PRIVATE_KEY|TOKEN|SECRET|PASSWORD|PASSWD)(_KEY)?$", re.I)
 # Masking a value such as "postgres" or "true" would wreck ordinary text, and hide nothing.

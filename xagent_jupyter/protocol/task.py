@@ -21,6 +21,7 @@ from .events import (
     CellRan,
     Compacted,
     Ending,
+    Equipped,
     Item,
     MessageKept,
     NoteKind,
@@ -60,6 +61,9 @@ class Run:
     checklist: list[Item] = field(default_factory=list)
     plan: list[Step] = field(default_factory=list)
     steps: set[int] = field(default_factory=set)  # Those that it worked on.
+    undoable: bool = False  # It has changes that have not been undone.
+    undone: bool = False
+    restored: set[str] = field(default_factory=set)  # The variables that Undo has put back.
     calls: int = 0
     variables: dict[str, None] = field(default_factory=dict)
     files: dict[str, None] = field(default_factory=dict)
@@ -195,6 +199,7 @@ class Lane:
     draft: Reply | None = None
     effort: Effort = field(default_factory=Effort)
     compaction: Compacted | None = None
+    equipment: Equipped | None = None
     kernel_life: str = ""
     scene: str = ""
     scene_turn: int = 0

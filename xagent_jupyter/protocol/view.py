@@ -10,7 +10,7 @@ from msgspec import to_builtins
 
 from . import limits
 from .events import MAIN, CellRan
-from .outputs import Image, clipped
+from .outputs import Image, abridged
 from .task import Call, Entity, Picture, Process, Remark, Reply, Run, Step, StepStatus, Task
 
 Json = dict[str, Any]
@@ -66,17 +66,24 @@ def head(task: Task) -> Json:
     }
 
 
-def patch(task: Task, since: int = 0, first_turn: int = 1) -> Json:
+def patch(
+    task: Task, since: int = 0, first_turn: int = 1, characters: int = limits.SHOWN_CHARACTERS
+) -> Json:
     """What has changed after a tick, in the turns of one cell. From 0, that is its whole view."""
     end = _end(task, first_turn)
     ran = task.cells.get(first_turn) or CellRan("", "", "")
     cell: Json = {"first_turn": first_turn, "continued": continued(task, first_turn)}
-    cell |= {"key": ran.key, "folder": ran.folder, "workspace": ran.workspace}
+    cell |= {
+        "key": ran.key,
+        "folder": ran.folder,
+        "workspace": ran.workspace,
+        "characters": characters,
+    }
     view: Json = {"head": head(task) | cell} | {table: [] for table in TABLES.values()}
     for entity in reversed(list(task.touched(since))):
         # A plan can span cells, and each draws all of its graph.
         if first_turn <= entity.turn < end or (isinstance(entity, Step) and entity.node):
-            view[TABLES[type(entity)]].append(row(task, entity))
+            view[TABLES[type(entity)]].append(row(task, entity, characters))
     return view
 
 
@@ -116,7 +123,7 @@ def step_status(task: Task, step: Step) -> StepStatus:
     return next(shown for status, shown in _STEP_STATUS.items() if status in statuses)
 
 
-def row(task: Task, entity: Entity) -> Json:
+def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -> Json:
     match entity:
         case Run() as run:
             return {
@@ -125,6 +132,8 @@ def row(task: Task, entity: Entity) -> Json:
                 "resumed": run.resumed,
                 "replayed": run.replayed,
                 "recalled": run.recalled,
+                "undoable": run.undoable and run.ended is not None and not run.recalled,
+                "undone": run.undone,
                 "told": run.told,
                 "mode": run.mode,
                 "chosen": run.chosen,
@@ -204,7 +213,7 @@ def row(task: Task, entity: Entity) -> Json:
                     }
                     if isinstance(output, Image)
                     else to_builtins(output)
-                    for output in clipped(call.outputs, limits.SHOWN_CHARACTERS)
+                    for output in abridged(call.outputs, characters)
                 ],
                 "digest": call.digest,
                 "variables": call.variables,
@@ -227,7 +236,7 @@ def row(task: Task, entity: Entity) -> Json:
                 "command": process.command,
                 "running": process.stop is not None,
                 "code": process.code,
-                "output": process.output[-limits.SHOWN_CHARACTERS :],
+                "output": process.output[-characters:],
             }
         case Picture() as picture:
             return {"id": picture.id, "uri": picture.uri}

@@ -10,10 +10,12 @@ from traitlets import Bool, Dict, Enum, Int, List, Unicode, default
 
 from ..protocol.errors import Unusable
 from ..store.log import UnreadableLog
-from . import kernel_socket, pages, rest, sockets
+from . import kernel_socket, pages, rest, sharing, sockets
 from .door import close_door, open_door
 from .saving import refresh_outputs
 from .service import Service
+
+ROUTES = [*rest.ROUTES, *sharing.ROUTES, *sockets.ROUTES, *kernel_socket.ROUTES, *pages.ROUTES]
 
 
 class XAgent(ExtensionApp):
@@ -86,7 +88,7 @@ class XAgent(ExtensionApp):
 
     def initialize_handlers(self) -> None:
         self.pages = pages.Pages()
-        self.handlers.extend([*rest.ROUTES, *sockets.ROUTES, *kernel_socket.ROUTES, *pages.ROUTES])
+        self.handlers.extend(ROUTES)
 
     async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
         # Only now is the port final.

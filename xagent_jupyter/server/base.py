@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from jupyter_server.auth.decorator import authorized
-from jupyter_server.base.handlers import JupyterHandler
+from jupyter_server.base.handlers import APIHandler, JupyterHandler
 from tornado import web
 
 from ..protocol.errors import Refusal
@@ -21,6 +21,7 @@ TASK = r"/api/chat/task/([^/]+)"
 
 # For whatever starts, steers or approves work.
 may_execute: Callable[[F], F] = authorized("execute")
+may_read: Callable[[F], F] = authorized("read")
 
 
 def parse(data: bytes | str, shape: Any) -> Any:
@@ -65,3 +66,9 @@ class Handler(JupyterHandler):
             told = error.get_message()
         self.set_header("Content-Type", "application/json")
         self.finish(json.dumps({"message": told or self._reason}))
+
+
+class Api(Handler, APIHandler):
+    def answer(self, body: Any, status: int = 200) -> None:
+        self.set_status(status)
+        self.finish(msgspec.json.encode(body))

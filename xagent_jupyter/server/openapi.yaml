@@ -51,6 +51,40 @@ paths:
             application/json:
               schema: { type: object, required: [task_id] }
         default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/cells:
+    post:
+      operationId: exportCells
+      summary: The steps of a saved run that worked, as ordinary cells.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, required: [data], properties: { data: { type: object } } }
+      responses:
+        "200":
+          description: "`cells`, each with `cell_type` and `source`."
+          content:
+            application/json:
+              schema: { type: object, required: [cells] }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/task/{id}/sent:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - name: reply
+        in: query
+        required: true
+        description: The reply's id, which is the number of its `requested` event.
+        schema: { $ref: "#/components/schemas/Count" }
+    get:
+      operationId: getSent
+      summary: What the model was sent for a reply.
+      responses:
+        "200":
+          description: The request.
+          content:
+            application/json:
+              schema: { type: object, required: [model, system, tools, messages] }
+        default: { $ref: "#/components/responses/Refusal" }
   /api/chat/tasks:
     get:
       operationId: listTasks
@@ -122,6 +156,66 @@ paths:
             schema: { $ref: "#/components/schemas/Command" }
       responses:
         "200": { $ref: "#/components/responses/Status" }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/task/{id}/undo:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: previewUndo
+      summary: What undoing a run would restore, and what it cannot. This changes nothing.
+      parameters:
+        - { name: turn, in: query, description: By default the last., schema: { type: integer } }
+      responses:
+        "200":
+          description: The two lists.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [restores, cannot]
+                properties:
+                  restores:
+                    type: array
+                    items:
+                      allOf:
+                        - $ref: "#/components/schemas/UndoItem"
+                        - required: [action, changed_since]
+                          properties:
+                            action: { enum: [restore, remove] }
+                            changed_since: { type: boolean }
+                  cannot:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, reason]
+                      properties: { name: { type: string }, reason: { type: string } }
+        default: { $ref: "#/components/responses/Refusal" }
+    post:
+      operationId: undo
+      summary: Undo a run. 409 while the task is active or the kernel is busy.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                turn: { type: [integer, "null"], description: By default the last. }
+                overwrite:
+                  type: array
+                  description: What to restore even though it has changed since.
+                  items: { $ref: "#/components/schemas/UndoItem" }
+      responses:
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [restored, skipped]
+                properties:
+                  restored: { type: array, items: { $ref: "#/components/schemas/UndoItem" } }
+                  skipped: { type: array, items: { $ref: "#/components/schemas/UndoItem" } }
         default: { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}/record:
     parameters:
@@ -301,6 +395,10 @@ components:
             properties:
               files: { type: array, items: { $ref: "#/components/schemas/File" } }
   schemas:
+    UndoItem:
+      type: object
+      required: [kind, name]
+      properties: { kind: { enum: [variable, file] }, name: { type: string } }
     Count: { type: integer, minimum: 0, maximum: 9007199254740992 }
     Text: { type: string, pattern: '\S', maxLength: 200000 }
     State: { enum: [pending, running, paused, waiting_for_user, completed, failed] }

@@ -7,24 +7,18 @@ from typing import Any, BinaryIO, cast
 from urllib.parse import quote
 
 import msgspec
-from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import authorized
-from jupyter_server.base.handlers import APIHandler
 from tornado import web
 
-from ..protocol import commands, limits, script, view
-from ..protocol.errors import Conflict, NotFound, TooLarge
-from ..protocol.events import CellRan, Origin, ReplayStarted
-from ..sharing import record
+from ..protocol import commands, limits, undo, view
+from ..protocol.errors import NotFound, TooLarge
+from ..protocol.events import Origin
 from ..store.workspace import Workspace, check_name
-from .base import TASK, Handler, may_execute, parse
+from .base import TASK, Api, may_execute, parse
+from .undo import Undo
 
 
-class Api(Handler, APIHandler):
-    def answer(self, body: Any, status: int = 200) -> None:
-        self.set_status(status)
-        self.finish(msgspec.json.encode(body))
-
+class WorkspaceApi(Api):
     def workspace(self, task_id: str) -> Workspace:
         return self.service.workspace(self.service.runner(task_id).task)
 
@@ -49,39 +43,6 @@ class NewTask(Api):
         origin = Origin("api", new.kernel_id)
         runner = await self.service.create(origin, new.mode, new.approve, new.model, new.budget)
         runner.command(commands.Message(new.prompt), self.user)
-        self.answer({"task_id": runner.task.id})
-
-
-class Adoption(msgspec.Struct, forbid_unknown_fields=True):
-    data: dict[str, Any]
-    notebook: str | None = None
-    cell_id: str | None = None
-
-
-class Adopt(Api):
-    """Makes a task of another machine's record, with nothing run, so that it can be followed up."""
-
-    @web.authenticated
-    @may_execute
-    async def post(self) -> None:
-        asked: Adoption = parse(self.request.body, Adoption)
-        data = record.standing(asked.data)
-        recorded = script.read(data)
-        if not (recorded.beats and isinstance(first := recorded.beats[0], script.Turn)):
-            raise Conflict("The saved run did not complete, so there is nothing to follow up.")
-        if asked.notebook and not await ensure_async(
-            self.contents_manager.file_exists(asked.notebook)
-        ):
-            raise NotFound(f"There is no notebook {asked.notebook!r}.")
-        origin = Origin("card", notebook=asked.notebook, cell_id=asked.cell_id)
-        # What the record says is in the model's history, so no default waives an approval.
-        runner = await self.service.create(origin, None, "ask", None, None)
-        places = self.service.places(runner.task)
-        runner.record(
-            CellRan(recorded.head.key, str(places.folder), str(places.workspace), data),
-            ReplayStarted(foreign=True, strict=True, acts=False),
-        )
-        runner.command(commands.Message(first.run.prompt), self.user)
         self.answer({"task_id": runner.task.id})
 
 
@@ -115,13 +76,6 @@ class Status(Api):
         self.answer(view.status(self.service.runner(task_id).task))
 
 
-class Record(Api):
-    @web.authenticated
-    @authorized
-    def get(self, task_id: str) -> None:
-        self.answer(record.bundle(self.service.runner(task_id).task, self.number("first_turn", 1)))
-
-
 class Command(Api):
     @web.authenticated
     @may_execute
@@ -131,7 +85,22 @@ class Command(Api):
         self.answer(view.status(await self.service.command(task_id, command, self.user)))
 
 
-class Listing(Api):
+class Undoing(Api):
+    @web.authenticated
+    @authorized
+    async def get(self, task_id: str) -> None:
+        turn = self.number("turn", self.service.runner(task_id).task.turn)
+        self.answer(await Undo(self.service, task_id, turn).offer())
+
+    @web.authenticated
+    @may_execute
+    async def post(self, task_id: str) -> None:
+        self.service.runner(task_id)
+        asked: undo.Request = parse(self.request.body or b"{}", undo.Request)
+        self.answer(await Undo(self.service, task_id, asked.turn).apply(asked.overwrite, self.user))
+
+
+class Listing(WorkspaceApi):
     @web.authenticated
     @authorized
     async def get(self, task_id: str, which: str) -> None:
@@ -155,7 +124,7 @@ class Listing(Api):
 
 
 @web.stream_request_body
-class File(Api):
+class File(WorkspaceApi):
     _upload: BinaryIO | None = None
 
     @property
@@ -273,11 +242,10 @@ class Description(Api):
 ROUTES: list[tuple[Any, ...]] = [
     (r"/api/chat/task", NewTask),
     (r"/api/chat/tasks", Tasks),
-    (r"/api/chat/adoption", Adopt),
     (TASK, OneTask),
     (TASK + "/status", Status),
-    (TASK + "/record", Record),
     (TASK + "/command", Command),
+    (TASK + "/undo", Undoing),
     (r"/api/chat/workspace/([^/]+)/(files|output)", Listing),
     (r"/api/chat/workspace/([^/]+)/files/(.+)", File),
     (r"/api/chat/settings", Settings),

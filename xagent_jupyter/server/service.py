@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,7 @@ from ..protocol.errors import Conflict, Refusal
 from ..protocol.link import Door
 from ..protocol.secrets import Masker, secrets_in
 from ..protocol.task import Task
+from ..store.backups import Backups
 from ..store.log import Log
 from ..store.preferences import Preferences
 from ..store.presence import Presence
@@ -142,6 +144,7 @@ class Service:
         runner.notify()
         await self.kernels.release(runner.task)
         await asyncio.to_thread(self.workspace(runner.task).delete)
+        await asyncio.to_thread(shutil.rmtree, self.folder / "backups" / task_id, True)
 
     async def close(self) -> None:
         runners = list(self._active.values())
@@ -205,6 +208,9 @@ class Service:
 
     def kernel(self, task: Task, lane: int) -> Kernel:
         return self.kernels.of(task, lane)
+
+    def backups(self, task: Task, turn: int) -> Backups:
+        return Backups(self.folder / "backups" / task.id / str(turn))
 
     def workspace(self, task: Task) -> Workspace:
         return Workspace(self.folder / "workspaces" / task.id)

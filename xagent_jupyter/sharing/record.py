@@ -1,22 +1,52 @@
 """The output that stands for a task in a notebook."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from ..protocol import view
-from ..protocol.mime import RECORD, RECORD_FORMAT
+import msgspec
+
+from ..protocol import limits, view
+from ..protocol.mime import RECORD, RECORD_FORMAT, WIDGET
 from ..protocol.task import Task
 from . import static
 
+# A run may take this much of the file besides its plots, or this much for each call if that is more.
+RUN_BYTES, CALL_BYTES = 95_000, 4_750
+# Saving asks for every run in the notebook, and most have not changed since the last save.
+_made: WeakKeyDictionary[Task, dict[int, tuple[int, dict[str, Any]]]] = WeakKeyDictionary()
+
 
 def bundle(task: Task, first_turn: int = 1) -> dict[str, Any]:
-    whole = view.patch(task, first_turn=first_turn)
-    # The pictures are in the HTML, and `mime.pictures_in` finds them there.
-    record = {"format": RECORD_FORMAT, "view": whole | {"pictures": []}}
+    made = _made.setdefault(task, {})
+    if first_turn not in made or made[first_turn][0] != task.tick:
+        made[first_turn] = task.tick, _bundle(task, first_turn)
+    return made[first_turn][1]
+
+
+def _bundle(task: Task, first_turn: int) -> dict[str, Any]:
+    for characters in limits.SHOWN_CHARACTERS, 1500, 600, 300, 120:
+        whole = view.patch(task, 0, first_turn, characters)
+        # A replay needs the folders only to swap them in calls. Otherwise they are nobody's business.
+        calls = msgspec.json.encode(whole["calls"])
+        for name in "folder", "workspace":
+            if msgspec.json.encode(whole["head"][name])[1:-1] not in calls:
+                whole["head"][name] = ""
+        # The pictures are in the HTML, and `mime.pictures_in` finds them there.
+        record = {"format": RECORD_FORMAT, "view": whole | {"pictures": []}}
+        data = {RECORD: record, "text/html": static.html(whole), "text/plain": static.text(whole)}
+        plots = sum(len(picture["uri"]) for picture in whole["pictures"])
+        if _size_in_file(data) - plots <= max(RUN_BYTES, CALL_BYTES * len(whole["calls"])):
+            break
     cell = task.cells.get(first_turn)
     # Running a cell clears its output. Until this run has earned its place, the last one stays.
     if cell and cell.previous and not _supersedes(whole):
         record["previous"] = cell.previous
-    return {RECORD: record, "text/html": static.html(whole), "text/plain": static.text(whole)}
+    return data
+
+
+def _size_in_file(data: dict[str, Any]) -> int:
+    nested = {"cells": [{"outputs": [{"data": data}]}]}
+    return len(msgspec.json.format(msgspec.json.encode(nested), indent=1))
 
 
 def _supersedes(whole: view.Json) -> bool:
@@ -53,5 +83,10 @@ def in_cell(cell: Any) -> dict[str, Any] | None:
     for output in cell.get("outputs", ()) if isinstance(cell, dict) else ():
         match output:
             case {"data": dict(data)} if RECORD in data:
-                return data
+                return {kind: _joined(value) for kind, value in data.items() if kind != WIDGET}
     return None
+
+
+def _joined(value: Any) -> Any:
+    """A notebook file has text as a list of lines."""
+    return "".join(map(str, value)) if isinstance(value, list) else value

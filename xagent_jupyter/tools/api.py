@@ -83,6 +83,8 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
     waits_first: ClassVar[bool] = False
     # It blocks until there is news, so making it again and again is not being stuck.
     polls: ClassVar[bool] = False
+    # It writes to its action's `paths`, so they are backed up first, for Undo.
+    writes: ClassVar[bool] = False
 
     async def action(self, context: Context) -> Action:
         """Say what `run` would do, and change nothing."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, ClassVar
@@ -10,10 +11,12 @@ from msgspec import Meta
 
 from ..protocol import limits
 from ..protocol.events import Shown
+from ..protocol.secrets import secrets_in
 from . import disk, editing, readers, searching
 from .api import Action, Context, Tool, ToolError, Use, headline
 
 ENTRIES = 300
+_SETTING = re.compile(r"""^\s*(?:export )?"?(\w+)"?\s*[=:]\s*["']?([^\s"']+)""", re.M)
 
 
 def _looking(context: Context, verb: str, path: str) -> Action:
@@ -34,7 +37,11 @@ class ReadFile(Use):
     async def run(self, context: Context) -> None:
         size = limits.result_characters(context.task.window) * 3 // 4
         path = context.places.resolve(self.path)
-        context.show(await asyncio.to_thread(readers.read, path, self.line, size))
+        page = await asyncio.to_thread(readers.read, path, self.line, size)
+        # A file such as .env holds secrets that no environment has had yet.
+        if context.places.is_guarded(path):
+            context.masker.learn(secrets_in(dict(_SETTING.findall(page.text))))
+        context.show(page)
 
 
 class ListFiles(Use):
@@ -92,6 +99,7 @@ class SearchFiles(Use):
 
 
 class _Change(Use):
+    writes = True
     edits: ClassVar[str]  # The argument that holds the new text.
     path: str
 

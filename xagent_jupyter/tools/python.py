@@ -21,7 +21,8 @@ class RunPython(Use):
         return Action(title or "Run Python", [Shown(self.code, "python")], editable="code")
 
     async def run(self, context: Context) -> None:
-        if (await context.in_kernel("run", code=self.code)).failed:
+        key = f"{context.task.id}/{context.task.turn}"
+        if (await context.in_kernel("run", code=self.code, key=key)).failed:
             raise ToolError
 
 

@@ -27,6 +27,7 @@ class CreateDocument(Use):
     displayed tables as ![caption](plot:1) or ![caption](table:2), counted in order of appearance,
     or as plot:last. In .xlsx each table is a sheet. In .ipynb python fences are code cells."""
 
+    writes = True
     path: str
     content: str
 

@@ -22,6 +22,7 @@ class File(Struct, forbid_unknown_fields=True):
 class CreateProject(Use):
     """Make a new folder with text files in it. Their paths are relative to the folder."""
 
+    writes = True
     path: str
     files: Annotated[list[File], Meta(min_length=1, max_length=200)]
 
@@ -41,6 +42,12 @@ class CreateProject(Use):
             paths=[folder / name for name in tree],
             low_risk=context.places.is_scratch(folder),
         )
+
+    async def already_done(self, context: Context) -> bool:
+        folder = context.places.resolve(self.path)
+        files = [folder / name for name in self._tree()]
+        unguarded = not any(map(context.places.is_guarded, files))
+        return unguarded and await asyncio.to_thread(lambda: all(f.is_file() for f in files))
 
     async def run(self, context: Context) -> str:
         folder, tree = context.places.resolve(self.path), self._tree()

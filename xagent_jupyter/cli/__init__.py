@@ -1,0 +1,47 @@
+"""`jupyter xagent`."""
+
+import argparse
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from ..protocol.errors import Refusal
+
+APPROVE = ["ask", "auto", "bypass"]
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        "jupyter xagent", description="An agent under your notebook cell."
+    )
+    commands = top.add_subparsers(dest="command", required=True)
+
+    replay = commands.add_parser(
+        "replay", help="execute a notebook from its records, with no model"
+    )
+    replay.add_argument("notebook", type=Path)
+    replay.add_argument(
+        "--approve", choices=APPROVE, help="allow the recorded actions (the cells' own is ignored)"
+    )
+    replay.add_argument("--output", "-o", type=Path, help="also write the executed notebook")
+
+    export = commands.add_parser("export", help="turn agent cells into ordinary cells, or HTML")
+    export.add_argument("notebook", type=Path)
+    export.add_argument(
+        "--to", choices=["notebook", "html"], help="default: by the output's suffix"
+    )
+    export.add_argument("--output", "-o", type=Path, help="default: NAME-code.ipynb or NAME.html")
+    export.add_argument("--force", action="store_true", help="replace the output if it exists")
+    return top
+
+
+def main() -> None:
+    arguments = vars(parser().parse_args())
+    command = arguments.pop("command")
+    try:
+        sys.exit(import_module(f".{command}", __name__).main(**arguments))
+    except (Refusal, OSError) as error:
+        print(f"jupyter xagent {command}: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

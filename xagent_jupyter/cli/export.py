@@ -1,0 +1,91 @@
+"""Writes a notebook again without the agent: as ordinary cells, or as one HTML file."""
+
+import re
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from ..kernel import options
+from ..kernel.errors import AgentError
+from ..protocol import script
+from ..protocol.errors import Refusal
+from ..protocol.mime import WIDGET
+from ..sharing import export, record
+from .notebooks import MAGIC, bundles, read
+
+_LOAD = re.compile(r"^[ \t]*%(re)?load_ext[ \t]+xagent_jupyter[ \t]*\n*", re.M)
+# The file runs no script and fetches nothing, whatever its outputs hold.
+_POLICY = (
+    '<meta http-equiv="Content-Security-Policy" '
+    "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">"
+)
+
+
+def main(notebook: Path, to: str | None, output: Path | None, force: bool) -> int:
+    book = read(notebook)
+    as_html = to == "html" or (not to and output is not None and output.suffix.lower() == ".html")
+    output = output or notebook.with_name(notebook.stem + (".html" if as_html else "-code.ipynb"))
+    if output.exists() and (not force or output.samefile(notebook)):
+        fix = "Name another output." if output.samefile(notebook) else "Use --force to replace it."
+        raise Refusal(f"{output} exists. {fix}")
+    output.write_text(_html(book, notebook) if as_html else _code(book), encoding="utf-8")
+    print(output)
+    return 0
+
+
+def _html(book: Any, path: Path) -> str:
+    from nbconvert import HTMLExporter
+
+    for cell in book.cells:
+        for data in bundles(cell):
+            data.pop(WIDGET, None)
+    resources = {"metadata": {"name": path.stem, "path": str(path.parent)}}
+    page, _ = HTMLExporter(embed_images=True).from_notebook_node(book, resources)
+    return page.replace("<head>", f"<head>{_POLICY}", 1)
+
+
+def _code(book: Any) -> str:
+    cells = []
+    for number, cell in enumerate(book.cells, 1):
+        try:
+            cells += _replaced(cell) if cell.cell_type == "code" else [cell]
+        except (Refusal, AgentError) as error:
+            raise Refusal(f"Cell {number}: {error}") from error
+    book.cells, book.nbformat_minor = cells, max(book.nbformat_minor, 5)
+    return str(nbformat.writes(nbformat.validator.normalize(book)[1]))
+
+
+def _replaced(cell: Any) -> list[Any]:
+    loads = bool(_LOAD.search(cell.source))
+    cell.source = _LOAD.sub("", cell.source)
+    magics, saved = list(MAGIC.finditer(cell.source)), bundles(cell)
+    if not magics:
+        return [] if loads and not cell.source.strip() else [cell]
+    first = magics[0]
+    whole = not cell.source[: first.start()].strip() and (
+        first[0].lstrip().startswith("%%") or not options.split_line(first[2])[1]
+    )
+    if len(saved) < (1 if whole else len(magics)):
+        raise Refusal("It has no saved run. Run it and save the notebook first.")
+    if whole:
+        return _kept(first[2], saved[0])
+
+    # Among other code, each prompt gives way to the code of its run.
+    def code(magic: re.Match[str]) -> str:
+        sources = [c.source for c in _kept(magic[2], saved.pop(0)) if c.cell_type == "code"]
+        return textwrap.indent("\n".join([f"#{magic[2]}", *(sources or ["pass"])]), magic[1])
+
+    return [new_code_cell(MAGIC.sub(code, cell.source))]
+
+
+def _kept(line: str, data: dict[str, Any]) -> list[Any]:
+    chosen, data = options.parse(options.split_line(line)[0]), record.standing(data)
+    new = {"code": new_code_cell, "markdown": new_markdown_cell}
+    attached = {Path(path).name: Path(path).as_posix() for path in chosen.attach}
+    cells = [new[cell["cell_type"]](cell["source"]) for cell in export.cells(data, attached)]
+    if chosen.out:
+        cells.append(new_code_cell(f"{chosen.out} = {script.read(data).runs[-1][0].answer!r}"))
+    return cells

@@ -1,0 +1,75 @@
+"""Executes a notebook from its records, so that an agent's analysis is a regression test."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from jupyter_client.kernelspec import NoSuchKernel
+from nbclient import NotebookClient
+from nbclient.exceptions import DeadKernelError
+
+from ..kernel.console import visible
+from ..protocol import script
+from ..protocol.errors import Refusal
+from ..protocol.mime import RECORD
+from ..sharing import record
+from .notebooks import bundles, read
+
+
+def main(notebook: Path, approve: str | None, output: Path | None) -> int:
+    book = read(notebook)
+    recorded = 0
+    for number, cell in enumerate(book.cells, 1):  # A bad record is found before anything runs.
+        try:
+            recorded += sum(bool(script.read(record.standing(d)).beats) for d in bundles(cell))
+        except Refusal as error:
+            raise Refusal(f"Cell {number}: {error} Nothing was run.") from error
+    if not recorded:
+        raise Refusal(f"{notebook} has no completed run to replay.")
+
+    # By a request of our own, and not the environment, which a project's .env file could set.
+    told = {"file": str(notebook.resolve()), "approve": approve}
+    setup = (
+        "__import__('xagent_jupyter.kernel.session', fromlist='_').current().replaying"
+        f".update({told!r})"
+    )
+    client = NotebookClient(
+        book, allow_errors=True, resources={"metadata": {"path": notebook.resolve().parent}}
+    )
+    failures = 0
+    try:
+        with client.setup_kernel():
+            assert client.kc
+            client.kc.execute(setup, silent=True)
+            for index, cell in enumerate(book.cells):
+                client.execute_cell(cell, index)
+                failures += _report(index + 1, cell)
+    except (NoSuchKernel, DeadKernelError) as error:
+        raise Refusal(f"The notebook's kernel cannot be used: {error}") from error
+    if output:
+        nbformat.write(book, output)
+    print(
+        f"{failures} cell{'s' * (failures != 1)} differed or failed."
+        if failures
+        else "No differences."
+    )
+    return int(failures > 0)
+
+
+def _report(number: int, cell: Any) -> bool:
+    errors = [output for output in cell.get("outputs", []) if output.output_type == "error"]
+    if "raises-exception" in cell.metadata.get("tags", []):
+        errors = []
+    views = [data[RECORD]["view"] for data in bundles(cell)]
+    for error in errors:
+        words = re.sub(r"run (the cell )?with --approve", "use --approve", error.evalue)
+        print(visible(f"Cell {number}: {words if views else f'{error.ename}: {words}'}"))
+    for view in views:
+        for remark in view["remarks"]:
+            if remark["diff"]:
+                print(visible(re.sub(r"(?m)^", "    ", remark["diff"])))
+        if not errors:
+            calls = sum(run["summary"]["calls"] for run in view["runs"])
+            print(f"Cell {number}: replayed, {calls} call{'s' * (calls != 1)}.")
+    return bool(errors)

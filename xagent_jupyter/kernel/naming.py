@@ -1,0 +1,75 @@
+"""Which variables a piece of code can reach, and which it looks set to change."""
+
+import ast
+import re
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+from typing import Any
+
+from .changes import altered
+
+_RUNS_TEXT = {"get_ipython", "exec", "eval", "globals"}  # The first is how a magic is called.
+_ONLY_SHOW = {"print", "display"}
+
+
+def reachable(tree: ast.Module, namespace: dict[str, Any]) -> set[str]:
+    """The names in the code, and in the notebook's own functions and classes that it uses."""
+    names, texts = set(), []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(id=name) | ast.alias(asname=str(name)):
+                names.add(name)
+            case ast.Constant(value=str(text)):
+                texts.append(text)
+            case _ if isinstance(bound := getattr(node, "name", None), str):
+                names.add(bound.partition(".")[0])  # A definition, an import or a capture.
+    if names & _RUNS_TEXT:
+        names.update(re.findall(r"\w+", " ".join(texts)))
+    pending = list(names)
+    while pending:
+        for function in _functions(namespace.get(pending.pop())):
+            if function.__globals__ is namespace:
+                pending += (new := set(_globals(function.__code__)) - names)
+                names |= new
+    return names
+
+
+def suspects(tree: ast.Module) -> set[str]:
+    """For objects that we cannot look into. A call whose result is unused is there to change
+    something. The last one is there to be shown."""
+    names = set(altered(tree))
+    for node in ast.walk(tree):
+        match node:
+            case ast.Expr(value=ast.Call(func=function, args=given)) if node is not tree.body[-1]:
+                if isinstance(function, ast.Name) and function.id in _ONLY_SHOW:
+                    continue
+                names.update(_root(part) for part in (function, *given[:1]))
+            case ast.keyword(arg="out", value=target):
+                names.add(_root(target))
+            case ast.Call(func=ast.Name(id="next"), args=[iterator, *_]):
+                names.add(_root(iterator))
+    return names
+
+
+def deleted(tree: ast.Module) -> set[str]:
+    return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Del)}
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, ast.Subscript | ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _functions(value: Any) -> list[FunctionType]:
+    kind = value if issubclass(type(value), type) else type(value)
+    own = [base for base in type.mro(kind) if base.__module__ == "__main__"]
+    found = [value, *(member for base in own for member in vars(base).values())]
+    return [function for function in found if type(function) is FunctionType]
+
+
+def _globals(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _globals(constant)

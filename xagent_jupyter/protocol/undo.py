@@ -1,0 +1,31 @@
+"""What Undo offers, is asked for, and has done."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Item(Struct, frozen=True):
+    kind: Literal["variable", "file"]
+    name: str
+
+
+class Change(Item, frozen=True):
+    action: Literal["restore", "remove"]
+    changed_since: bool  # By the user or by another run, so undoing it would lose their work.
+
+
+class Obstacle(Struct, frozen=True):
+    name: str
+    reason: str
+
+
+class Offer(Struct, frozen=True):
+    restores: list[Change] = []
+    cannot: list[Obstacle] = []
+    seen: list[str] = []  # The variables that a kernel can answer for.
+
+
+class Request(Struct, frozen=True, forbid_unknown_fields=True):
+    turn: int | None = None
+    overwrite: list[Item] = []

@@ -1,0 +1,79 @@
+"""The routes for a run as something to keep: its record, its code, and what it sent."""
+
+import asyncio
+from typing import Any
+
+import msgspec
+from jupyter_core.utils import ensure_async
+from jupyter_server.auth.decorator import authorized
+from tornado import web
+
+from ..engine import sent
+from ..protocol import commands, script
+from ..protocol.errors import Conflict, NotFound
+from ..protocol.events import CellRan, Event, Origin, ReplayStarted
+from ..sharing import export, record
+from .base import TASK, Api, may_execute, may_read, parse
+
+
+class Saved(msgspec.Struct, forbid_unknown_fields=True):
+    data: dict[str, Any]  # An output's MIME bundle.
+    notebook: str | None = None
+    cell_id: str | None = None
+
+
+class Record(Api):
+    @web.authenticated
+    @authorized
+    def get(self, task_id: str) -> None:
+        self.answer(record.bundle(self.service.runner(task_id).task, self.number("first_turn", 1)))
+
+
+class Sent(Api):
+    @web.authenticated
+    @authorized
+    async def get(self, task_id: str) -> None:
+        self.service.runner(task_id)
+        events = (msgspec.json.decode(data, type=Event) for data in self.service.log.read(task_id))
+        reply = self.number("reply", 0)
+        self.answer(await asyncio.to_thread(sent.request_for, task_id, events, reply))
+
+
+class Cells(Api):
+    @web.authenticated
+    @may_read
+    def post(self) -> None:
+        self.answer({"cells": export.cells(parse(self.request.body, Saved).data)})
+
+
+class Adopt(Api):
+    """Makes a task of another machine's record, with nothing run, so that it can be followed up."""
+
+    @web.authenticated
+    @may_execute
+    async def post(self) -> None:
+        saved: Saved = parse(self.request.body, Saved)
+        data, notebook = record.standing(saved.data), saved.notebook
+        recorded = script.read(data)
+        if not recorded.beats:
+            raise Conflict("The saved run did not complete, so there is nothing to follow up.")
+        if notebook and not await ensure_async(self.contents_manager.file_exists(notebook)):
+            raise NotFound(f"There is no notebook {notebook!r}.")
+        origin = Origin("card", notebook=notebook, cell_id=saved.cell_id)
+        # What the record says goes into the model's history, so no default waives an approval.
+        runner = await self.service.create(origin, None, "ask", None, None)
+        places = self.service.places(runner.task)
+        runner.record(
+            CellRan(recorded.head.key, str(places.folder), str(places.workspace), data),
+            ReplayStarted(foreign=True, strict=True, acts=False),
+        )
+        runner.command(commands.Message(recorded.runs[0][0].prompt), self.user)
+        self.answer({"task_id": runner.task.id})
+
+
+ROUTES: list[tuple[Any, ...]] = [
+    (TASK + "/record", Record),
+    (TASK + "/sent", Sent),
+    (r"/api/chat/cells", Cells),
+    (r"/api/chat/adoption", Adopt),
+]

@@ -1,0 +1,104 @@
+"""Turns what a run did into ordinary cells, which need nothing of this package."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..protocol import script
+from ..protocol.outputs import as_text
+
+Cell = dict[str, str]
+
+# These change nothing, so there is nothing to keep of them.
+_LOOKS = re.compile(r"(read|list|search|inspect)_.*|.*_read|plan|update_checklist|ask_user|replay")
+
+
+def cells(data: dict[str, Any], attached: dict[str, str] | None = None) -> list[Cell]:
+    """From an output's MIME bundle. `attached` has the path that each upload came from."""
+    recorded = script.read(data)
+    workspace, folder = recorded.head.workspace, recorded.head.folder
+    moved = {}
+    if len(workspace) > 3:
+        moved = {f"{workspace}/uploads/{name}": path for name, path in (attached or {}).items()}
+        moved[f"{workspace}/scratch/"] = ""
+    if len(folder) > 3:
+        moved[f"{folder}/"] = ""
+    result = []
+    for run, calls in recorded.runs:
+        if not run.resumed:
+            result.append(_cell("markdown", _quoted(run.prompt)))
+        for call in () if run.undone else calls:
+            for kind, source in _converted(call):
+                for old, new in moved.items():
+                    source = source.replace(old, new)
+                result.append(_cell(kind, source))
+        if run.answer and run.outcome == "completed":
+            result.append(_cell("markdown", _inert(run.answer)))
+    return result
+
+
+def _cell(kind: str, source: str) -> Cell:
+    return {"cell_type": kind, "source": source.strip("\n")}
+
+
+def _converted(call: script.RecordedCall) -> Iterator[tuple[str, str]]:
+    match call.status, call.tool, call.arguments:
+        case "done", "run_python", {"code": str(code)}:
+            yield "code", code
+        case "error", "run_python", {"code": str(code)}:
+            # Later steps may build on what it did before it failed.
+            start = _before_failure(code, as_text(call.results))
+            if start and (call.variables or "import " in start):
+                yield "code", start
+        case "done", "run_command", {"command": str(command)}:
+            yield "code", f"%%bash\n{command}"
+        case "done", "write_file", {"path": str(path), "content": str(content)}:
+            yield "code", _WRITE.format(path=path, content=content)
+        case "done", "edit_file", {"path": str(path), "old": str(old), "new": str(new)}:
+            yield "code", _EDIT.format(path=path, old=old, new=new)
+        case "done", tool, _ if not _LOOKS.fullmatch(tool):
+            yield "markdown", _inert(f"*Not kept as code: {call.title} (`{tool}`).*")
+
+
+_WRITE = """\
+import pathlib
+
+_file = pathlib.Path({path!r}).expanduser()
+_file.parent.mkdir(parents=True, exist_ok=True)
+_file.write_bytes({content!r}.encode());"""
+_EDIT = """\
+import pathlib
+
+_file = pathlib.Path({path!r}).expanduser()
+_old, _new, _text = {old!r}, {new!r}, _file.read_text(encoding="utf-8")
+if _old in _text and not (_old in _new and _new in _text):
+    _file.write_text(_text.replace(_old, _new, 1), encoding="utf-8")"""
+
+
+def _before_failure(code: str, traceback: str) -> str:
+    failed = re.search(r"^  line (\d+), in <module>", traceback, re.M)
+    lines = code.lstrip("\n").splitlines()[: int(failed[1]) - 1] if failed else []
+    # The line may be inside a statement, which has to go as a whole.
+    while lines:
+        rest = code.lstrip("\n").splitlines()[len(lines)]
+        try:
+            ast.parse(re.sub(r"(?m)^(\s*)[%!].*", r"\1pass", "\n".join(lines)))
+            if not rest[:1].isspace():
+                break
+        except SyntaxError:
+            pass
+        lines.pop()
+    return "\n".join(lines)
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}" for line in _inert(text).splitlines())
+
+
+def _inert(markdown: str) -> str:
+    """A Markdown cell would draw raw HTML, and fetch remote images."""
+    pieces = re.split(r"(^```[^`\n]*\n.*?^```$|`[^`\n]+`)", markdown, flags=re.S | re.M)
+    prose = (re.sub(r"<(?=[\w/!?])", "&lt;", piece) for piece in pieces[::2])
+    pieces[::2] = [re.sub(r"!(?=\[)|(?<=\])(?=\(\s*(?!https?:)\w+:)", "\u200b", p) for p in prose]
+    return "".join(pieces)
