@@ -126,9 +126,28 @@ class Lab:
     def run(self, *cells):
         """Run All in a new notebook. The first cell is the magic's, and `cells` follow it."""
         self.create("%load_ext xagent_jupyter", *cells)
+        return self.run_all()
+
+    def run_all(self):
         until(lambda: self.notebook("sessionContext.session?.kernel?.status") == "idle")
         self.command("notebook:run-all-cells")
         return self.card
+
+    def restart_and_run_all(self):
+        self.command("notebook:restart-run-all")
+        self.page.locator(".jp-Dialog .jp-mod-accept").click()
+
+    @contextmanager
+    def without_extension(self):
+        config = self.server.folder / "home/.jupyter/labconfig/page_config.json"
+        config.parent.mkdir(parents=True, exist_ok=True)
+        config.write_text(json.dumps({"disabledExtensions": {"xagent-jupyter": True}}))
+        try:
+            self.reload()
+            yield
+        finally:
+            config.unlink()
+            self.load()
 
     def card_at(self, index):
         return Card(self.page.locator(".xa-card").nth(index))

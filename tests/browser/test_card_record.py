@@ -1,12 +1,11 @@
 """The card after a reload, and in a notebook that came from anywhere."""
 
-import json
 from copy import deepcopy
 
 import nbformat
 from playwright.sync_api import expect
 from support.scripted import python, say
-from support.server import until
+from support.server import Task, until
 
 from .lab import HELD, RECORD
 
@@ -55,6 +54,32 @@ def test_a_card_that_was_never_saved_is_put_back(lab, model):
     card.shows("Finished.")
 
 
+def test_a_run_that_ended_while_its_notebook_was_closed_is_there_until_it_is_cleared(lab, model):
+    model.script(python("x = 1"), say("Finished."))
+    card = lab.run("%xagent Work.")
+    expect(card.approvals).to_have_count(1)
+    task = Task(lab.server, lab.saved()[RECORD]["view"]["head"]["task_id"])
+    lab.close()
+    notebook = nbformat.read(lab.path, 4)
+    notebook.cells[1].outputs = []
+    nbformat.write(notebook, lab.path)
+    task.decide()
+    task.wait("completed")
+
+    lab.open()
+    card.shows("Finished.")
+    lab.saved("completed")
+    lab.page.wait_for_function("!window.saving")
+    lab.command("notebook:clear-all-cell-outputs")
+    expect(card.root).to_have_count(0)
+    lab.notebook("context.save()")
+    lab.close()
+    with lab.page.expect_request_finished(lambda request: "/record" in request.url):
+        lab.open()
+    lab.notebook("context.save()")  # A round trip, after which the card would be back.
+    assert lab.notebook("model.cells.get(1).outputs.length") == 0
+
+
 def test_a_saved_run_is_safe_and_reads_well_with_and_without_the_extension(lab, model):
     plot = "# Draw it\nimport matplotlib.pyplot as plt\nplt.plot([1, 2]);"
     model.script(python(plot), say(HOSTILE.format(url=lab.server.url)))
@@ -81,16 +106,17 @@ def test_a_saved_run_is_safe_and_reads_well_with_and_without_the_extension(lab, 
     check(card.root)
     assert not lab.notebook("model.dirty") and lab.path.stat().st_mtime_ns == written
 
-    config = lab.server.folder / "home/.jupyter/labconfig/page_config.json"
-    config.parent.mkdir(parents=True, exist_ok=True)
-    config.write_text(json.dumps({"disabledExtensions": {"xagent-jupyter": True}}))
-    try:
-        lab.reload()
+    # As it reaches a colleague: of a task that their server lacks, and so not trusted either.
+    lab.close()
+    task = lab.saved()[RECORD]["view"]["head"]["task_id"]
+    lab.path.write_text(lab.path.read_text().replace(task, "theirs"))
+    lab.open()
+    card.shows("from the notebook’s record")
+    check(card.root)
+    assert not lab.notebook("model.cells.get(1).trusted")
+    with lab.without_extension():
         check(lab.output(1))
         expect(card.root).to_have_count(0)
-    finally:
-        config.unlink()
-        lab.load()
 
 
 def test_a_record_is_never_taken_at_its_word(lab, model):

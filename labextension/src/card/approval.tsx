@@ -18,6 +18,7 @@ export function Approval({ call }: { call: Call }) {
     .map((call) => String(call.id))
     .filter((call) => open.includes(call));
   const editable = call.editable && (call.arguments as Record<string, unknown>)[call.editable];
+  const replay = call.tool === "replay";
 
   if (session.deaf.value) return <div class="xa-note">Answer at the kernel’s input prompt.</div>;
 
@@ -77,10 +78,21 @@ export function Approval({ call }: { call: Call }) {
           Edit
         </Button>
       )}
-      <Button look="quiet" onClick={() => setDoing("explaining")}>
-        Deny with a reason…
-      </Button>
-      {session.mayLoosen && call.access !== "always" && !call.guarded.length && (
+      {!replay && (
+        <Button look="quiet" onClick={() => setDoing("explaining")}>
+          Deny with a reason…
+        </Button>
+      )}
+      {session.mayLoosen && replay && (
+        <Button
+          look="quiet"
+          title="Allow these same actions whenever this cell is replayed on this machine"
+          onClick={once({ allow: true, for_task: true })}
+        >
+          Always allow for this cell
+        </Button>
+      )}
+      {session.mayLoosen && !replay && call.access !== "always" && !call.guarded.length && (
         <Button
           look="quiet"
           title={`Allow this, and ${call.tool} for the rest of the task`}

@@ -32,6 +32,8 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
   // The graph stands for a plan, and the question's own box for an open question.
   if (!call || questions || (call.tool === "plan" && call.status !== "error")) return null;
 
+  if (call.tool === "replay") return <Replay call={call} asks={asks} />;
+
   const open = asks || !folded;
   return (
     <div
@@ -51,6 +53,29 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
       {asks && <Why {...call} />}
       {asks && <Approval call={call} />}
       <Outputs outputs={call.outputs} folded={!open} />
+    </div>
+  );
+}
+
+/** A replay's one approval. Once it is decided, the actions stand in their own steps. */
+function Replay({ call, asks }: { call: Call; asks: boolean }) {
+  if (!asks) {
+    const verb = call.status === "denied" ? "denied" : "allowed";
+    const decision = call.decided_by ? `${verb} by ${call.decided_by}` : WORDS[call.status];
+    return <div class="xa-note">{facts(call.title, decision)}</div>;
+  }
+  return (
+    <div class="xa-call xa-asks" role="group" aria-label="Approval">
+      <div class="xa-call-head">
+        <Icon name="waiting" />
+        <strong>{visible(call.title)}?</strong>
+      </div>
+      <div>These are recorded actions from the notebook. They will run here, with no model.</div>
+      {call.shown.map((shown) => (
+        <Action {...shown} />
+      ))}
+      <Why {...call} />
+      <Approval call={call} />
     </div>
   );
 }

@@ -1,28 +1,31 @@
 /** The card: the same under both hosts. */
 
-import { useErrorBoundary, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 import { DAMAGED } from "../model/record";
 import type { Session } from "../model/session";
 import { isActive } from "../model/view";
 import { Composer } from "./composer";
-import { SessionContext, useSession } from "./context";
+import { SessionContext, useCell, useSession } from "./context";
 import { Header } from "./header";
 import { KeptView } from "./inbox";
 import { QuestionView } from "./question";
 import { RunView } from "./run";
 
 export function Card({ session }: { session: Session }) {
-  // The server's view gets a fresh start, whatever a damaged record did.
   return (
     <SessionContext.Provider value={session}>
-      <Frame key={session.trusted.value} />
+      <Frame />
     </SessionContext.Provider>
   );
 }
 
 function Frame() {
   const session = useSession();
-  const [error] = useErrorBoundary() as [unknown, unknown];
+  const [error, retry] = useErrorBoundary() as [unknown, () => void];
+  // The server's view gets a fresh start, whatever a damaged record did.
+  useEffect(() => {
+    if (error) retry();
+  }, [session.trusted.value]);
   const [dropping, setDropping] = useState(false);
   if (error) {
     const words = session.trusted.value ? "This card failed. Reload the page." : DAMAGED;
@@ -75,6 +78,7 @@ function Foot() {
   const session = useSession();
   const head = session.current.value;
   const connection = session.connection.value;
+  const adoptable = !!useCell() && session.adoptable.value;
   return (
     <>
       <div class="xa-foot">
@@ -95,7 +99,11 @@ function Foot() {
           </div>
         )}
         {connection === "unknown" && (
-          <div class="xa-note">This server does not have the task, so the card is read-only.</div>
+          <div class="xa-note">
+            {adoptable
+              ? "This run is from the notebook’s record. A follow-up goes on from it, and runs none of it again."
+              : "This server does not have the task, so the card is read-only."}
+          </div>
         )}
         {session.store.head.value?.continued && (
           <div class="xa-note">The conversation goes on under a later cell.</div>
@@ -111,7 +119,7 @@ function Foot() {
           </div>
         )}
       </div>
-      {head && <Composer head={head} />}
+      {(head ?? adoptable) && <Composer head={head} />}
     </>
   );
 }

@@ -3,24 +3,30 @@
 import { useRef, useState } from "preact/hooks";
 import type { Delivery } from "../model/commands";
 import { isActive, type Head } from "../model/view";
-import { useSession } from "./context";
+import { useCell, useSession } from "./context";
 import { Button, TextBox, useDraft } from "./controls";
 import { Options } from "./options";
 
-export function Composer({ head }: { head: Head }) {
+/** Without a head, the message follows up another machine's record. */
+export function Composer({ head }: { head: Head | null }) {
   const session = useSession();
+  const cell = useCell();
   const draft = useDraft();
   const [showsOptions, setShowsOptions] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
   const root = useRef<HTMLDivElement>(null);
-  const working = isActive(head);
+  const working = !!head && isActive(head);
+  const replayed = head && session.store.row("runs", head.turn)?.replayed;
   // The server takes a message for the answer.
   const question =
-    head.state === "waiting_for_user" && head.questions.some((q) => q.id !== "model");
+    head?.state === "waiting_for_user" && head.questions.some((q) => q.id !== "model");
 
   function send(delivery: Delivery) {
     root.current?.querySelector("textarea")?.focus();
-    return draft.submit((text) => session.send({ type: "message", text, delivery }));
+    return draft.submit(async (text) => {
+      if (!head && cell && !(await session.attempt(session.adopt(cell)))) return false;
+      return session.send({ type: "message", text, delivery });
+    });
   }
 
   function attach(input: HTMLInputElement) {
@@ -30,7 +36,7 @@ export function Composer({ head }: { head: Head }) {
 
   const queues = working && !question;
   return (
-    <div class="xa-composer" ref={root} hidden={!session.steerable.value}>
+    <div class="xa-composer" ref={root} hidden={session.deaf.value}>
       <div class="xa-actions">
         <TextBox
           draft={draft}
@@ -58,14 +64,14 @@ export function Composer({ head }: { head: Head }) {
               </Button>
             </>
           )}
-          {draft.blank && head.model && (
+          {draft.blank && head?.model && (
             <span class="xa-note xa-model" title={head.model}>
               {head.model}
             </span>
           )}
-          {head.options.approve === "bypass" && <span class="xa-badge xa-bypass">Bypass</span>}
-          {head.options.approve === "auto" && <span class="xa-badge">Auto-approve</span>}
-          {!session.link.throughKernel && (
+          {head?.options.approve === "bypass" && <span class="xa-badge xa-bypass">Bypass</span>}
+          {head?.options.approve === "auto" && <span class="xa-badge">Auto-approve</span>}
+          {head && !session.link.throughKernel && (
             <Button
               look="quiet"
               icon="attach"
@@ -73,19 +79,21 @@ export function Composer({ head }: { head: Head }) {
               onClick={() => picker.current?.click()}
             />
           )}
-          <Button
-            look="quiet"
-            icon="options"
-            expanded={showsOptions}
-            onClick={() => setShowsOptions(!showsOptions)}
-          >
-            Options
-          </Button>
+          {head && (
+            <Button
+              look="quiet"
+              icon="options"
+              expanded={showsOptions}
+              onClick={() => setShowsOptions(!showsOptions)}
+            >
+              Options
+            </Button>
+          )}
         </span>
       </div>
       <input type="file" multiple hidden ref={picker} onChange={(e) => attach(e.currentTarget)} />
-      {showsOptions && <Options {...head} />}
-      {head.model?.startsWith("local:") && (
+      {head && showsOptions && <Options {...head} />}
+      {!replayed && head?.model?.startsWith("local:") && (
         <div class="xa-note">
           A small local model is answering. Options can choose a stronger one.
         </div>

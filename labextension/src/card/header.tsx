@@ -5,19 +5,20 @@ import { capital, duration, facts, spent } from "../text/format";
 import { checked } from "./checklist";
 import { useSession } from "./context";
 import { Button } from "./controls";
+import { verdict } from "./footer";
 import { Icon, type IconName } from "./icons";
-import { OUTCOME_ICONS } from "./run";
 
 const TRANSITIONS = { pausing: "Pausing…", resuming: "Resuming…", cancelling: "Stopping…" };
 
-function status(head: Head | null, current: boolean): [IconName, string] {
+function status(head: Head | null, current: boolean, run?: Run): [IconName, string] {
   if (!head) return ["running", "Starting…"];
   if (head.continued) return ["done", "Continued"];
-  if (head.outcome) return [OUTCOME_ICONS[head.outcome], capital(head.outcome)];
+  if (head.outcome && !(current && head.replaying)) return verdict(head.outcome, run);
   if (!current) return ["pending", "Unfinished when saved"];
   if (head.transition) return ["running", TRANSITIONS[head.transition]];
   if (head.state === "waiting_for_user") return ["waiting", "Waiting for you"];
   if (head.state === "paused") return ["paused", "Paused"];
+  if (head.replaying) return ["running", "Replaying"];
   return head.state === "pending" ? ["pending", "Pending"] : ["running", "Running"];
 }
 
@@ -32,7 +33,7 @@ export function Header() {
   const current = !!session.current.value;
   const last = session.store.runs.at(-1);
   const run = last && session.store.row("runs", last.id);
-  const [icon, words] = status(head, current);
+  const [icon, words] = status(head, current, run);
   const plan = run?.plan.map((id) => session.store.row("steps", id)) ?? [];
   const items = plan.map((step) => ({ title: "", done: step?.status === "done" }));
   return (
@@ -46,7 +47,7 @@ export function Header() {
           {facts(
             mode(run),
             checked(items.length ? items : run.checklist),
-            !session.steerable.value && head.model, // Otherwise the composer names it.
+            !session.steerable.value && !run.replayed && head.model, // Otherwise the composer names it.
             current && run.ended === null && duration(session.now.value - run.started),
             // Once a single run has ended, its summary says the same.
             ...(run.ended === null || run.id > 1 ? spent(head.usage, "") : []),

@@ -13,6 +13,8 @@ const PATHS = {
   skipped: `${RING}M5.5 8h5`,
   paused: "M5.5 3.5v9M10.5 3.5v9",
   resume: "M5 3.2v9.6L12.5 8z",
+  replayed: "M13 9a5.1 5.1 0 1 1-1.2-4.4L13.5 6.3M13.5 2.8v3.5H10",
+  undone: "M3 6h6.5a3.5 3.5 0 0 1 0 7H6M6 3L3 6l3 3",
   chevron: "M6 4l4 4-4 4",
   send: "M8 13V3M4 7l4-4 4 4",
   close: "M4 4l8 8M12 4l-8 8",

@@ -1,10 +1,13 @@
 /** What the model and the user said. */
 
+import type { Remark } from "../model/view";
 import { Code } from "../text/code";
+import { Diff } from "../text/diff";
 import { Markdown } from "../text/markdown";
 import { CallView } from "./call";
 import { useSession } from "./context";
 import { Icon } from "./icons";
+import { SentLink } from "./sent";
 
 export function ReplyView({ id, folded = false }: { id: number; folded?: boolean }) {
   const { store, reading } = useSession();
@@ -45,6 +48,7 @@ export function ReplyView({ id, folded = false }: { id: number; folded?: boolean
       {store.children("replies", id).map((call) => (
         <CallView key={call.key} id={String(call.id)} folded={folded} />
       ))}
+      {!folded && !streaming && reply.step !== null && <SentLink reply={id} />}
     </div>
   );
 }
@@ -62,11 +66,25 @@ export function RemarkView({ id }: { id: number }) {
   const remark = useSession().store.row("remarks", id);
   if (!remark) return null;
   if (remark.kind === "steer") return <Said text={remark.text} tag="You steered" />;
+  if (remark.kind === "difference") return <Difference {...remark} />;
   if (remark.kind !== "attachment") return <div class="xa-note">{remark.text}</div>;
   return (
     <div class="xa-note xa-line">
       <Icon name="attach" />
       Attached {remark.text}
+    </div>
+  );
+}
+
+function Difference({ text, diff }: Remark) {
+  return (
+    <div class="xa-difference" role="group" aria-label="Difference">
+      <div class="xa-line">
+        <Icon name="waiting" />
+        <strong>The replay stopped at a difference</strong>
+      </div>
+      <div>{text}</div>
+      {diff && <Diff text={`--- Recorded (−)\n+++ now (+)\n${diff}`} />}
     </div>
   );
 }

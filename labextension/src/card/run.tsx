@@ -1,22 +1,13 @@
 /** One turn: the request, what was done about it, and how it ended. */
 
-import type { Outcome, Run } from "../model/view";
-import { capital, count, facts, spent, took } from "../text/format";
 import { Checklist } from "./checklist";
 import { useSession } from "./context";
-import { Files } from "./files";
+import { Footer } from "./footer";
 import { Graph } from "./graph";
-import { Icon, type IconName } from "./icons";
+import { Icon } from "./icons";
 import { Processes } from "./process";
 import { RemarkView, ReplyView, Said } from "./reply";
 import { StepView } from "./step";
-
-export const OUTCOME_ICONS: Record<Outcome, IconName> = {
-  completed: "done",
-  incomplete: "waiting",
-  failed: "failed",
-  stopped: "stopped",
-};
 
 export function RunView({ turn }: { turn: number }) {
   const run = useSession().store.row("runs", turn);
@@ -37,7 +28,7 @@ export function RunView({ turn }: { turn: number }) {
         <Checklist items={run.checklist} />
       )}
       <Processes turn={turn} />
-      {run.ended !== null && <Ending {...run} />}
+      {run.ended !== null && <Footer run={run} />}
     </div>
   );
 }
@@ -51,42 +42,4 @@ function Timeline({ turn }: { turn: number }) {
   });
   const plan = entries.findIndex((entry) => entry.planned);
   return rows.toSpliced(Math.max(plan, 0), 0, <Graph key="plan" turn={turn} />);
-}
-
-function Ending({ outcome, reason, summary }: Run) {
-  const { steps, calls, seconds, usage, variables, files } = summary;
-  return (
-    <div class="xa-ending" data-outcome={outcome}>
-      {outcome && (
-        <span class="xa-line">
-          <Icon name={OUTCOME_ICONS[outcome]} />
-          <strong>{capital(outcome)}</strong>
-        </span>
-      )}
-      {reason && <span class="xa-reason">{reason}</span>}
-      <span class="xa-summary xa-note">
-        <span>
-          {facts(
-            steps > 0 && count(steps, "step"),
-            calls > 0 && count(calls, "call"),
-            took(seconds ?? 0),
-            ...spent(usage),
-          )}
-        </span>
-        {variables.length > 0 && (
-          <span class="xa-changed">
-            Variables changed:{" "}
-            {variables.map((name) => (
-              <code>{name}</code>
-            ))}
-          </span>
-        )}
-        {files.length > 0 && (
-          <span class="xa-changed">
-            Files changed: <Files names={files} />
-          </span>
-        )}
-      </span>
-    </div>
-  );
 }

@@ -27,12 +27,16 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
     } else if (!sameCard(view.head, shown)) {
       const link = new SocketLink(view.head.task_id, view.head.first_turn);
       const pictures = [...view.pictures, ...picturesIn(output.data)];
-      const session = new Session(link, { ...view, pictures });
+      const session = new Session(link, { ...view, pictures }, () => this.saved?.output.data ?? {});
       this.node.replaceChildren(new Stage(session).slot());
       this.unwatch?.();
       this.unwatch = effect(() => {
         const head = session.trusted.value && session.store.head.value;
-        if (head && !isActive(head)) void this.refresh(head);
+        if (!head) return;
+        // A follow-up has made a task of another machine's record, and the output is now its own.
+        const adopted = this.saved && !sameCard(head, this.saved.head);
+        if (adopted && this.saved) this.saved.head = { ...head, seq: -1, version: -1 };
+        if (adopted || !isActive(head)) void this.refresh(head);
       });
     }
     return Promise.resolve();
@@ -47,7 +51,7 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
     this.refreshed = version;
     try {
       const data = await getRecord(head);
-      if (!this.isDisposed && sameCard(head, this.saved?.head)) {
+      if (!this.isDisposed && this.refreshed === version && sameCard(head, this.saved?.head)) {
         this.saved?.output.setData({ data });
       }
     } catch (error) {

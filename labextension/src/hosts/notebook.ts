@@ -7,17 +7,16 @@ import type { IMimeBundle } from "@jupyterlab/nbformat";
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
 import { approvals } from "../lab/approvals";
+import { cell } from "../lab/cell";
 import { files } from "../lab/files";
 import { page } from "../lab/page";
 import { get, getRecord } from "../link/server";
 import { MIME_TYPE, readRecord } from "../model/record";
-import type { Outcome } from "../model/view";
 
 type Context = NotebookPanel["context"];
 
 interface Listed {
   task_id: string;
-  outcome: Outcome | null;
   cell_id: string | null;
 }
 
@@ -58,19 +57,28 @@ async function latestRecord(task_id: string, first_turn = 1): Promise<IMimeBundl
   return latestRecord(task_id, first_turn + Math.max(view.runs.length, 1));
 }
 
-/** Give each unfinished task its card back, if the notebook was not saved with it. */
+/** When a record's task ended, in milliseconds. One that goes on ends later than anything. */
+function ending(data: IMimeBundle): number {
+  const view = readRecord(data[MIME_TYPE]);
+  if (typeof view === "string" || !view.head.outcome) return Infinity;
+  return Math.max(...view.runs.map(({ ended }) => ended ?? 0)) * 1000;
+}
+
+/** Give each task its card back, if the notebook was not saved with it. */
 async function restoreCards(context: Context): Promise<void> {
+  const saved = Date.parse(context.contentsModel?.last_modified ?? "");
   const path = `tasks?notebook=${encodeURIComponent(context.localPath)}`;
   const { tasks } = await get<{ tasks: Listed[] }>(path);
   for (const cell of [...context.model.cells].filter(isCode)) {
     const task = tasks.find(({ cell_id }) => cell_id === cell.id); // The cell's newest.
-    if (!task || task.outcome) continue;
-    const data = await latestRecord(task.task_id);
     const { outputs } = cell;
-    const shown = Array.from({ length: outputs.length }, (_, at) => taskOf(outputs.get(at)));
-    if (shown.includes(task.task_id)) continue;
+    const shown = () => Array.from({ length: outputs.length }, (_, at) => taskOf(outputs.get(at)));
+    if (!task || shown().includes(task.task_id)) continue;
+    const data = await latestRecord(task.task_id);
+    // Whoever saved the notebook without a run that had ended did not want it there.
+    if (saved >= ending(data) || shown().includes(task.task_id)) continue;
     const output = { output_type: "display_data", data, metadata: {} };
-    const outdated = shown.findIndex(Boolean); // From before the cell was run again.
+    const outdated = shown().findIndex(Boolean); // From before the cell was run again.
     if (outdated < 0) outputs.add(output);
     else outputs.set(outdated, output);
   }
@@ -97,4 +105,4 @@ const plugin: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default [plugin, page, files, approvals];
+export default [plugin, page, cell, files, approvals];

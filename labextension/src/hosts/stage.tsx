@@ -6,8 +6,11 @@
  * card itself moves from one slot to the next with all that the user opened and typed in it.
  */
 
+import { signal, type Signal } from "@preact/signals";
 import { render } from "preact";
 import { Card } from "../card/card";
+import { CellContext } from "../card/context";
+import { cellAround, type Cell } from "../link/cell";
 import type { Session } from "../model/session";
 import { addStylesheet } from "./stylesheet";
 
@@ -39,8 +42,13 @@ export function message(text: string): HTMLElement {
   return Object.assign(document.createElement("div"), { className, textContent: text });
 }
 
+interface Drawn {
+  card: HTMLElement;
+  cell: Signal<Cell | undefined>;
+}
+
 export class Stage {
-  private readonly spare: HTMLElement[] = [];
+  private readonly spare: Drawn[] = [];
   private showing = 0;
   private focused?: HTMLElement;
   private grace?: number;
@@ -51,23 +59,25 @@ export class Stage {
 
   slot(): HTMLElement {
     const slot = document.createElement(SLOT);
-    let card: HTMLElement;
+    let drawn: Drawn;
     slot.addEventListener("entered", () => {
       clearTimeout(this.grace);
       this.showing += 1;
       this.session.open();
-      slot.replaceChildren((card = this.spare.pop() ?? this.draw()));
+      drawn = this.spare.pop() ?? this.draw();
+      drawn.cell.value = cellAround(slot);
+      slot.replaceChildren(drawn.card);
       if (document.activeElement === document.body) this.focused?.focus({ preventScroll: true });
     });
     slot.addEventListener("left", () => {
-      this.spare.push(card);
+      this.spare.push(drawn);
       this.showing -= 1;
       if (!this.showing) this.grace = setTimeout(() => this.rest(), GRACE_MS);
     });
     return slot;
   }
 
-  private draw(): HTMLElement {
+  private draw(): Drawn {
     const card = document.createElement("div");
     card.addEventListener("focusin", ({ target }) => (this.focused = target as HTMLElement));
     // Being taken off the page is a loss of focus too, but not one that the user chose.
@@ -76,8 +86,14 @@ export class Stage {
         if (card.isConnected && !card.contains(document.activeElement)) this.focused = undefined;
       }),
     );
-    render(<Card session={this.session} />, card);
-    return card;
+    const cell = signal<Cell>();
+    render(
+      <CellContext.Provider value={cell}>
+        <Card session={this.session} />
+      </CellContext.Provider>,
+      card,
+    );
+    return { card, cell };
   }
 
   private rest(): void {

@@ -47,6 +47,10 @@ export async function get<T>(path: string): Promise<T> {
   return (await (await request(path)).json()) as T;
 }
 
+export async function post<T>(path: string, body: object): Promise<T> {
+  return (await (await request(path, { method: "POST", body: JSON.stringify(body) })).json()) as T;
+}
+
 /** The MIME bundle for the cell whose turns start at `first_turn`. */
 export function getRecord(cell: { task_id: string; first_turn: number }): Promise<IMimeBundle> {
   return get(`task/${cell.task_id}/record?first_turn=${cell.first_turn}`);

@@ -1,7 +1,10 @@
 /** One task as the page knows it: what to draw, how far to trust it, and how to act on it. */
 
 import { batch, computed, signal, type Signal } from "@preact/signals";
+import type { Cell } from "../link/cell";
 import type { Connection, Link } from "../link/link";
+import { post } from "../link/server";
+import { SocketLink } from "../link/socket";
 import type { Command } from "./commands";
 import { Signals, Store } from "./store";
 import type { View } from "./view";
@@ -32,13 +35,24 @@ export class Session {
   readonly deaf = computed(() => this.link.throughKernel && !!this.current.value?.blocking);
   /** Whether to draw anything that sends a command. */
   readonly steerable = computed(() => !!this.current.value && !this.deaf.value);
+  /** Whether the task's routes are in the page's reach. */
+  readonly served = computed(() => this.vouched.value && !this.link.throughKernel);
+  /** Whether this is another machine's record, which a follow-up can go on from. */
+  readonly adoptable = computed(() => {
+    const head = this.store.head.value;
+    const foreign = this.connection.value === "unknown" && !!this.saved;
+    return foreign && head?.outcome === "completed" && !head.continued;
+  });
 
+  private adopted = false;
   private clock?: number;
   private loosening?: Signal<boolean>;
 
+  /** `saved` gives the MIME bundle of the output that `record` came from. */
   constructor(
-    readonly link: Link,
+    public link: Link,
     record?: View,
+    readonly saved?: () => object,
   ) {
     if (record) this.store.replace(record);
   }
@@ -75,6 +89,18 @@ export class Session {
     return this.attempt(this.link.send(command));
   }
 
+  /** Have the server make a task of the record, and follow that from now on. */
+  async adopt({ notebook, id }: Cell): Promise<void> {
+    if (this.adopted) return;
+    const body = { data: this.saved?.(), notebook, cell_id: id };
+    const { task_id } = await post<{ task_id: string }>("adoption", body);
+    this.close();
+    this.adopted = true;
+    this.trusted.value = false;
+    this.link = new SocketLink(task_id, 1);
+    this.open();
+  }
+
   async attach(files: File[]): Promise<void> {
     if (!this.link.upload) return;
     this.uploading.value = [...this.uploading.value, ...files];
@@ -88,7 +114,8 @@ export class Session {
     await this.attempt(Promise.all(uploads));
   }
 
-  private async attempt(work: Promise<unknown>): Promise<boolean> {
+  /** Resolves to whether the work succeeded. If it did not, the card says why. */
+  async attempt(work: Promise<unknown>): Promise<boolean> {
     this.problem.value = "";
     try {
       await work;

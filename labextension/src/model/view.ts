@@ -44,6 +44,7 @@ export interface Head {
   first_turn: number;
   continued: boolean;
   reason: string;
+  replaying: boolean;
   blocking: boolean;
   options: { mode: Mode; approve: Approve; model: string | null; allowed?: string[] };
   model: string | null;
@@ -57,6 +58,12 @@ export interface Run {
   id: number;
   prompt: string;
   resumed: boolean;
+  /** Repeated from a record, with no model. */
+  replayed: boolean;
+  /** Taken in from a record, with nothing run. */
+  recalled: boolean;
+  undoable: boolean;
+  undone: boolean;
   mode: Mode;
   chosen: Mode | null;
   outcome: Outcome | null;
@@ -95,6 +102,7 @@ export interface Reply {
   turn: number;
   at: number;
   step: number | null;
+  model: string;
   streaming: boolean;
   partial: boolean;
   text: string;
@@ -141,8 +149,10 @@ export interface Remark {
   turn: number;
   at: number;
   step: number | null;
-  kind: "steer" | "attachment" | "round" | "retry" | "guard" | "compaction";
+  kind: "steer" | "attachment" | "round" | "retry" | "guard" | "compaction" | "difference";
   text: string;
+  /** From the recorded result to the new one. */
+  diff: string;
 }
 
 export interface Process {

@@ -1,0 +1,44 @@
+/** Lets a card act on the notebook cell that it is under. */
+
+import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { CodeCell } from "@jupyterlab/cells";
+import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
+import { WHICH_CELL, type Cell, type WhichCell } from "../link/cell";
+
+function handle({ content, context, sessionContext }: NotebookPanel, widget: CodeCell): Cell {
+  return {
+    id: widget.model.id,
+    get notebook() {
+      return context.localPath;
+    },
+    async runAnew() {
+      if (!sessionContext.session?.kernel) throw new Error("Select a kernel first.");
+      // A kernel that has yet to run the cell would otherwise replay it.
+      await CodeCell.execute(widget, sessionContext, { xagent_fresh: true });
+    },
+    addBelow(sources) {
+      if (!context.contentsModel?.writable) throw new Error("The notebook is read-only.");
+      // Trust is about outputs, and they have none. Without it the whole notebook would lose it.
+      const metadata = { trusted: true };
+      const cells = sources.map((source) => ({ cell_type: "code", source, metadata }));
+      context.model.sharedModel.insertCells(content.widgets.indexOf(widget) + 1, cells);
+    },
+  };
+}
+
+export const cell: JupyterFrontEndPlugin<void> = {
+  id: "xagent-jupyter:cell",
+  description: "Lets an agent's card run its cell again, and add cells below it.",
+  autoStart: true,
+  requires: [INotebookTracker],
+  activate(_, notebooks: INotebookTracker) {
+    document.addEventListener(WHICH_CELL, (event) => {
+      const holds = ({ node }: { node: Node }) => node.contains(event.target as Node);
+      const panel = notebooks.find(holds);
+      const widget = panel?.content.widgets.find(holds);
+      if (panel && widget instanceof CodeCell) {
+        (event as WhichCell).detail.cell = handle(panel, widget);
+      }
+    });
+  },
+};
