@@ -124,6 +124,10 @@ def test_the_footer_keeps_the_code_shows_what_was_sent_and_undoes(lab, model):
     for line in "Restore the variable x", "Remove the variable z", "Remove the file made.txt":
         expect(undo).to_contain_text(line)
     expect(undo.get_by_role("checkbox")).not_to_be_checked()
+    busy = {"status": 409, "json": {"message": "The kernel is busy."}}
+    lab.page.route("**/undo", lambda route: route.fulfill(**busy), times=1)
+    card.press("Undo")
+    expect(card.root.get_by_role("alert")).to_have_text("The kernel is busy.")
     card.press("Undo")
     card.becomes("Undone")
     expect(card.find(".xa-news")).to_have_text("Restored: x. Removed: z, made.txt. Left alone: y.")

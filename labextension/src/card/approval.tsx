@@ -25,7 +25,10 @@ export function Approval({ call }: { call: Call }) {
   async function decide(decision: Decision, ids = [call.id]) {
     // These buttons are about to go, and would take the keyboard's place with them.
     const step = root.current?.closest(".xa-step");
-    step?.querySelector<HTMLElement>(".xa-fold")?.focus({ preventScroll: true });
+    const next =
+      step?.querySelector<HTMLElement>(".xa-fold") ??
+      root.current?.closest(".xa-card")?.querySelector<HTMLElement>(".xa-composer textarea");
+    next?.focus({ preventScroll: true });
     const accepted = await session.send({ type: "decide", ids, ...decision });
     if (accepted) close(); // The call may ask again at once.
     return accepted;

@@ -67,7 +67,7 @@ export function Undo({ turn, close }: { turn: number; close: (news: string) => v
           {cannot.length > 0 && <strong>Cannot be undone</strong>}
           {cannot.map(({ name, reason }) => (
             <div>
-              <span class="xa-tool">{visible(name)}</span> <span class="xa-note">{reason}</span>
+              <span class="xa-tool">{visible(name)}</span> <span class="xa-note">· {reason}</span>
             </div>
           ))}
           <div class="xa-actions">
