@@ -97,7 +97,7 @@ async def _gate(journal: Journal, replay: Replay) -> list[e.Event]:
     if not batch:
         return [e.Played()]
     shown = [
-        e.Shown(block.text, block.language, block.label or f"{tool}: {review.title}")
+        e.Shown(block.text, block.language, f"{tool}: {block.label or review.title}")
         for tool, review in batch
         for block in review.shown
     ]
