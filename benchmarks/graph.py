@@ -45,4 +45,4 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Server(folder, model.environment, arguments) as s:
         runs = [s.task(mode="think").wait("completed")["runs"][0] for _ in range(RUNS + 1)][1:]
     seconds, path = median(run["summary"]["seconds"] for run in runs), max(map(finish, STEPS))
-    print(f"  {seconds:.3f} s with planning and summary, {seconds / path:.3f}x the {path:.1f} s path")
+    print(f"  {seconds:.3f} s in all, {seconds / path:.3f}x the {path:.1f} s path")

@@ -131,6 +131,7 @@ def test_a_long_step_shows_its_output_and_finishes_when_left_alone(model, kernel
         "re.match('(a*)*b', 'a' * 99)",
         "os.system('sleep 999'); time.sleep(999)",
         "await asyncio.sleep(999)",
+        "while True:\n    try: time.sleep(999)\n    except: pass",
     ],
 )
 def test_stop_now_interrupts_the_code_and_spares_the_variables(model, kernel, how, work):
@@ -322,3 +323,90 @@ def test_loading_the_extension_imports_next_to_nothing(server):
     loaded = kernel.value("[m for m in set(sys.modules) - before if not m.startswith('xagent')]")
     kernel.close()
     assert loaded == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("%%xagent --mo", ["--mode", "--model"]),
+        ("%xagent --background --mode b", ["balanced"]),
+        ("%%xagent --approve a", ["ask", "auto"]),
+    ],
+)
+def test_tab_completes_the_options(kernel, typed, offered):
+    matches = f"get_ipython().complete('', {typed!r}, {len(typed)})[1]"
+    assert set(offered) <= set(kernel.value(matches))
+
+
+def test_an_interrupt_that_the_code_catches_still_stops_the_run_and_its_child(model, kernel):
+    code = (
+        "import subprocess, time\nopen('part', 'w')\n"
+        "child = subprocess.Popen(['sleep', '999'], start_new_session=True)\n"
+        "try: print('working'); time.sleep(999)\nexcept KeyboardInterrupt: pass"
+    )
+    model.script(python(code) + python("later = 1"))
+    cell, task = kernel.agent("%xagent --approve auto Go.")
+    until(lambda: task.calls() and printed(task.calls()[0]))
+    kernel.control("interrupt")
+    assert cell.wait().error == "AgentError: Stopped."
+    assert (task.statuses(), kernel.value("child.wait(30)")) == (["interrupted", "not_run"], -15)
+    summary = task.get()["runs"][0]["summary"]
+    assert (summary["variables"], summary["files"]) == (["child"], ["part"])
+
+
+@pytest.mark.parametrize("op", ["upload", "begin", "watch", "block", "record"])
+def test_an_interrupt_at_any_point_of_the_start_leaves_nothing_working(model, server, kernel, op):
+    (server.root / "small.csv").write_text("a,b\n")
+    model.script(python("1"), when="First.")
+    model.script(say("Done."), when="Second.")
+    kernel.run(
+        "from xagent_jupyter.kernel.link import Link\n"
+        "def ask(self, op, real=Link.ask, **fields):\n"
+        "    answer = real(self, op, **fields)\n"
+        f"    if op == {op!r}: Link.ask = real; raise KeyboardInterrupt\n"
+        "    return answer\n"
+        "Link.ask = ask"
+    )
+    error = kernel.submit("%xagent --attach small.csv First.").wait().error
+    assert error == "AgentError: Stopped."
+    cell, task = kernel.agent("%xagent --attach small.csv Second.")
+    cell.wait()
+    until(lambda: all(other.get()["outcome"] for other in server.tasks()[:2]))
+    files = server.json("GET", f"api/chat/workspace/{task.id}/files")["files"]
+    assert [(file["name"], file["size"]) for file in files] == [("small.csv", 4)]
+
+
+def test_continue_waits_for_the_last_task_and_never_answers_its_question(model, kernel):
+    model.script(call("ask_user", question="Which?"), say("One."), say("Two."))
+    _, task = kernel.agent("%xagent --background First.")
+    task.wait("waiting_for_user")
+    cell = kernel.submit("%xagent --continue Second.")
+    task.until(lambda detail: detail["blocking"])
+    task.say("That.")
+    assert [run["answer"] for run in cell.wait().record["runs"]] == ["Two."]
+    assert model.requests[1].results == ["That."]
+
+
+def test_a_call_that_waits_for_the_kernel_asks_once_its_waiver_is_gone(model, kernel, tmp_path):
+    gate = Gate()
+    model.script(python("ran = True", gate))
+    _, task = kernel.agent("%xagent --background --approve auto Go.")
+    busy = kernel.submit(LONG.format(flag=str(tmp_path / "go")))
+    kernel.receive_until(lambda: busy.text)
+    gate.open()
+    until(task.calls)
+    task.send("configure", approve="ask")
+    (tmp_path / "go").touch()
+    task.wait("waiting_for_user")
+    assert kernel.value("'ran' in dir()") is False
+
+
+def test_a_task_that_a_cell_waits_for_cannot_be_deleted(model, server, kernel):
+    model.script(python("1"))
+    cell, task = kernel.agent("%xagent Go.")
+    task.until(lambda detail: detail["approvals"] and detail["blocking"])
+    task.send("pause")
+    task.wait("paused")
+    assert server.http.delete(task.path).status_code == 409
+    task.send("stop")
+    assert cell.wait().error == "AgentError: Stopped."

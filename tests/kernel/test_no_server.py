@@ -34,6 +34,7 @@ def execute(environment, tmp_path):
         nbformat.write(notebook, tmp_path / "in.ipynb")
         command = {
             "nbclient": "jupyter execute --allow-errors --output=out in.ipynb",
+            "nbconvert": "jupyter nbconvert --execute --to notebook --output out in.ipynb",
             "papermill": "papermill in.ipynb out.ipynb",
         }[tool]
         done = subprocess.run(command.split(), cwd=tmp_path, env=environment, capture_output=True)
@@ -43,7 +44,7 @@ def execute(environment, tmp_path):
     return execute
 
 
-@pytest.mark.parametrize("tool", ["nbclient", "papermill"])
+@pytest.mark.parametrize("tool", ["nbclient", "nbconvert", "papermill"])
 def test_a_notebook_runs_unattended_and_leaves_no_process(model, execute, tool):
     model.script(python("z = 42"), say("It is set."))
     (card,), (printed,) = execute(
@@ -82,16 +83,18 @@ def test_a_kernel_from_a_server_without_the_agent_never_starts_a_private_one(sta
     assert "server does not run the agent" in kernel.submit("%xagent Hi.").wait().error
 
 
-def test_a_terminal_streams_text_and_asks_at_the_prompt(model, environment, tmp_path):
+@pytest.mark.parametrize("program", ["IPython", "jupyter_console"])
+def test_a_terminal_streams_text_and_asks_at_the_prompt(model, environment, tmp_path, program):
     model.script(python("z = 6 * 7  # \x1b[2K"), say("It is ready."))
-    arguments = ["-m", "IPython", "--simple-prompt", "--ext=xagent_jupyter"]
+    arguments = ["-m", program, "--simple-prompt"]
     shell = pexpect.spawn(sys.executable, arguments, cwd=tmp_path, env=environment, timeout=60)
     for expected, typed in [
-        ("In [1]", "%xagent what is z?"),
+        ("In [1]", "%load_ext xagent_jupyter"),
+        ("In [2]", "%xagent what is z?"),
         ("z = 6 * 7  # ⟨U+001B⟩[2K", None),
         ("Allow?", "y"),
         ("It is ready.", None),
-        ("In [2]", "z + 1"),
+        ("In [3]", "z + 1"),
         ("43", "exit"),
     ]:
         shell.expect_exact(expected.encode())
@@ -117,3 +120,30 @@ def test_the_recorded_examples_replay_with_no_model(model, environment, name):
     command = ["jupyter", "xagent", "replay", NOTEBOOKS / f"{name}.ipynb", "--approve", "auto"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert (done.returncode, model.requests) == (0, []), done.stdout + done.stderr
+
+
+def test_the_command_line_runs_lists_and_shows_a_task(model, environment, tmp_path):
+    def command(*arguments):
+        return subprocess.run(
+            ["jupyter", "xagent", *arguments],
+            cwd=tmp_path,
+            env=environment,
+            input="",
+            capture_output=True,
+            text=True,
+        )
+
+    assert command("list").stdout == "No tasks.\n"
+    model.script(python("# Multiply\n6 * 7"), say("It is 42."), python("1"))
+    done = command("run", "--approve", "auto", "What is 6 × 7?")
+    assert (done.returncode, done.stdout.splitlines()[:3]) == (0, ["● Multiply", "42", "It is 42."])
+    assert done.stdout.splitlines()[3].startswith("Completed · Balanced")
+    asked = command("run", "Again.")
+    assert (asked.returncode, asked.stderr.endswith("use --approve auto.\n")) == (1, True)
+
+    (row,) = command("list", "what is").stdout.splitlines()
+    assert " ".join(row.split()[3:]) == "completed What is 6 × 7?"
+    assert "1. Multiply (done)\n   # Multiply\n   6 * 7\n   → 42\n\nIt is 42." in (
+        command("show", row[:8]).stdout
+    )
+    assert command("show", "zz").stderr == "jupyter xagent show: No task's id begins with 'zz'.\n"

@@ -34,6 +34,8 @@ def run(model, kernel):
         ("from IPython.display import Markdown; display(Markdown('**hi**'))", "**hi**"),
         ("import threading as t; w = t.Thread(target=print, args=[1]); w.start(); w.join()", "1"),
         ("print('bye'); exit()", "bye"),
+        ("for n in range(300): print(f'\\r{n}', end='')", "299"),
+        ("'\ud83d'", "'?'"),
         ("import asyncio\nawait asyncio.sleep(0, 5)", "5"),
         ("import asyncio\nasync def f(): return 6\nasyncio.run(f())", "6"),
     ],
@@ -171,3 +173,20 @@ def test_the_summary_of_variables_computes_nothing(model, kernel):
         "- Lazy: type",
         "Modules: np (numpy), pd (pandas)",
     ]
+
+
+def test_code_runs_in_a_deleted_folder_on_an_old_pool_and_with_svg_plots(run, fresh_kernel):
+    fresh_kernel.run(
+        "import os, tempfile, matplotlib.pyplot as plt\n"
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "%config InlineBackend.figure_formats = ['svg']\n"
+        "pool = ThreadPoolExecutor(1); pool.submit(int).result()\n"
+        "with tempfile.TemporaryDirectory() as gone: os.chdir(gone)"
+    )
+    _, told = run("pool.submit(print, 'pooled').result(); plt.plot([1]); plt.show()", fresh_kernel)
+    assert told == "pooled\n[plot]"
+
+
+def test_streams_that_take_turns_do_not_multiply_the_outputs(run):
+    call, _ = run("import sys\nfor n in range(50_000): print(n); print(n, file=sys.stderr)")
+    assert len(call["outputs"]) <= 200

@@ -1,8 +1,11 @@
+import json
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xagent_jupyter.protocol.outputs import Image, Omitted, Plain, clipped
-from xagent_jupyter.protocol.secrets import MaskedStream, Masker, secrets_in
+from xagent_jupyter.protocol.secrets import MASK, MaskedStream, Masker, secrets_in
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 texts = st.text("ab\n", min_size=1, max_size=60)
@@ -51,3 +54,20 @@ def test_only_values_that_could_be_secrets_are_masked():
     }
     masked = Masker(secrets_in(environment)).mask(" ".join(environment.values()))
     assert masked == "[masked secret] [masked secret] postgres False-or-so x"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "secret"),
+    [
+        ("AWS_BEARER_TOKEN_BEDROCK", "ABSK0123456789abcdefghij", None),
+        ("OPENAI_KEY", "sk-proj-0123456789abcdefghij", None),
+        ("OPENAI_API_KEY_2", "sk-proj-0123456789abcdefghij", None),
+        ("DB_PASS", "back\\slash'9", None),
+        ("MY_PRIVATE_KEY", "-----BEGIN KEY-----\n" + "QUJD" * 16 + "\n-----END KEY-----", None),
+        ("DATABASE_URL", "postgres://ana:Tr0ub4dor@db/sales", "Tr0ub4dor"),
+    ],
+)
+def test_a_secret_is_masked_in_the_forms_that_code_prints(name, value, secret):
+    masker, secret = Masker(secrets_in({name: value, "SORT_KEY": "customer_id"})), secret or value
+    for form in secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], secret[:24]:
+        assert masker.mask(f"customer_id {form}...") == f"customer_id {MASK}..."

@@ -1,7 +1,7 @@
 """Choosing a model, and keeping its key."""
 
 import pytest
-from support.scripted import KEY, NAME, Reply, fail, python, say
+from support.scripted import KEY, NAME, Reply, call, chunk, fail, python, say
 from support.server import TOKEN
 
 NOTEBOOK_KEY = "sk-from-the-notebook-0123456789"
@@ -139,3 +139,27 @@ def test_a_budget_ends_the_run_ready_to_be_continued(model, server, kernel):
     assert detail["usage"]["cost"] == pytest.approx(1000 * 2.5e-6 + 100 * 10e-6)
     task.send("resume")
     assert task.wait("completed")["answer"] == "Done."
+
+
+def test_one_passing_fault_does_not_take_a_model_for_text_only(model, server, kernel):
+    plot = python("import matplotlib.pyplot as plt; plt.plot([1]);")
+    model.script(plot, fail(500, Retry_After=0), say("Seen."))
+    server.task(approve="auto", kernel_id=kernel.id).wait("completed")
+    assert "image_url" in str(model.requests[-1])
+
+
+def test_a_stream_that_just_stops_is_asked_for_again_and_not_doubled(model, server):
+    model.script(Reply(raw=[chunk({"content": "The total is 12"})]), say("The total is 1234."))
+    task = server.task()
+    task.wait("completed")
+    assert [reply["text"] for reply in task.view()["replies"]] == ["The total is 1234."]
+
+
+def test_a_secret_that_is_also_a_folders_name_does_not_move_the_task(model, server):
+    (server.root / "churn_model").mkdir()
+    kernel = server.kernel("churn_model/n.ipynb")
+    kernel.run("%env DB_PASSWORD=churn_model\n%load_ext xagent_jupyter")
+    model.script(call("write_file", path="out.txt", content="x"), say("Done."))
+    kernel.run("%xagent --approve auto Go.")
+    kernel.close()
+    assert (server.root / "churn_model" / "out.txt").exists()

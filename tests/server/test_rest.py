@@ -98,7 +98,7 @@ def test_a_bad_command_changes_nothing(model, server, command, status):
 
 
 def routes(task_id):
-    for pattern, handler in (route for route in ROUTES if "Socket" not in route[1].__name__):
+    for pattern, handler in (route for route in ROUTES if not hasattr(route[1], "on_message")):
         path = pattern.replace("([^/]+)", task_id).replace("(.+)", "uploads/a.txt")
         path = path.replace("(files|output)", "files").replace("\\", "")
         for method in {"get", "post", "put", "patch", "delete"} & vars(handler).keys():
@@ -123,7 +123,13 @@ def test_every_route_and_socket_needs_credentials(model, server):
     for method, path in routes(task.id):
         response = server.http.request(method, path, headers={"Authorization": ""})
         assert response.status_code == 403, path
-    for path in f"{task.path}/events", f"{task.path}/view", "api/chat/page", "api/chat/kernel":
+    for path in (
+        f"{task.path}/events",
+        f"{task.path}/view",
+        "api/chat/page",
+        "api/chat/feed",
+        "api/chat/kernel",
+    ):
         with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
             server.socket(path, header={"X-Kernel": "some-kernel:00"})
 

@@ -5,9 +5,10 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from ..protocol.errors import Refusal
+from ..kernel.options import VALUED
+from ..protocol.errors import Refusal, UnreadableLog
 
-APPROVE = ["ask", "auto", "bypass"]
+APPROVE = VALUED["--approve"]
 
 
 def parser() -> argparse.ArgumentParser:
@@ -15,6 +16,22 @@ def parser() -> argparse.ArgumentParser:
         "jupyter xagent", description="An agent under your notebook cell."
     )
     commands = top.add_subparsers(dest="command", required=True)
+
+    run = commands.add_parser("run", help="run a task in the working folder")
+    run.add_argument("prompt", help="the request, or - to read it from standard input")
+    run.add_argument("--mode", choices=VALUED["--mode"])
+    run.add_argument("--approve", choices=APPROVE)
+    run.add_argument("--model")
+    run.add_argument("--attach", action="append", default=[], metavar="PATH")
+    run.add_argument("--budget", type=float, metavar="USD")
+
+    listing = commands.add_parser("list", help="list tasks, newest first")
+    listing.add_argument("search", nargs="?", default="", help="text in the prompt or notebook")
+    listing.add_argument("--limit", type=int, default=30)
+
+    show = commands.add_parser("show", help="print a task")
+    show.add_argument("task_id", help="its id, or the start of it")
+    show.add_argument("--json", action="store_true", dest="as_json")
 
     replay = commands.add_parser(
         "replay", help="execute a notebook from its records, with no model"
@@ -40,7 +57,7 @@ def main() -> None:
     command = arguments.pop("command")
     try:
         sys.exit(import_module(f".{command}", __name__).main(**arguments))
-    except (Refusal, OSError) as error:
+    except (Refusal, UnreadableLog, OSError) as error:
         print(f"jupyter xagent {command}: {error}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:

@@ -83,7 +83,7 @@ def _replaced(cell: Any) -> list[Any]:
 
 def _kept(line: str, data: dict[str, Any]) -> list[Any]:
     chosen, data = options.parse(options.split_line(line)[0]), record.standing(data)
-    new = {"code": new_code_cell, "markdown": new_markdown_cell}
+    new: dict[str, Any] = {"code": new_code_cell, "markdown": new_markdown_cell}
     attached = {Path(path).name: Path(path).as_posix() for path in chosen.attach}
     cells = [new[cell["cell_type"]](cell["source"]) for cell in export.cells(data, attached)]
     if chosen.out:

@@ -29,7 +29,7 @@ def main(notebook: Path, approve: str | None, output: Path | None) -> int:
         raise Refusal(f"{notebook} has no completed run to replay.")
 
     # By a request of our own, and not the environment, which a project's .env file could set.
-    told = {"file": str(notebook.resolve()), "approve": approve}
+    told = {"file": str(notebook.resolve()), "only_replay": True, "approve": approve}
     setup = (
         "__import__('xagent_jupyter.kernel.session', fromlist='_').current().replaying"
         f".update({told!r})"
@@ -63,7 +63,7 @@ def _report(number: int, cell: Any) -> bool:
         errors = []
     views = [data[RECORD]["view"] for data in bundles(cell)]
     for error in errors:
-        words = re.sub(r"run (the cell )?with --approve", "use --approve", error.evalue)
+        words = re.sub(r"run the cell with|use jupyter xagent replay", "use", error.evalue)
         print(visible(f"Cell {number}: {words if views else f'{error.ename}: {words}'}"))
     for view in views:
         for remark in view["remarks"]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ..protocol import events as e
 from ..protocol import fold, likeness, limits
 from ..protocol.chat import ToolCall
-from ..protocol.jobs import Result
+from ..protocol.jobs import Interrupted, Result
 from ..protocol.outputs import Output, Plain, clipped
 from ..protocol.secrets import MASK, MaskedStream
 from ..protocol.task import Call, Entity
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class _Unanswered(Exception):
-    """The call stays open until the user has answered."""
+    """The call stays open until the user has answered, or decided."""
 
 
 async def offered(journal: Journal, lane: int) -> list[Tool]:
@@ -189,8 +189,16 @@ class CallContext:
         """The last check before anything happens, so that nothing starts after Stop."""
         if self.task.ending or self.call.status != "running":
             return False
-        if self.call.started is None:
-            self.record(e.CallStarted(self.call.id))
+        call, task = self.call, self.task
+        if call.started is None:
+            # It may have waited long for the kernel, under a rule that has since been turned off.
+            now = policy.judged(
+                call.part.tool, call.review, task.options, self.journal.host.rules()
+            )
+            if now.asks and not (call.decided_by or task.replay):
+                self.record(e.CallReviewed(call.id, now))
+                return False
+            self.record(e.CallStarted(call.id))
         return True
 
     def show(self, *outputs: Output) -> None:
@@ -221,9 +229,17 @@ class CallContext:
 
     async def in_kernel(self, job: str, **arguments: Any) -> Result:
         kernel = self.journal.host.kernel(self.task, self.lane)
-        result = await kernel.do(job, arguments, self.claim, lambda outputs: self.show(*outputs))
-        self._variables += result.variables
-        self.changed(*map(Path, result.files))
+        result = Result()
+        try:
+            result = await kernel.do(job, arguments, self.claim, lambda new: self.show(*new))
+        except Interrupted as interrupted:
+            result = interrupted.result
+            raise
+        finally:
+            self._variables += result.variables
+            self.changed(*map(Path, result.files))
+        if self.call.started is None:
+            raise _Unanswered  # The claim was refused.
         return result
 
     def ask(self, question: str, choices: list[e.Choice]) -> str:

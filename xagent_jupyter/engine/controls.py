@@ -18,6 +18,8 @@ from .policy import Rules
 
 
 def interpret(task: Task, command: c.Command, user: str, rules: Rules) -> list[e.Event]:
+    if not task.runs and not isinstance(command, c.Message | c.Configure):
+        raise Conflict("The task has not started yet.")
     match command:
         case c.Pause():
             return _pause(task)
@@ -53,18 +55,18 @@ def interpret(task: Task, command: c.Command, user: str, rules: Rules) -> list[e
 def next_turn(task: Task) -> list[e.Event]:
     """Start the message that has waited for the task to come to rest, if there is one."""
     if task.outcome and task.replay and isinstance(beat := task.replay.beat, script.Turn):
-        return _start_turn(task, beat.run.prompt, beat.run.resumed)
+        return start_turn(task, beat.run.prompt, beat.run.resumed)
     for waits in ("pause", "queue") if task.outcome else ("pause",):
         for message in task.inbox.values():
             if message.waits == waits:
                 others = [
                     event for event in relist(task, "queue", "pause") if event.id != message.id
                 ]
-                return [e.MessageTaken(message.id), *others, *_start_turn(task, message.text)]
+                return [e.MessageTaken(message.id), *others, *start_turn(task, message.text)]
     return []
 
 
-def _start_turn(task: Task, prompt: str, resumed: bool = False) -> list[e.Event]:
+def start_turn(task: Task, prompt: str, resumed: bool = False) -> list[e.Event]:
     inherits = (resumed or task.state == "paused") and task.options.mode != "flash"
     events: list[e.Event] = [abandon(call) for call in task.open_calls.values()]
     events.append(e.TurnStarted(prompt, inherits, resumed))
@@ -98,7 +100,7 @@ def _resume(task: Task) -> list[e.Event]:
     if task.state == "completed":
         raise Conflict("The run is complete. Send a message to go on.")
     if task.outcome:
-        return _start_turn(task, prompts.RESUME, resumed=True)
+        return start_turn(task, prompts.RESUME, resumed=True)
     return [e.StatusChanged("paused", "resuming")]
 
 
@@ -133,7 +135,7 @@ def _deliver(task: Task, message_id: str, text: str, delivery: c.Delivery) -> li
     if question and delivery == "queue" and task.state in ("waiting_for_user", "paused"):
         return [e.Answered(question, text), *_resume(task)]
     if not task.runs or not (task.active or task.transition):
-        return _start_turn(task, text)
+        return start_turn(task, text)
     # Flash is one request, so once that is out there is no next one to steer.
     steerable = task.run.mode != "flash" or task.lanes[e.MAIN].unheard
     if delivery == "steer" and steerable and not task.replay:

@@ -1,6 +1,5 @@
 """The one way to change a task."""
 
-import json
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -39,7 +38,5 @@ class Journal:
             watcher()
 
     def masked(self, value: T) -> T:
-        """A copy with no secret in it, and no lone surrogate, which JSON cannot carry."""
-        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
-        data = self.host.masker.mask_json(text).encode(errors="replace")
-        return msgspec.json.decode(data, type=type(value))
+        """A copy with no secret in it."""
+        return msgspec.convert(self.host.masker.mask_all(msgspec.to_builtins(value)), type(value))

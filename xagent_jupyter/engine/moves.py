@@ -168,6 +168,8 @@ def unanswerable(task: Task) -> list[e.Event]:
             reason += "To allow it, tick it in the settings, and run with --approve bypass."
         else:
             value = "bypass" if call.review.guarded else "auto"
-            reason += f"To allow it, run the cell with --approve {value}."
+            theirs = task.replay and task.replay.started.strict  # The cell's own does not count.
+            how = "use jupyter xagent replay" if theirs else "run the cell with"
+            reason += f"To allow it, {how} --approve {value}."
         return [e.Ending("incomplete", reason)]
     return []

@@ -36,6 +36,11 @@ class Runner(Journal):
             self._wind_down(now=isinstance(command, c.Stop))
         self.wake()
 
+    def begin_turn(self, prompt: str) -> None:
+        """For a cell's prompt, which is never the answer to a question."""
+        self.record(*controls.start_turn(self.task, prompt))
+        self.wake()
+
     def wake(self) -> None:
         if not self._woken:
             self._woken = True

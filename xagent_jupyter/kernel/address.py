@@ -12,6 +12,7 @@ from uuid import uuid4
 
 import msgspec
 from IPython.core.interactiveshell import InteractiveShell
+from jupyter_core.paths import jupyter_runtime_dir
 
 from ..protocol.link import VARIABLE, Address, Door
 from .errors import AgentError
@@ -27,8 +28,11 @@ def connection_file(shell: InteractiveShell) -> str | None:
 
 def find(shell: InteractiveShell) -> Address:
     path = os.environ.get(VARIABLE)
+    named = re.fullmatch(r"kernel-([\w-]+)\.json", Path(connection_file(shell) or "").name)
+    served = named and ("JPY_SESSION_NAME" in os.environ or "KERNEL_GATEWAY" in os.environ)
+    served = served or Path(jupyter_runtime_dir(), f"jpserver-{os.getppid()}.json").exists()
     # A private server here would escape the policy of the server that started this kernel.
-    if not path and ("JPY_SESSION_NAME" in os.environ or "KERNEL_GATEWAY" in os.environ):
+    if served and not path:
         raise AgentError(
             "This kernel's server does not run the agent. Install xagent-jupyter in the server's "
             "environment, and restart the server."
@@ -37,7 +41,6 @@ def find(shell: InteractiveShell) -> Address:
         door = msgspec.json.decode(Path(path or _start_private()).read_bytes(), type=Door)
     except OSError as error:
         raise AgentError(f"The Jupyter server that {VARIABLE} names has stopped.") from error
-    named = re.fullmatch(r"kernel-([\w-]+)\.json", Path(connection_file(shell) or "").name)
     return door.address(named[1] if named else uuid4().hex)
 
 

@@ -1,6 +1,7 @@
 """Collects all that the agent's code shows, and sends it on while the code runs."""
 
 import codecs
+import io
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from ..protocol import limits
 from ..protocol.outputs import Image, Output, Plain, Table, clipped
+from ..protocol.secrets import Masker, secrets_in
 from . import displays
 
 SEND_SECONDS = 0.1
@@ -72,7 +74,9 @@ class Capture:
     def running(self, in_cell: bool) -> Iterator[None]:
         """`in_cell` says that there is a cell to take the displays that a card cannot draw."""
         # Threads from before belong to the user, and go on writing where they did.
-        others = {thread.ident for thread in threading.enumerate()} - {threading.get_ident()}
+        # A pool's workers do whatever they are given, which is now the agent's.
+        others = {t.ident for t in threading.enumerate() if "ThreadPoolExecutor" not in t.name}
+        others.discard(threading.get_ident())
         pid, ended = os.getpid(), threading.Event()
 
         def writer(stream: Stream, descriptor: int, original: Any) -> Any:
@@ -97,7 +101,7 @@ class Capture:
                     if not kwargs.get("update"):
                         self.add(output)
                 elif in_cell:
-                    original(data, *args, **kwargs)
+                    original(Masker(secrets_in(os.environ)).mask_all(data), *args, **kwargs)
                     self.add(Plain("[Interactive output, shown under the card.]", "value"))
                 else:
                     self.add(Plain("[Interactive output, which cannot be shown here.]", "value"))
@@ -122,8 +126,23 @@ class Capture:
             publishing = self._shell.display_pub
             stack.enter_context(patched(publishing, "publish", publisher(publishing.publish)))
             stack.enter_context(patched(publishing, "clear_output", lambda wait=False: None))
+            formatter: Any = self._shell.display_formatter
+            stack.enter_context(patched(formatter, "format", _with_png(formatter.format)))
             threading.Thread(target=keep_sending, daemon=True).start()
             yield
+
+
+def _with_png(original: Any) -> Any:
+    """A model sees only pixels, whatever the backend or its formats."""
+
+    def format(value: Any, *args: Any, **kwargs: Any) -> Any:
+        figures = sys.modules.get("matplotlib.figure")
+        if not (figures and isinstance(value, figures.Figure)):
+            return original(value, *args, **kwargs)
+        value.savefig(png := io.BytesIO(), format="png", bbox_inches="tight", dpi="figure")
+        return {"image/png": png.getvalue()}, {}
+
+    return format
 
 
 def _without_colour(output: Output) -> Output:
@@ -134,7 +153,7 @@ def _without_colour(output: Output) -> Output:
 
 @contextmanager
 def patched(owner: Any, name: str, value: Any) -> Iterator[None]:
-    original = getattr(owner, name)
+    original = getattr(owner, name, None)
     setattr(owner, name, value)
     try:
         yield

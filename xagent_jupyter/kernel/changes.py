@@ -20,7 +20,10 @@ class Changes:
 
     def __init__(self, shell: InteractiveShell, tree: ast.Module) -> None:
         self._shell, self._tree = shell, tree
-        self._cwd = Path.cwd()
+        try:
+            self._cwd = Path.cwd()
+        except OSError:  # It has been deleted.
+            self._cwd = Path(os.devnull)
         # Code writes where it says, or else in the working folder.
         self._named = {
             self._cwd / os.path.expanduser(node.value)  # noqa: PTH111 (Path's raises on "~x")

@@ -3,7 +3,6 @@
 import ast
 import asyncio
 import inspect
-import io
 import linecache
 import re
 import sys
@@ -71,15 +70,12 @@ def _attempt(
             value = evaluate()
             if value is not None and not _is_drawing(value):
                 capture.display(value)
-    except KeyboardInterrupt:
-        raise
     except SystemExit as leaving:
         problem = f"The code exited with {leaving.code!r}." if leaving.code else None
     except BaseException as error:
         problem = _traceback(error)
-    finally:
-        _show_figures(shell, capture, old_figures)
-    if problem:
+    _show_figures(shell, capture, old_figures)
+    if problem and not problem.endswith("KeyboardInterrupt\n"):
         capture.add(Plain(problem, "error"))
     return Result(bool(problem), changes.variables(finished=not problem), changes.files())
 
@@ -168,12 +164,11 @@ def _is_drawing(value: Any) -> bool:
 def _show_figures(shell: InteractiveShell, capture: Capture, old: set[int]) -> None:
     """With any backend, as the inline one would at the end of a cell."""
     for number in sorted(_figures() - old):
-        pyplot, png = sys.modules["matplotlib.pyplot"], io.BytesIO()
+        pyplot = sys.modules["matplotlib.pyplot"]
         figure = pyplot.figure(number)
         try:
             if figure.axes:
-                figure.savefig(png, format="png", bbox_inches="tight")
-                shell.display_pub.publish({"image/png": png.getvalue()})
+                capture.display(figure)
         except Exception as error:
             capture.add(Plain(f"The plot could not be drawn: {error}\n", "stderr"))
         finally:

@@ -11,6 +11,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +19,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from ..protocol.jobs import Result
 from ..protocol.outputs import Output, Plain
-from . import address, execute, snapshots, variables
+from . import address, execute, interrupts, snapshots, variables
 from .capture import Capture
 from .link import Link
 
@@ -85,18 +86,26 @@ class Executor:
             return False
         link, job = self._queue.popleft()
         number, result = job["job"], Result(failed=True)
+        interrupted = threading.Event()
+
+        def tell() -> None:
+            interrupted.set()
+            link.tell("interrupted", job=number)
+
         try:
-            try:
-                self._running = number
-                if link.open and link.ask("claim", job=number):
-                    result = self._run(link, number, job["op"], job["arguments"], in_cell)
-            finally:
-                with self.news:
-                    self._running = None
-        except KeyboardInterrupt:
-            if not link.ask("interrupted", job=number) and in_cell:
-                raise  # The user's own interrupt also stops the task that the cell waits for.
+            with suppress(KeyboardInterrupt), interrupts.noticing(tell):
+                try:
+                    self._running = number
+                    if link.open and link.ask("claim", job=number):
+                        result = self._run(link, number, job["op"], job["arguments"], in_cell)
+                finally:
+                    with self.news:
+                        self._running = None
+            # The user's own interrupt also stops the task that the cell waits for.
+            if interrupted.is_set() and in_cell and link.ask("interrupted", job=number):
+                raise KeyboardInterrupt
         finally:
+            self._running = None
             link.tell("done", job=number, result=result)
         return True
 

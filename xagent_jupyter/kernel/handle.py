@@ -3,8 +3,8 @@
 import json
 import os
 from base64 import b64encode
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,8 +14,10 @@ from IPython.display import display
 from ..protocol import commands, limits
 from ..protocol.commands import Approve, Delivery, Mode
 from ..protocol.errors import Refusal
+from ..protocol.states import ACTIVE
 from . import cells, session, variables
 from .errors import AgentError
+from .link import Link
 from .showing import Showing
 from .waiting import wait
 
@@ -29,15 +31,22 @@ File = str | os.PathLike[str]
 class Handle:
     """The controls of a task. Its attributes keep up with the task by themselves."""
 
-    def __init__(self, task_id: str, first_turn: int, attended: bool, out: str | None) -> None:
-        self.task_id, self.first_turn, self.attended = task_id, first_turn, attended
+    def __init__(self, task_id: str, first_turn: int, origin: Json, out: str | None) -> None:
+        self.task_id, self.first_turn = task_id, first_turn
+        self.attended = origin["asks"] != "nobody"
         self.session = here = session.current()
         self.head: Json = {}
         self.runs: list[Json] = []
         self.approvals: list[Json] = []
         self._out, self._cell = out, cells.running()
-        self.in_terminal = not hasattr(here.shell, "kernel")
-        self.relayed = attended and bool(here.address and here.address.private)
+        # VS Code draws widgets in a page of its own, even when a Jupyter server runs the kernel.
+        unreachable = bool(here.address and here.address.private)
+        unreachable |= str(origin["cell_id"]).startswith("vscode")
+        self.relayed = self.attended and unreachable
+        # A console has a kernel, but no cells and no widgets.
+        self.in_terminal = not hasattr(here.shell, "kernel") or (
+            self.relayed and not origin["cell_id"]
+        )
         self.showing = Showing(self, self.relayed)
         here.followers.setdefault((task_id, first_turn), []).append(self._update)
         self._ask("watch", first_turn=first_turn, streaming=self.relayed or self.in_terminal)
@@ -110,12 +119,8 @@ class Handle:
         self.command({"type": "decide", "ids": which, "allow": False, "reason": reason})
 
     def attach(self, path: File) -> None:
-        with _attachable(path).open("rb") as file:
-            while chunk := file.read(2**20):
-                self._ask(
-                    "upload", name=Path(path).name, data=b64encode(chunk).decode(), last=False
-                )
-        self._ask("upload", name=Path(path).name, data="", last=True)
+        _upload(self.session.link(), [_attachable(path)])
+        self._ask("attach")
 
     def command(self, command: Json) -> None:
         """Send any command that the REST route takes."""
@@ -165,7 +170,8 @@ def start(
 ) -> Handle:
     """Start a task in this kernel, and return at once."""
     files = [attach] if isinstance(attach, str | os.PathLike) else attach
-    return begin(prompt, files, mode=mode, approve=approve, model=model, budget=budget)
+    with stopping_on_interrupt():
+        return begin(prompt, files, mode=mode, approve=approve, model=model, budget=budget)
 
 
 def begin(
@@ -185,34 +191,46 @@ def begin(
     here = session.current()
     if here.executor.busy:
         raise AgentError("The agent's own code cannot start another task.")
+    if follow_up and here.last and here.last.state in ACTIVE:
+        with suppress(AgentError):  # How that run ends is its own cell's business.
+            here.last.wait()
     link, origin = here.link(), _origin(here)
     here.share()
-    chosen = {name: value for name, value in options.items() if value is not None}
+    task = {name: value for name, value in options.items() if value is not None}
     cell = None
     if fresh is not None:
         fresh = fresh or bool(_metadata(here).get("xagent_fresh"))  # The card's button sets it.
-        shaping = [
-            prompt,
-            chosen.get("mode"),
-            chosen.get("model"),
-            follow_up,
-            [f.name for f in files],
-        ]
+        shaping = [prompt, task.get("mode"), task.get("model"), follow_up, [f.name for f in files]]
         cell = here.cell_run(sha256(json.dumps(shaping).encode()).hexdigest()[:32], origin, fresh)
-    task = {"prompt": prompt, **chosen}
-    begun = link.ask(
-        "begin", task=task, origin=origin, cell=cell, follow_up=follow_up, last=here.last_task
-    )
+    _upload(link, files)
+    link.tell("scene", scene=variables.scene(here.shell, prompt))
+    last = here.last.task_id if here.last else None
+    task["prompt"] = prompt
+    begun = link.ask("begin", task=task, origin=origin, cell=cell, follow_up=follow_up, last=last)
     if "refused" in begun:
         display(begun["kept"], raw=True)  # Or the notebook would lose it.
         raise AgentError(begun["refused"])
-    here.last_task = begun["task_id"]
-    handle = Handle(begun["task_id"], begun["first_turn"], origin["asks"] != "nobody", out)
+    here.last = Handle(begun["task_id"], begun["first_turn"], origin, out)
+    return here.last
+
+
+@contextmanager
+def stopping_on_interrupt() -> Iterator[None]:
+    """Until a wait has taken over, an interrupt would leave the new task working unseen."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        session.current().abort()
+        raise AgentError("Stopped.") from None
+
+
+def _upload(link: Link, files: list[Path]) -> None:
+    link.tell("forget")  # Whatever an interrupt left of an earlier one.
     for path in files:
-        handle.attach(path)
-    link.tell("scene", scene=variables.scene(here.shell, prompt))
-    handle.send(prompt)
-    return handle
+        link.ask("upload", name=path.name, data="")
+        with path.open("rb") as file:
+            while chunk := file.read(2**20):
+                link.ask("upload", name=None, data=b64encode(chunk).decode())
 
 
 def _metadata(here: session.Session) -> Json:

@@ -3,7 +3,7 @@
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
 
-from . import cells, options, syntax
+from . import cells, completion, options, syntax
 
 
 @no_var_expand
@@ -25,16 +25,17 @@ def xagent(line: str, cell: str = "") -> None:
     --out VARIABLE                     Keep the answer's text in a variable.
     --fresh                            Ask the model, even if the cell could be replayed.
     """
-    from .handle import begin
+    from .handle import begin, stopping_on_interrupt
 
     words, rest = options.split_line(line)
     chosen = vars(options.parse(words))
     background = chosen.pop("background")
-    handle = begin("\n".join(filter(None, [rest, cell.strip("\r\n")])), **chosen)
-    if background and handle.can_work_alone:
-        handle.show()
-    else:
-        handle.wait()
+    with stopping_on_interrupt():
+        handle = begin("\n".join(filter(None, [rest, cell.strip("\r\n")])), **chosen)
+        if background and handle.can_work_alone:
+            handle.show()
+        else:
+            handle.wait()
 
 
 def register(shell: InteractiveShell) -> None:
@@ -43,4 +44,5 @@ def register(shell: InteractiveShell) -> None:
     if syntax.cell_prompt not in transformers.cleanup_transforms:
         transformers.cleanup_transforms.insert(0, syntax.cell_prompt)
         transformers.token_transformers.append(syntax.LinePrompt)
+        shell.set_hook("complete_command", completion.complete, re_key=r"\s*%%?xagent\b")
     cells.remember(shell)

@@ -7,7 +7,16 @@ from typing import NoReturn
 
 from .errors import AgentError
 
-_VALUED = ("--mode", "--approve", "--model", "--attach", "--budget", "--out")
+# With the values that completion offers.
+VALUED = {
+    "--mode": ["auto", "flash", "balanced", "think"],
+    "--approve": ["ask", "auto", "bypass"],
+    "--model": ["local:", "anthropic:", "openai:", "openai-chat:", "google:", "ollama:"],
+    "--attach": [],
+    "--budget": [],
+    "--out": [],
+}
+SWITCHES = ["--background", "--continue", "--fresh"]
 # Backslashes stay as they are, for Windows paths.
 _WORD = re.compile(r"""\s*((?:"[^"]*"|'[^']*'|\S)+)""")
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
@@ -18,7 +27,7 @@ def split_line(line: str) -> tuple[list[str], str]:
     words: list[str] = []
     position = 0
     while match := _WORD.match(line, position):
-        if not (match[1].startswith("--") or (words and words[-1] in _VALUED)):
+        if not (match[1].startswith("--") or (words and words[-1] in VALUED)):
             break
         position = match.end()
         if match[1] == "--":
@@ -40,8 +49,8 @@ def _variable(name: str) -> str:
 
 def parse(words: list[str]) -> argparse.Namespace:
     parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--mode", choices=["auto", "flash", "balanced", "think"], type=str.lower)
-    parser.add_argument("--approve", choices=["ask", "auto", "bypass"], type=str.lower)
+    parser.add_argument("--mode", choices=VALUED["--mode"], type=str.lower)
+    parser.add_argument("--approve", choices=VALUED["--approve"], type=str.lower)
     parser.add_argument("--model")
     parser.add_argument("--background", action="store_true")
     parser.add_argument("--continue", action="store_true", dest="follow_up")

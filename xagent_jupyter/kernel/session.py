@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import msgspec
@@ -18,6 +19,9 @@ from .errors import AgentError
 from .executor import Executor
 from .link import Link
 
+if TYPE_CHECKING:
+    from .handle import Handle
+
 _PROVIDER_VARIABLE = re.compile(r"_(API_KEY|BASE_URL|ENDPOINT|API_VERSION)$")
 
 
@@ -27,7 +31,7 @@ class Session:
         self.address: Address | None = None
         self.executor = Executor(shell, self.share)
         self.followers: dict[tuple[str, int], list[Callable[[dict[str, Any]], None]]] = {}
-        self.last_task: str | None = None
+        self.last: Handle | None = None
         self.replaying: dict[str, Any] = {}  # Set by `jupyter xagent replay`.
         self._asked: dict[str, list[str | None]] = {}  # By a cell's key: the cells that had it.
         self._life = uuid4().hex
@@ -54,7 +58,15 @@ class Session:
         others = self._asked.setdefault(key, [])
         first = bool(self.replaying) or not (fresh or origin["cell_id"] in others)
         others.append(origin["cell_id"])
-        return {"key": key, "replay": first, "occurrence": len(others) - 1, **self.replaying}
+        # nbconvert names the notebook, from wherever it was run, and starts the kernel beside it.
+        name = Path(os.environ.get("JPY_SESSION_NAME", "")).name
+        file = str(Path(origin.get("folder", ""), name)) if name else None
+        cell = {"key": key, "replay": first, "occurrence": len(others) - 1, "file": file}
+        return cell | self.replaying
+
+    def abort(self) -> None:
+        if self._link:
+            self._link.tell("abort")
 
     def share(self) -> None:
         if self._link and (now := _offerings()) != self._shared:

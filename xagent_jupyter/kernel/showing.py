@@ -71,6 +71,11 @@ class Showing:
     def show_final(self) -> None:
         display(self._handle.record(), raw=True)
 
+    def show_footer(self) -> None:
+        """The text has been streamed already."""
+        record = self._handle.record()
+        display(record | {"text/plain": record["text/plain"].rpartition("\n")[2]}, raw=True)
+
     def paint(self) -> None:
         handle = self._handle
         with self._lock, suppress(AgentError):

@@ -43,6 +43,7 @@ def wait(handle: "Handle", timeout: float | None) -> None:
 
     if printer:
         printer.print(handle.showing.view)
+        handle.showing.show_footer()
     elif not handle.attended:
         handle.show()
     handle.showing.paint()

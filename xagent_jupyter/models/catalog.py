@@ -8,11 +8,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
-from ..protocol.chat import Model, ModelError
+from ..protocol.chat import Model, ModelError, Request, UserMessage
 from ..protocol.events import Choice
 from . import local
 from .credentials import credentials
 
+TRIAL_SECONDS = 30
 # What the card offers when it finds a key: the provider, its label, a model, and the SDK it needs.
 OFFERS = [
     ("anthropic", "Anthropic", "claude-sonnet-5-6", "anthropic"),
@@ -64,6 +65,24 @@ class Catalog:
         provider, _, rest = name.partition(":")
         return provider != "local" or self._runtime.is_fetched(rest)
 
+    async def try_out(self, name: str) -> tuple[bool, str]:
+        """Whether a model answers a request that holds nothing of the user's, and what to say."""
+        listener = _Impatient()
+        try:
+            await self.check(name)
+            if not await self.is_ready(name, {}) and name.startswith("local:"):
+                return True, "It is downloaded when a task first needs it."
+            model = await self.get(name, {})
+            async with asyncio.timeout(TRIAL_SECONDS):
+                await model.complete(
+                    Request("Reply with OK.", [UserMessage("Hello.")], []), listener
+                )
+        except ModelError as error:
+            return False, str(error)
+        except TimeoutError:
+            return False, listener.waiting_for or f"{name} did not answer in {TRIAL_SECONDS} s."
+        return True, f"{name} answered."
+
     def choices(self, environment: Mapping[str, str]) -> list[Choice]:
         found = [
             Choice(f"{provider}:{model}", f"{label}: {model}", _detail(label, arguments))
@@ -77,6 +96,20 @@ class Catalog:
 
     async def close(self) -> None:
         await self._runtime.close()
+
+
+class _Impatient:
+    """A listener that keeps only the reason for a wait."""
+
+    waiting_for = ""
+
+    def progress(self, label: str, fraction: float | None = None) -> None:
+        self.waiting_for = label.partition(" Try ")[0]
+
+    def text(self, delta: str) -> None: ...
+    def reasoning(self, delta: str) -> None: ...
+    def code(self, delta: str) -> None: ...
+    def restart(self) -> None: ...
 
 
 def _detail(label: str, arguments: Mapping[str, str]) -> str:

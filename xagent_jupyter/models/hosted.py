@@ -1,12 +1,13 @@
 """Any model that pydantic-ai can reach."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelHTTPError, UserError
+from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError, UserError
 from pydantic_ai.models import ModelRequestParameters, infer_model
 from pydantic_ai.providers import Provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
@@ -21,6 +22,7 @@ LARGEST_CONTEXT = 200_000
 UNKNOWN_CONTEXT = 32_768
 OLLAMA_CONTEXT = 4_096  # Its default, whatever the model could do. It cuts the rest silently.
 STALL_SECONDS = 300
+_ABOUT_IMAGES = re.compile(r"image|vision|multi-?modal", re.I)
 
 
 def provider_class(name: str) -> Callable[..., Provider[Any]]:
@@ -60,10 +62,13 @@ class HostedModel:
         except ModelHTTPError as error:
             # Behind a compatible server, a refusal is the only sign that a model is text-only.
             sent = any(isinstance(m, ToolResult) and m.images for m in request.messages)
-            if not (sent and self._sees_images and error.status_code in (400, 404, 422, 500)):
+            blames_them = bool(_ABOUT_IMAGES.search(failures.said(error)))
+            if not (
+                sent and self._sees_images and (blames_them or error.status_code in (400, 422))
+            ):
                 raise
         completion = await self._stream(request, listener, images=False)
-        self._sees_images = False
+        self._sees_images = not blames_them
         return completion
 
     async def _stream(self, request: Request, listener: Listener, images: bool) -> Completion:
@@ -86,6 +91,11 @@ class HostedModel:
             async for event in stream:
                 _relay(event, listener)
             response = stream.get()
+        ended = (response.provider_details or {}).get(
+            "finish_reason"
+        ) or response.usage.output_tokens
+        if not ended:
+            raise ModelAPIError(self.name, "The reply broke off before its end")
         cut_off = response.finish_reason in ("length", "content_filter", "error")
         return Completion(messages.from_provider(response), _usage(response), cut_off)
 

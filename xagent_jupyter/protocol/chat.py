@@ -30,7 +30,10 @@ class ToolCall(_Part, frozen=True, tag="call"):
 
     def parsed(self) -> Any:
         # Not strict, since models put real line breaks in strings.
-        return json.loads(self.arguments or "{}", strict=False)
+        value = json.loads(self.arguments or "{}", strict=False)
+        if "\\ud" in self.arguments.lower():  # Half of an emoji could not be sent or stored.
+            return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        return value
 
 
 Part = Text | Reasoning | ToolCall

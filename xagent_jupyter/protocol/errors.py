@@ -23,6 +23,10 @@ class TooLarge(Refusal):
     status = 413
 
 
+class UnreadableLog(Exception):
+    """The file is left exactly as it is."""
+
+
 class Unusable(Refusal):
     """The server cannot keep a log, so it takes on no work."""
 

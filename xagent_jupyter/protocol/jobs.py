@@ -1,5 +1,6 @@
 """What the server and a kernel's executor tell each other about the agent's work there."""
 
+from asyncio import CancelledError
 from typing import Any
 
 from msgspec import Struct
@@ -19,3 +20,10 @@ class Result(Struct, frozen=True):
     variables: list[str] = []
     files: list[str] = []
     value: Any = None
+
+
+class Interrupted(CancelledError):
+    """A job was cancelled while it ran. This is what it had changed by then."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result

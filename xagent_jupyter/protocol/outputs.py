@@ -1,11 +1,15 @@
 """What a call shows, and how too much of it is cut down to its head, its tail and a count."""
 
+import re
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+MOST_PIECES = 200
+_OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.M)  # By a progress bar.
 
 
 class _Output(Struct, frozen=True, tag_field="kind"):
@@ -57,7 +61,9 @@ def merged(outputs: Iterable[Output]) -> list[Output]:
             gaps = [piece for piece in pieces if isinstance(piece, Omitted)]
             result.append(Omitted(sum(g.lines for g in gaps), sum(g.characters for g in gaps)))
         elif kind:
-            result.append(replace(pieces[0], text="".join(piece.text for piece in pieces)))
+            text = "".join(piece.text for piece in pieces)
+            text = _OVERWRITTEN.sub("", text) if "\r" in text else text
+            result.append(replace(pieces[0], text=text))
         else:
             result += pieces
     return result
@@ -69,6 +75,10 @@ def clipped(outputs: Iterable[Output], limit: int) -> list[Output]:
     Tables and plots stay wherever they are.
     """
     outputs = merged(outputs)
+    if len(outputs) > MOST_PIECES:  # Streams that take turns line by line become one.
+        outputs = merged(
+            Plain(o.text) if isinstance(o, Plain) and o.style == "stderr" else o for o in outputs
+        )
     total = sum(len(output.text) for output in outputs if isinstance(output, Plain))
     if total <= limit:
         return outputs

@@ -1,22 +1,42 @@
 """Finds the secrets in an environment, and masks them in text."""
 
 import json
+import operator
 import re
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from typing import Any
 
 MASK = "[masked secret]"
+PREFIX = 16  # A secret that was cut short, as pandas cuts a cell, is known by this much of it.
 
-_NAME = re.compile(r"(API_?KEY|ACCESS_KEY|PRIVATE_KEY|TOKEN|SECRET|PASSWORD|PASSWD)(_KEY)?$", re.I)
+_NAME = re.compile(
+    r"(API_?KEY|ACCESS_KEY|PRIVATE_KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE)(_|\d*$)|_(PASS|PWD)$",
+    re.I,
+)
+# These name secrets too, but as often a column or a setting, so the value has to look like one.
+_VAGUE_NAME = re.compile(r"(^|_)(KEY|PAT|AUTH|CREDENTIALS?)(_|\d*$)", re.I)
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])[\w+=.-][\w+/=.-]{15,}", re.I)
+_POINTS_TO_ONE = re.compile(r"_(FILE|PATH|DIR|URL|URI|NAME)$", re.I)
+_IN_URL = re.compile(r"://[^\s:/@]*:([^\s@]+)@")
 # Masking a value such as "postgres" or "true" would wreck ordinary text, and hide nothing.
 _ORDINARY = re.compile(r".{0,7}|[a-z]{8,11}|[0-9.]{8,15}", re.S)
+# Fields that hold our own bookkeeping, which would break if it were masked.
+_NOT_CONTENT = {"origin", "options", "folder", "workspace", "type", "kind", "opaque", "uri"}
 
 
 def is_secret_name(name: str) -> bool:
-    return _NAME.search(name) is not None
+    return bool(_NAME.search(name)) and not _POINTS_TO_ONE.search(name)
 
 
 def secrets_in(environment: Mapping[str, str]) -> list[str]:
-    return [value.strip() for name, value in environment.items() if is_secret_name(name)]
+    found = []
+    for name, value in environment.items():
+        if is_secret_name(name) or (_VAGUE_NAME.search(name) and _RANDOM.fullmatch(value)):
+            found.append(value.strip())
+        elif "@" in value:
+            found += _IN_URL.findall(value)
+    return found
 
 
 class Masker:
@@ -25,29 +45,56 @@ class Masker:
         self.learn(secrets)
 
     def learn(self, secrets: Iterable[str]) -> None:
-        known = {*self.secrets, *(s for s in secrets if not _ORDINARY.fullmatch(s))}
+        known = set(self.secrets)
+        for secret in secrets:
+            if not _ORDINARY.fullmatch(secret):
+                lines = (line for line in secret.splitlines() if len(line) >= 2 * PREFIX)
+                known |= {secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], *lines}
         self.secrets = sorted(known, key=len, reverse=True)
+        self._ends: dict[str, list[str]] = {}  # By the start that they follow.
+        for secret in self.secrets:
+            if len(secret) > PREFIX:
+                self._ends.setdefault(secret[:PREFIX], []).append(secret[PREFIX:])
 
     def mask(self, text: str) -> str:
+        return self._mask_starts(self._mask_whole(text))
+
+    def mask_all(self, value: Any) -> Any:
+        """Of JSON. Lone surrogates go too, since it cannot carry them."""
+        if isinstance(value, str):
+            return self.mask(value if value.isascii() else value.encode(errors="replace").decode())
+        if isinstance(value, dict):
+            return {k: v if k in _NOT_CONTENT else self.mask_all(v) for k, v in value.items()}
+        return [self.mask_all(item) for item in value] if isinstance(value, list | tuple) else value
+
+    def _mask_whole(self, text: str) -> str:
         for secret in self.secrets:
             text = text.replace(secret, MASK)
         return text
 
-    def mask_json(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(json.dumps(secret, ensure_ascii=False)[1:-1], MASK)
+    def _mask_starts(self, text: str) -> str:
+        for start, ends in self._ends.items():
+            if start in text:
+                first, *rest = text.split(start)
+                cut = (after[max(_shared(after, end) for end in ends) :] for after in rest)
+                text = MASK.join([first, *cut])
         return text
 
-    def undecided(self, text: str) -> int:
-        """How many of the last characters could be the start of a secret."""
-        longest = 0
+    def release(self, text: str) -> tuple[str, str]:
+        """The start of a text, masked, and the end of it that could still become a secret."""
+        text = self._mask_whole(text)
+        safe = len(text)
         for secret in self.secrets:
             start = text.find(secret[0], max(len(text) - len(secret) + 1, 0))
             while start >= 0 and not secret.startswith(text[start:]):
                 start = text.find(secret[0], start + 1)
             if start >= 0:
-                longest = max(longest, len(text) - start)
-        return longest
+                safe = min(safe, start)
+        return self._mask_starts(text[:safe]), text[safe:]
+
+
+def _shared(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(operator.eq, one, other)))
 
 
 class MaskedStream:
@@ -58,11 +105,9 @@ class MaskedStream:
         self._held = ""
 
     def feed(self, piece: str) -> str:
-        text = self._masker.mask(self._held + piece)
-        safe = len(text) - self._masker.undecided(text)
-        self._held = text[safe:]
-        return text[:safe]
+        safe, self._held = self._masker.release(self._held + piece)
+        return safe
 
     def flush(self) -> str:
         held, self._held = self._held, ""
-        return held
+        return self._masker.mask(held)

@@ -1,21 +1,23 @@
 """The extension: its settings, its routes, its start and its end."""
 
 import os
-from pathlib import Path
 from typing import Any
 
-from jupyter_core.paths import jupyter_data_dir
 from jupyter_server.extension.application import ExtensionApp
 from traitlets import Bool, Dict, Enum, Int, List, Unicode, default
 
-from ..protocol.errors import Unusable
-from ..store.log import UnreadableLog
-from . import kernel_socket, pages, rest, sharing, sockets
+from ..protocol.errors import UnreadableLog, Unusable
+from ..store.folder import default_data_dir
+from . import kernel_socket, overview, pages, rest, sharing, sockets
 from .door import close_door, open_door
 from .saving import refresh_outputs
 from .service import Service
 
-ROUTES = [*rest.ROUTES, *sharing.ROUTES, *sockets.ROUTES, *kernel_socket.ROUTES, *pages.ROUTES]
+ROUTES = [
+    route
+    for module in (rest, sharing, overview, sockets, kernel_socket, pages)
+    for route in module.ROUTES
+]
 
 
 class XAgent(ExtensionApp):
@@ -78,7 +80,7 @@ class XAgent(ExtensionApp):
 
     @default("data_dir")
     def _default_data_dir(self) -> str:
-        return os.environ.get("XAGENT_DATA_DIR") or str(Path(jupyter_data_dir(), "xagent"))
+        return default_data_dir()
 
     @property
     def service(self) -> Service:
@@ -100,6 +102,12 @@ class XAgent(ExtensionApp):
             self.log.error(self._fault)
             return
         serverapp.contents_manager.register_pre_save_hook(self._before_save)
+        schema = serverapp.contents_manager.event_schema_id
+        serverapp.event_logger.add_listener(schema_id=schema, listener=self._contents_changed)
+
+    async def _contents_changed(self, logger: Any, schema_id: str, data: dict[str, str]) -> None:
+        if data["action"] == "rename" and self._service:
+            self._service.renamed(data["source_path"].strip("/"), data["path"].strip("/"))
 
     def _before_save(self, model: dict[str, Any], path: str, **_: Any) -> None:
         if model.get("type") == "notebook" and self._service:

@@ -14,22 +14,21 @@ from typing import Any
 import msgspec
 from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import allow_unauthenticated
-from msgspec.structs import asdict
 from tornado.websocket import WebSocketClosedError
 
 from ..engine.runner import Runner
 from ..protocol import commands, link, view
 from ..protocol import events as e
 from ..protocol.chat import ToolSpec
-from ..protocol.errors import Conflict, Forbidden, NotFound, Refusal
+from ..protocol.errors import Conflict, Forbidden, Refusal
 from ..protocol.jobs import Result, Scene
 from ..protocol.outputs import Output
 from ..sharing import record
 from ..store.workspace import check_name
 from ..tools.python import notebook_tool
+from . import cells
 from .base import parse
 from .link import Link
-from .records import CellRun, replayable
 from .sockets import Socket, follow
 
 USER = "the user"
@@ -51,7 +50,8 @@ class KernelSocket(Socket):
             raise Forbidden("This socket is for kernels.")
         self._kernel_id: str = kernel_id
         self._watches: dict[tuple[str, int], Watch] = {}
-        self._staged: Path | None = None
+        self._files: list[tuple[str, Path]] = []
+        self._begun: Runner | None = None
         await super().get()
 
     def open(self, *args: str, **kwargs: str) -> None:
@@ -72,8 +72,7 @@ class KernelSocket(Socket):
             self.send(frame)
 
     def on_close(self) -> None:
-        if self._staged:
-            self._staged.unlink(missing_ok=True)
+        self.op_forget()
         if self._link:
             if self._kernels.links.get(self._kernel_id) is self._link:
                 del self._kernels.links[self._kernel_id]
@@ -110,60 +109,43 @@ class KernelSocket(Socket):
     def op_scene(self, scene: Any) -> None:
         self.link.set_scene(msgspec.convert(scene, Scene))
 
-    async def op_begin(
-        self, task: Any, origin: dict[str, Any], cell: Any, follow_up: bool, last: str | None
-    ) -> dict[str, Any]:
-        """A new task, or with `follow_up` the last one, ready for a cell's prompt."""
-        new, records = msgspec.convert(task, commands.NewTask), self.service.records
-        here = msgspec.convert(origin | {"kernel_id": self._kernel_id}, e.Origin)
-        here = await self._kernels.locate(here)
-        ran = msgspec.convert(cell, CellRun | None)
-        found = await records.find(here, ran) if ran else None
+    async def op_begin(self, origin: dict[str, Any], **fields: Any) -> dict[str, Any]:
+        """With the files that have been uploaded since the last `forget`."""
+        fields["origin"] = origin | {"kernel_id": self._kernel_id}
         try:
-            replay = bool(ran) and replayable(found, ran)
-        except Refusal as error:
-            assert found
-            return {
-                "refused": f"{error} Nothing was run. To ask the model, use --fresh.",
-                "kept": found.data,
-            }
-        if replay and found and found.foreign:
-            new.approve = None  # It came with the notebook.
+            runner = await cells.begin(
+                self.service, msgspec.convert(fields, cells.Asked), self._files
+            )
+        except cells.UnreadableRecord as error:
+            return {"refused": str(error), "kept": error.data}
+        finally:
+            self.op_forget()
+        self._begun = runner
+        return {"task_id": runner.task.id, "first_turn": runner.task.turn}
 
-        if follow_up:
-            runner = self._last(last, here)
-            # An answer that built on earlier turns holds only if those held.
-            replay = replay and runner.task.settled and runner.task.run.replayed
-        if ran and ran.file and not replay:
-            raise Conflict("This cell has no completed run to replay, or has changed since.")
-        if follow_up:
-            options = {
-                k: v for k, v in asdict(new).items() if v and k not in ("prompt", "kernel_id")
-            }
-            await self.service.command(runner.task.id, commands.Configure(**options), USER)
-            runner.record(e.Moved(here))
-        else:
-            runner = await self.service.create(here, new.mode, new.approve, new.model, new.budget)
-        if ran:
-            await records.begin(runner.task.id, ran, found, replay)
-        return {"task_id": runner.task.id, "first_turn": runner.task.turn + 1}
+    def op_abort(self) -> None:
+        """The cell was interrupted, perhaps before it had learnt its task's id."""
+        if self._begun and not self._begun.task.outcome:
+            self._begun.command(commands.Stop(), USER)
+        self.op_forget()
 
-    def _last(self, task_id: str | None, here: e.Origin) -> Runner:
-        if task_id:
-            return self._own(task_id)
-        if here.notebook and (last := self.service.log.listing(here.notebook, 1, 0)):
-            return self.service.controlled(last[0]["task_id"])
-        raise NotFound("There is no earlier task to continue.")
+    def op_forget(self) -> None:
+        for _, path in self._files:
+            path.unlink(missing_ok=True)
+        self._files, self._begun = [], None
 
-    def op_upload(self, task_id: str, name: str, data: str, last: bool) -> None:
-        self._own(task_id)
-        check_name(name)
-        self._staged = self._staged or self.service.staging_file()
-        with self._staged.open("ab") as file:
+    def op_upload(self, name: str | None, data: str) -> None:
+        """A name begins a file, and no name goes on with it."""
+        if name is not None:
+            self._files.append((check_name(name), self.service.staging_file()))
+        with self._files[-1][1].open("ab") as file:
             file.write(b64decode(data))
-        if last:
-            staged, self._staged = self._staged, None
-            self.service.attach(task_id, name, staged)
+
+    def op_attach(self, task_id: str) -> None:
+        self._own(task_id)
+        for name, path in self._files:
+            self.service.attach(task_id, name, path)
+        self.op_forget()
 
     async def op_command(self, task_id: str, command: Any) -> None:
         self._own(task_id)
@@ -203,12 +185,13 @@ class KernelSocket(Socket):
             self.link.jobs[job].result.set_result(msgspec.convert(result, Result))
 
     def op_interrupted(self, job: int) -> bool:
-        """Whether it was we who interrupted a job. If the user did, that is Stop now."""
+        """Whether the user interrupted a job, and not we. If so, that is Stop now."""
         running = self.link.jobs.get(job)
-        if running and not running.interrupted:
-            self.service.runner(running.task_id).command(commands.Stop(), USER)
-            return False
-        return True
+        if running and not (running.interrupted or running.by_user):
+            running.by_user = True
+            with suppress(Conflict):
+                self.service.runner(running.task_id).command(commands.Stop(), USER)
+        return running is None or running.by_user
 
 
 class Watch:

@@ -58,8 +58,11 @@ class Kernels:
                 origin, notebook=session["path"], kernel_id=kernel["id"], kernel_name=kernel["name"]
             )
         if origin.notebook:
-            return replace(origin, folder=str((self._root / origin.notebook).parent))
+            return self.at(origin, origin.notebook)
         return replace(origin, folder=origin.folder or str(self._root))
+
+    def at(self, origin: Origin, notebook: str) -> Origin:
+        return replace(origin, notebook=notebook, folder=str((self._root / notebook).parent))
 
     async def environment(self, task: Task) -> dict[str, str]:
         link = await self.reach_soon(task, MAIN)

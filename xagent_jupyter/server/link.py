@@ -8,13 +8,13 @@ from typing import Any
 
 import msgspec
 
-from ..protocol.jobs import Result, Scene
-from ..protocol.outputs import Output
+from ..protocol.jobs import Interrupted, Result, Scene
+from ..protocol.outputs import Output, Plain
 from ..tools import Tool, ToolError
 
 BUSY_SECONDS = 2  # How long a description waits for a kernel that runs the user's own code.
 SIGNAL_SECONDS = 1  # How long an interrupt is left to the kernel, before the server sends one.
-GIVE_UP_SECONDS = 4
+SIGNALS = 5
 
 
 @dataclass
@@ -25,6 +25,7 @@ class Job:
     result: asyncio.Future[Result] = field(default_factory=asyncio.Future)
     claimed: bool = False
     interrupted: bool = False
+    by_user: bool = False
 
 
 class Link:
@@ -70,6 +71,8 @@ class Link:
         except asyncio.CancelledError:
             if job.claimed and not gently:
                 await self._interrupt(number, job)
+                ended = job.result.done() and not job.result.exception()
+                raise Interrupted(job.result.result() if ended else Result()) from None
             raise
         finally:
             del self.jobs[number]
@@ -77,11 +80,13 @@ class Link:
     async def _interrupt(self, number: int, job: Job) -> None:
         job.interrupted = True
         self._send({"type": "interrupt", "job": number})
-        if not (await asyncio.wait([job.result], timeout=SIGNAL_SECONDS))[0]:
-            # The code holds the GIL, or waits for a child, so the kernel cannot stop it alone.
-            # A signal hits whatever runs, but the job is unfinished, so that is our code.
+        for _ in range(SIGNALS):
+            if (await asyncio.wait([job.result], timeout=SIGNAL_SECONDS))[0]:
+                return
+            # The code holds the GIL, waits for a child, or has caught the interrupt. A signal
+            # hits whatever runs, but the job is unfinished, so that is our code.
             await self._signal()
-            await asyncio.wait([job.result], timeout=GIVE_UP_SECONDS)
+        job.show([Plain("The code has not stopped yet. Restart the kernel to end it.\n", "stderr")])
 
     def claim(self, number: int) -> bool:
         job = self.jobs.get(number)

@@ -91,6 +91,7 @@ paths:
       summary: List tasks, newest first.
       parameters:
         - { name: notebook, in: query, schema: { type: string } }
+        - { name: search, in: query, schema: { type: string }, description: In the prompt or notebook. }
         - { name: limit, in: query, schema: { type: integer, minimum: 0, maximum: 1000, default: 100 } }
         - { name: offset, in: query, schema: { $ref: "#/components/schemas/Count" } }
       responses:
@@ -114,6 +115,9 @@ paths:
                         notebook: { type: [string, "null"] }
                         cell_id: { type: [string, "null"] }
                         prompt: { type: string, description: The first 200 characters. }
+                        turn: { type: integer }
+                        done: { type: integer, description: Of the plan's steps or the checklist. }
+                        total: { type: integer }
                         created: { type: number, description: Seconds since 1970. }
         default: { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}:
@@ -309,6 +313,33 @@ paths:
       operationId: deleteFile
       responses:
         "204": { description: Deleted. }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/feed:
+    get:
+      operationId: followTasks
+      summary: "A WebSocket of `{tasks, deleted}`: the rows of the listing that have changed."
+      responses:
+        "101": { description: The socket is open. }
+        default: { $ref: "#/components/responses/Refusal" }
+  /api/chat/model-test:
+    post:
+      operationId: testModel
+      summary: Send a model a greeting, with the server's keys.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [model]
+              additionalProperties: false
+              properties: { model: { type: string } }
+      responses:
+        "200":
+          description: Whether it answered, and one line for the user.
+          content:
+            application/json:
+              schema: { type: object, required: [ok, message] }
         default: { $ref: "#/components/responses/Refusal" }
   /api/chat/settings:
     get:

@@ -35,8 +35,9 @@ class CellRun(msgspec.Struct, frozen=True):
     key: str  # A digest of the prompt, and of the options that shape the answer.
     replay: bool
     occurrence: int = 0  # How many other cells with this key it has run.
-    # Set by `jupyter xagent replay`: the notebook's file, and the command line's own --approve.
-    file: str | None = None
+    file: str | None = None  # The notebook, where no session names it.
+    # Set by `jupyter xagent replay`, with the command line's own --approve.
+    only_replay: bool = False
     approve: Approve | None = None
 
 
@@ -53,7 +54,7 @@ class Records:
         self._folder.mkdir(exist_ok=True)
 
     async def find(self, origin: e.Origin, cell: CellRun) -> Found | None:
-        name = cell.file or origin.notebook
+        name = origin.notebook or cell.file
         if not name:
             return None
         file = self._root / name
@@ -117,17 +118,16 @@ class Records:
         if not (found and replay):
             return
         strict = found.foreign and cell.approve is None
-        if strict or cell.file:
+        if strict or cell.only_replay:
             # Whatever --approve the cell carries, it came with the notebook.
             own = "bypass" if service.choices.approval_mode() == "bypass" else "ask"
-            service.rules().permit(cell.approve or "ask")
             options = msgspec.structs.replace(runner.task.options, approve=cell.approve or own)
             runner.record(e.Configured(options))
         subject = record.subject(found.data)
         if subject and not found.foreign:
             uploads = service.workspace(service.runner(subject[0]).task).root / "uploads"
             await asyncio.to_thread(_copy_missing, uploads, places.workspace / "uploads")
-        runner.record(e.ReplayStarted(found.foreign, strict, takeover=cell.file is None))
+        runner.record(e.ReplayStarted(found.foreign, strict, takeover=not cell.only_replay))
 
 
 def replayable(found: Found | None, cell: CellRun) -> bool:

@@ -52,7 +52,8 @@ class Tasks(Api):
     def get(self) -> None:
         notebook = self.get_query_argument("notebook", None, strip=False)
         page = self.number("limit", 100, most=1000), self.number("offset", 0)
-        self.answer({"tasks": self.service.log.listing(notebook, *page)})
+        search = self.get_query_argument("search", "")
+        self.answer({"tasks": self.service.log.listing(search, *page, notebook=notebook)})
 
 
 class OneTask(Api):

@@ -3,7 +3,8 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -25,7 +26,7 @@ from ..protocol.link import Door
 from ..protocol.secrets import Masker, secrets_in
 from ..protocol.task import Task
 from ..store.backups import Backups
-from ..store.log import Log
+from ..store.log import Log, changes_listing
 from ..store.preferences import Preferences
 from ..store.presence import Presence
 from ..store.workspace import Workspace
@@ -50,7 +51,7 @@ class Service:
         self._presence = Presence(self.folder / "servers")
         self.log = Log(self.folder / "events.sqlite", self._presence.id)
         self.choices = Choices(settings, Preferences(self.folder / "preferences.json"), server)
-        self._catalog = Catalog(user_cache_path("xagent_jupyter") / "models")
+        self.catalog = Catalog(user_cache_path("xagent_jupyter") / "models")
         self._slots = Slots(settings.max_running_tasks)
         self.masker = Masker([*secrets_in(os.environ), server.identity_provider.token, door.secret])
         self.records = Records(self, Path(server.root_dir))
@@ -59,8 +60,13 @@ class Service:
         # A task stays in memory while it is active or watched. Any other is folded when needed.
         self._runners: WeakValueDictionary[str, Runner] = WeakValueDictionary()
         self._active: dict[str, Runner] = {}
+        self.listeners: set[Callable[[str], None]] = set()  # Told of a change to a task's row.
         for task_id, _ in self.log.owned():
-            self.runner(task_id)
+            try:
+                self.runner(task_id)
+            except Exception as error:  # One task's log must not take all the others down.
+                self._active.pop(task_id, None)
+                settings.log.error("The task %s cannot be taken up: %r", task_id, error)
         self._warming = asyncio.create_task(self._warm_up())
 
     @property
@@ -127,6 +133,26 @@ class Service:
         runner.record(e.Attached(path.name, size, prompts.attached(str(path), size)))
         return path
 
+    def stop_tasks_of(self, cell: e.Origin) -> None:
+        """A cell that is run again takes the place of its task, which loses its card."""
+        for runner in list(self._active.values()):
+            origin = runner.task.origin
+            same = (origin.notebook, origin.cell_id) == (cell.notebook, cell.cell_id)
+            if same and cell.notebook and cell.cell_id and runner.task.cells and runner.task.runs:
+                runner.command(c.Stop(), "")
+
+    def renamed(self, old: str, new: str) -> None:
+        """A notebook, or a folder with notebooks in it, has another path."""
+        for task_id, notebook in self.log.under(old):
+            with suppress(Conflict):
+                runner = self.controlled(task_id)
+                moved = self.kernels.at(runner.task.origin, new + notebook.removeprefix(old))
+                runner.record(e.Moved(moved))
+
+    def _announce(self, task_id: str) -> None:
+        for listener in self.listeners:
+            listener(task_id)
+
     def staging_file(self) -> Path:
         """A place for an upload to arrive, on the same disk as the workspaces."""
         (self.folder / "staging").mkdir(exist_ok=True)
@@ -136,10 +162,13 @@ class Service:
         runner = self.controlled(task_id)
         if runner.task.active and runner.task.runs:
             raise Conflict("The task is still active. Stop it first.")
+        if runner.task.blocking:
+            raise Conflict("A cell is waiting for the task. Stop it first.")
         if any(process.stop for process in runner.task.processes.values()):
             raise Conflict("The task still has a process running. Stop it first.")
         self.log.delete(task_id)
         self._active.pop(task_id, None)
+        self._announce(task_id)
         runner.deleted = True
         runner.notify()
         await self.kernels.release(runner.task)
@@ -152,12 +181,12 @@ class Service:
         for runner in runners:
             runner.recover(RESTARTED)
         await self.toolbox.close()
-        await self._catalog.close()
+        await self.catalog.close()
         self._presence.close()
 
     async def check_model(self, name: str) -> None:
         try:
-            await self._catalog.check(name)
+            await self.catalog.check(name)
         except ModelError as error:
             raise Refusal(str(error)) from error
 
@@ -165,12 +194,14 @@ class Service:
         """Do the slow imports while the user is still typing. Any fault shows when a task runs."""
         await self.toolbox.load()
         if name := self.choices.model():
-            await asyncio.gather(self._catalog.get(name, {}), return_exceptions=True)
+            await asyncio.gather(self.catalog.get(name, {}), return_exceptions=True)
 
     # The engine's `Host`.
 
     def append(self, task: Task, events: Sequence[e.Event]) -> None:
         self.log.append(task, events)
+        if changes_listing(events):
+            self._announce(task.id)
         if task.active or task.transition:
             self._active[task.id] = self._runners[task.id]
         else:
@@ -184,13 +215,13 @@ class Service:
         environment = await self.kernels.environment(task)
         name = task.options.model or self.choices.model()
         if not name and task.origin.asks == "card":
-            raise NoModel(self._catalog.choices(environment))
-        return await self._catalog.get(name or "local:", environment)
+            raise NoModel(self.catalog.choices(environment))
+        return await self.catalog.get(name or "local:", environment)
 
     async def has_model(self, task: Task) -> bool:
         name = task.options.model or self.choices.model()
         return bool(
-            name and await self._catalog.is_ready(name, await self.kernels.environment(task))
+            name and await self.catalog.is_ready(name, await self.kernels.environment(task))
         )
 
     def trusts(self, task: Task) -> bool:

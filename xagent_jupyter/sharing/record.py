@@ -10,7 +10,7 @@ from ..protocol.mime import RECORD, RECORD_FORMAT, WIDGET
 from ..protocol.task import Task
 from . import static
 
-# A run may take this much of the file besides its plots, or this much for each call if that is more.
+# What a run may take of the file besides its plots: in all, or for each call if that is more.
 RUN_BYTES, CALL_BYTES = 95_000, 4_750
 # Saving asks for every run in the notebook, and most have not changed since the last save.
 _made: WeakKeyDictionary[Task, dict[int, tuple[int, dict[str, Any]]]] = WeakKeyDictionary()
@@ -26,7 +26,7 @@ def bundle(task: Task, first_turn: int = 1) -> dict[str, Any]:
 def _bundle(task: Task, first_turn: int) -> dict[str, Any]:
     for characters in limits.SHOWN_CHARACTERS, 1500, 600, 300, 120:
         whole = view.patch(task, 0, first_turn, characters)
-        # A replay needs the folders only to swap them in calls. Otherwise they are nobody's business.
+        # A replay needs the folders only to swap them in calls. Otherwise they stay private.
         calls = msgspec.json.encode(whole["calls"])
         for name in "folder", "workspace":
             if msgspec.json.encode(whole["head"][name])[1:-1] not in calls:

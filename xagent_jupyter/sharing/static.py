@@ -39,8 +39,12 @@ def text(view: Json) -> str:
         lines.append(f"> {_request(run)}")
         steps = (step for step in _by_id(view["steps"]) if step["turn"] == run["id"])
         lines += [f"{step['number']}. {step['title']} ({step['status']})" for step in steps]
-        lines += filter(None, [run["answer"], _status(view["head"], run)])
+        lines += filter(None, [run["answer"], footer(view["head"], run)])
     return "\n".join(lines)
+
+
+def footer(head: Json, run: Json) -> str:
+    return " · ".join([_status(head, run), *_summary(head, run)])
 
 
 class _Page:
@@ -65,10 +69,10 @@ class _Page:
             yield from (
                 _quiet(f"{'☑' if i['done'] else '☐'} {i['title']}") for i in run["checklist"]
             )
-            yield _quiet(" · ".join([_status(head, run), *_summary(head, run)]))
+            yield _quiet(footer(head, run))
 
     def _plan(self, numbers: list[int]) -> str:
-        """The graph as a table, since SVG would be stripped: each step is right of what it needs."""
+        """The graph as a table, since SVG is stripped: a step is right of what it needs."""
         steps = {step["id"]: step for step in self.view["steps"] if step["id"] in numbers}
         sorter = TopologicalSorter({key: step["node"]["needs"] for key, step in steps.items()})
         sorter.prepare()
@@ -183,7 +187,7 @@ def _pre(words: str, style: str = "margin:4px 8px;white-space:pre-wrap") -> str:
 
 
 def _details(summary: str, body: str) -> str:
-    return f'<details style="margin:4px 0"><summary>{escape(summary)}</summary>{body}</details>'
+    return f'<details style="margin:8px 0"><summary>{escape(summary)}</summary>{body}</details>'
 
 
 def _table(table: Json) -> str:

@@ -11,9 +11,10 @@ from typing import Any
 
 import msgspec
 
+from ..protocol import events as e
 from ..protocol import fold
-from ..protocol.errors import Conflict, NotFound
-from ..protocol.events import Created, Event, Moved, StatusChanged, TurnStarted
+from ..protocol.errors import Conflict, NotFound, UnreadableLog
+from ..protocol.events import Event
 from ..protocol.task import Task
 
 # The format's version is the number of these that a file has had, kept in `user_version`.
@@ -21,7 +22,8 @@ MIGRATIONS = [
     (
         """CREATE TABLE tasks (
             key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created REAL NOT NULL,
-            owner TEXT, state TEXT, outcome TEXT, notebook TEXT, cell_id TEXT, prompt TEXT
+            owner TEXT, state TEXT, outcome TEXT, notebook TEXT, cell_id TEXT, prompt TEXT,
+            turn INTEGER, done INTEGER, total INTEGER
         )""",
         "CREATE INDEX tasks_by_owner ON tasks (owner) WHERE owner IS NOT NULL",
         "CREATE INDEX tasks_by_notebook ON tasks (notebook)",
@@ -35,8 +37,9 @@ _KEY = "(SELECT key FROM tasks WHERE id = ?)"
 _decode = msgspec.json.Decoder(Event).decode
 
 
-class UnreadableLog(Exception):
-    """The file is left exactly as it is."""
+def changes_listing(events: Sequence[Event]) -> bool:
+    kinds = e.Created, e.Moved, e.TurnStarted, e.StatusChanged, e.Listed, e.Planned, e.StepEnded
+    return any(isinstance(event, kinds) for event in events)
 
 
 class Log:
@@ -71,22 +74,24 @@ class Log:
         rows = [(task.id, event.seq, msgspec.json.encode(event).decode()) for event in events]
         try:
             with self._db:
-                if isinstance(events[0], Created):
+                if isinstance(events[0], e.Created):
                     self._db.execute(
                         "INSERT INTO tasks (id, created) VALUES (?, ?)", (task.id, events[0].time)
                     )
                 self._db.executemany(f"INSERT INTO events VALUES ({_KEY}, ?, ?)", rows)
-                if any(
-                    isinstance(e, Created | Moved | TurnStarted | StatusChanged) for e in events
-                ):
+                if changes_listing(events):
                     self._index(task)
         except sqlite3.IntegrityError as error:
             raise Conflict("Another server has changed this task. Try again.") from error
 
     def _index(self, task: Task) -> None:
+        run = task.run if task.runs else None
+        progress = (
+            [s.status == "done" for s in run.plan] or [i.done for i in run.checklist] if run else []
+        )
         self._db.execute(
             "UPDATE tasks SET owner = ?, state = ?, outcome = ?, notebook = ?, cell_id = ?,"
-            " prompt = ? WHERE id = ?",
+            " prompt = ?, turn = ?, done = ?, total = ? WHERE id = ?",
             (
                 self.owner if task.active or task.transition else None,
                 task.state,
@@ -94,6 +99,9 @@ class Log:
                 task.origin.notebook,
                 task.origin.cell_id,
                 task.runs[0].prompt[:200] if task.runs else "",
+                task.turn,
+                sum(progress),
+                len(progress),
                 task.id,
             ),
         )
@@ -134,14 +142,31 @@ class Log:
             )
         return changed.rowcount == 1
 
-    def listing(self, notebook: str | None, limit: int, offset: int) -> list[dict[str, Any]]:
-        where, values = ("", ()) if notebook is None else ("WHERE notebook = ?", (notebook,))
+    def listing(
+        self, search: str = "", limit: int = -1, offset: int = 0, **equal: str | None
+    ) -> list[dict[str, Any]]:
+        """`equal` can give a `notebook`, a `cell_id` or a `task_id`."""
+        tests = {f"{name} = ?": value for name, value in equal.items() if value is not None}
+        if search:
+            tests["instr(lower(prompt || ' ' || ifnull(notebook, '')), lower(?))"] = search
         rows = self._db.execute(
-            "SELECT id AS task_id, state, outcome, notebook, cell_id, prompt, created FROM tasks"
-            f" {where} ORDER BY key DESC LIMIT ? OFFSET ?",
-            (*values, limit, offset),
+            "SELECT id AS task_id, state, outcome, notebook, cell_id, prompt, created, turn, done,"
+            f" total FROM tasks WHERE {' AND '.join(tests) or 1}"
+            " ORDER BY key DESC LIMIT ? OFFSET ?",
+            (*tests.values(), limit, offset),
         )
         return [dict(row) for row in rows]
+
+    def ids_starting(self, start: str) -> list[str]:
+        rows = self._db.execute("SELECT id FROM tasks WHERE instr(id, ?) = 1 LIMIT 2", (start,))
+        return [task_id for (task_id,) in rows]
+
+    def under(self, path: str) -> list[tuple[str, str]]:
+        """The id and notebook of each task of a notebook, or of the notebooks in a folder."""
+        return self._db.execute(
+            "SELECT id, notebook FROM tasks WHERE notebook = ?1 OR instr(notebook, ?1 || '/') = 1",
+            (path,),
+        ).fetchall()
 
     def delete(self, task_id: str) -> None:
         with self._db:

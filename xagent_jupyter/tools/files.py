@@ -29,7 +29,7 @@ class ReadFile(Use):
 
     access = "free"
     path: str
-    line: Annotated[int, Meta(ge=1)] = 1
+    line: Annotated[int, Meta(ge=1, lt=2**31)] = 1
 
     async def action(self, context: Context) -> Action:
         return _looking(context, "Read", self.path)

@@ -16,7 +16,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-import psutil  # type: ignore[import-untyped, unused-ignore]
+import psutil
 
 GRACE = 1.0  # Seconds between being asked to end and being killed.
 LEFT_BEHIND = "\n[What the command left running was ended. Use start_process, without `&`.]\n"

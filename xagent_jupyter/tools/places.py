@@ -17,6 +17,8 @@ class Places:
     settings: tuple[Path, ...] = ()  # Jupyter's and our own.
 
     def resolve(self, path: str) -> Path:
+        if "\0" in path:
+            raise OSError("A path cannot hold a NUL character.")
         return Path(os.path.realpath(self.folder / os.path.expanduser(path)))  # noqa: PTH111
 
     def is_guarded(self, path: Path) -> bool:

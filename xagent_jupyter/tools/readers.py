@@ -116,7 +116,11 @@ def _parquet(path: Path) -> Iterator[str]:
         from pyarrow import parquet
     except ImportError:
         raise ToolError("Parquet files need: pip install pyarrow") from None
-    with parquet.ParquetFile(path) as file:
+    try:
+        opened = parquet.ParquetFile(path)
+    except ValueError as error:
+        raise ToolError(f"{path.name} is not a readable Parquet file: {error}") from error
+    with opened as file:
         yield f"## {file.metadata.num_rows} rows"
         yield _row(file.schema_arrow.names)
         for batch in file.iter_batches(1000):

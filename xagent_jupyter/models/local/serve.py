@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-import psutil  # type: ignore[import-untyped, unused-ignore]
+import psutil
 import xllamacpp
 
 from xagent_jupyter.models.local.child import Progress, run

@@ -1,0 +1,62 @@
+import json
+
+from support.scripted import KEY, NAME, Gate, call, fail, python, say
+
+
+def test_the_feed_has_each_change_to_a_tasks_row(model, server):
+    socket = server.socket("api/chat/feed")
+    frames = iter(lambda: json.loads(socket.recv()), None)
+    items = [{"title": "a", "done": True}, {"title": "b", "done": False}]
+    model.script(call("update_checklist", items=items) + python("1"))
+    task = server.task("A Needle_50% here")
+    rows = (row for frame in frames for row in frame["tasks"])
+    row = next(row for row in rows if row["state"] == "waiting_for_user")
+    assert (row["task_id"], row["done"], row["total"]) == (task.id, 1, 2)
+    for search, found in ("needle_50%", [row]), ("needle%here", []):
+        assert server.json("GET", "api/chat/tasks", params={"search": search})["tasks"] == found
+    assert server.http.delete(task.path).status_code == 409
+    server.tidy()
+    server.json("DELETE", task.path)
+    assert next(frame for frame in frames if frame["deleted"])["deleted"] == [task.id]
+
+
+def test_the_connection_test_says_what_is_wrong(model, server):
+    model.script(say("OK"), fail(401, f"Bad key {KEY}"))
+    names = NAME, NAME, "gpt", "local:"
+    works, refused, unknown, embedded = (
+        server.json("POST", "api/chat/model-test", json={"model": name}) for name in names
+    )
+    assert [trial["ok"] for trial in (works, refused, unknown, embedded)] == [
+        True,
+        False,
+        False,
+        True,
+    ]
+    assert ("OPENAI_API_KEY" in refused["message"], KEY in refused["message"]) == (True, False)
+    assert "downloaded when" in embedded["message"]
+
+
+def test_a_task_follows_its_notebook_into_a_renamed_folder(model, server):
+    (server.root / "before").mkdir()
+    (server.root / "before" / "a.ipynb").touch()
+    kernel, gate = server.kernel("before/a.ipynb"), Gate()
+    model.script(call("write_file", gate, path="out.txt", content="x"), say("Done."))
+    task = server.task(kernel_id=kernel.id, approve="auto")
+    gate.wait()
+    server.json("PATCH", "api/contents/before", json={"path": "after"})
+    task.until(lambda detail: detail["notebook"] == "after/a.ipynb")
+    gate.open()
+    task.wait("completed")
+    assert [(server.root / name / "out.txt").exists() for name in ("before", "after")] == [
+        False,
+        True,
+    ]
+    kernel.close()
+
+
+def test_running_a_cell_again_stops_the_task_that_it_had(model, kernel):
+    model.script(python("1"), say("Anew."))
+    _, old = kernel.agent("%xagent --background Go.", cell_id="again")
+    old.wait("waiting_for_user")
+    kernel.run("%xagent Go.", cell_id="again")
+    assert old.wait("paused")["outcome"] == "stopped"

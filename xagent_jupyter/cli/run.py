@@ -1,0 +1,20 @@
+"""Runs one task from a shell, with this process as its kernel."""
+
+import sys
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from ..kernel.errors import AgentError
+from ..kernel.handle import start
+
+
+def main(prompt: str, **options: Any) -> int:
+    InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    try:
+        start(sys.stdin.read() if prompt == "-" else prompt, **options).wait()
+    except AgentError as error:
+        print(str(error).replace("run the cell with", "use"), file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,34 @@
+"""Prints a task, with its calls and their results."""
+
+import json
+import textwrap
+
+from ..kernel.console import visible
+from ..protocol import view
+from ..protocol.errors import NotFound
+from ..protocol.outputs import as_text
+from ..protocol.task import Task
+from ..sharing import static
+from .stored import open_log
+
+
+def main(task_id: str, as_json: bool) -> int:
+    log = open_log()
+    ids = log.ids_starting(task_id) if log and task_id else []
+    if not log or len(ids) != 1:
+        raise NotFound(f"{'More than one' if ids else 'No'} task's id begins with {task_id!r}.")
+    log.catch_up(task := Task(ids[0]))
+    if as_json:
+        print(json.dumps(view.detail(task), indent=2))
+        return 0
+    head = view.head(task)
+    for run in task.runs:
+        print(visible("> Resumed" if run.resumed else textwrap.indent(run.prompt, "> ")))
+        for step in (step for step in task.steps if step.turn == run.turn):
+            print(visible(f"\n{step.number}. {step.title} ({view.step_status(task, step)})"))
+            for call in (call for reply in step.replies for call in reply.calls):
+                action = "\n".join(shown.text for shown in call.review.shown)
+                print(visible(textwrap.indent(action or call.part.tool, "   ")))
+                print(visible(textwrap.indent(as_text(call.outputs, 2000), "   → ")))
+        print(visible(f"\n{run.answer or ''}\n{static.footer(head, view.row(task, run))}\n"))
+    return 0

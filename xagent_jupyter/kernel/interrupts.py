@@ -1,0 +1,66 @@
+"""Makes an interrupt end the agent's code, even code that would rather go on."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from types import FrameType
+from typing import Any
+
+from .capture import patched
+
+
+@contextmanager
+def noticing(tell: Callable[[], None]) -> Iterator[None]:
+    """`tell` hears of an interrupt before the code does, which may catch it."""
+    children: list[subprocess.Popen[Any]] = []
+    start, tracer, signals = subprocess.Popen.__init__, sys.gettrace(), 0
+
+    def remember(child: "subprocess.Popen[Any]", *arguments: Any, **options: Any) -> None:
+        start(child, *arguments, **options)
+        children[:] = [*(old for old in children if old.returncode is None), child]
+
+    def interrupted(number: int, frame: FrameType | None) -> None:
+        nonlocal signals
+        signals += 1
+        tell()
+        if signals > 1:  # The first one leaves the code's own clean-up alone.
+            _raise_at_next_line(frame)
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGINT, interrupted)
+    try:
+        with patched(subprocess.Popen, "__init__", remember):
+            yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if signals:
+            sys.settrace(tracer)
+            _end(children)
+
+
+def _raise_at_next_line(frame: FrameType | None) -> None:
+    """A loop with a bare `except` swallows any interrupt, but not one from inside the handler."""
+
+    def trace(frame: FrameType, event: str, argument: Any) -> Any:
+        if event == "line":
+            raise KeyboardInterrupt
+        return trace
+
+    while frame:
+        if frame.f_code.co_filename.startswith("<agent-"):
+            frame.f_trace = trace
+        frame = frame.f_back
+    sys.settrace(lambda *_: None)
+
+
+def _end(children: "list[subprocess.Popen[Any]]") -> None:
+    import psutil
+
+    for child in children:
+        with suppress(psutil.Error):
+            if child.poll() is None:
+                top = psutil.Process(child.pid)
+                for process in [*top.children(recursive=True), top]:
+                    process.terminate()

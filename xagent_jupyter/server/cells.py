@@ -1,0 +1,79 @@
+"""Starts the turn that a kernel asks for: a new task, a follow-up, or a replay."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from ..engine.runner import Runner
+from ..protocol import commands
+from ..protocol import events as e
+from ..protocol.errors import Conflict, Forbidden, NotFound, Refusal
+from .records import CellRun, replayable
+
+if TYPE_CHECKING:
+    from .service import Service
+
+
+class Asked(msgspec.Struct):
+    task: commands.NewTask
+    origin: e.Origin
+    cell: CellRun | None  # None for `start()`, which is never replayed.
+    follow_up: bool
+    last: str | None  # The kernel's last task.
+
+
+class UnreadableRecord(Refusal):
+    def __init__(self, error: Refusal, data: dict[str, Any]) -> None:
+        super().__init__(f"{error} Nothing was run. To ask the model, use --fresh.")
+        self.data = data
+
+
+async def begin(service: "Service", asked: Asked, files: list[tuple[str, Path]]) -> Runner:
+    """Everything that can be refused is, before anything is recorded."""
+    new, cell = asked.task, asked.cell
+    here = await service.kernels.locate(asked.origin)
+    found = await service.records.find(here, cell) if cell else None
+    replay = False
+    if cell and found:
+        try:
+            replay = replayable(found, cell)
+        except Refusal as error:
+            raise UnreadableRecord(error, found.data) from error
+        if replay and found.foreign:
+            new.approve = None  # It came with the notebook.
+    runner = _last(service, asked.last, here) if asked.follow_up else None
+    # An answer that built on earlier turns holds only if those held.
+    replay = replay and (not runner or runner.task.run.replayed)
+    if cell and cell.only_replay and not replay:
+        raise Conflict("This cell has no completed run to replay, or has changed since.")
+    service.rules().permit((cell and cell.approve) or "ask")
+
+    if runner:
+        options = {k: v for k, v in asdict(new).items() if v and k not in ("prompt", "kernel_id")}
+        await service.command(runner.task.id, commands.Configure(**options), "")
+        if runner.task.active or runner.task.transition:
+            raise Conflict("The last task is still working. Send it a message from its card.")
+        runner.record(e.Moved(here))
+    else:
+        runner = await service.create(here, new.mode, new.approve, new.model, new.budget)
+        if cell:
+            service.stop_tasks_of(here)
+    if cell:
+        await service.records.begin(runner.task.id, cell, found, replay)
+    for name, path in files:
+        service.attach(runner.task.id, name, path)
+    runner.begin_turn(new.prompt)
+    return runner
+
+
+def _last(service: "Service", task_id: str | None, here: e.Origin) -> Runner:
+    if task_id:
+        runner = service.controlled(task_id)
+        if runner.task.origin.kernel_id != here.kernel_id:
+            raise Forbidden("That task belongs to another kernel.")
+        return runner
+    if here.notebook and (last := service.log.listing(limit=1, notebook=here.notebook)):
+        return service.controlled(last[0]["task_id"])
+    raise NotFound("There is no earlier task to continue.")
