@@ -63,7 +63,7 @@ def test(*arguments: str) -> None:
     run("npm", "ci", cwd=ROOT / "labextension")
     run("npm", "run", "lint", cwd=ROOT / "labextension")
     run("npm", "run", "typecheck", cwd=ROOT / "labextension")
-    run("pytest", "--numprocesses=2", "--dist=loadgroup", *arguments)
+    run("pytest", "--numprocesses=2", "--dist=loadfile", *arguments)
 
 
 if __name__ == "__main__":

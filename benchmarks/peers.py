@@ -6,7 +6,10 @@ import sys
 import venv
 from pathlib import Path
 
-PACKAGES = {"jupyter-ai": ["jupyter-ai-magic-commands", "ipykernel"]}
+PACKAGES = {
+    "jupyter-ai": ["jupyter-ai-magic-commands", "ipykernel"],
+    "openai-agents": ["openai-agents"],
+}
 
 
 def python_of(peer):

@@ -7,11 +7,12 @@ from contextlib import closing
 from typing import get_args
 
 import jsonschema
+import psutil
 import pytest
 import websocket
 import yaml
 from openapi_spec_validator import validate
-from support.scripted import Gate, python, say
+from support.scripted import Gate, call, python, say
 from support.server import printed
 
 from xagent_jupyter.protocol import commands
@@ -172,10 +173,10 @@ def test_the_socket_streams_text_and_takes_commands(model, server):
         frame = next(frames)
         text += frame["text"] if frame["type"] == "delta" else ""
     gate.open()
-    call = next(frame for frame in frames if frame["type"] == "call_proposed")
+    proposed = next(frame for frame in frames if frame["type"] == "call_proposed")
     socket.send("{nope")
     assert next(frame for frame in frames if "seq" not in frame)["status"] == 400
-    socket.send(json.dumps({"type": "decide", "ids": [call["id"]], "allow": False}))
+    socket.send(json.dumps({"type": "decide", "ids": [proposed["id"]], "allow": False}))
     assert next(frame for frame in frames if "seq" not in frame)["type"] == "ack"
     assert next(frame for frame in frames if frame.get("outcome"))["outcome"] == "completed"
 
@@ -262,3 +263,22 @@ def test_a_blocked_cell_does_not_outwait_its_server(model, start_server, tmp_pat
         gate.wait()
         server.process.kill()
         assert "The connection to the Jupyter server was lost." in shell.communicate()[0]
+
+
+def test_with_a_full_disk_nothing_runs_and_the_log_has_no_gap_afterwards(model, start_server):
+    server = start_server()
+    model.script(call("write_file", path="out.txt", content="x"), say("Going on."))
+    task = server.task()
+    task.wait("waiting_for_user")
+    process = psutil.Process(server.process.pid)
+    limits = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))
+    assert task.post("decide", ids=["c1"], allow=True).status_code == 503
+    assert "Is the disk full?" in task.wait("failed")["error"]
+    assert (task.statuses(), (server.root / "out.txt").exists()) == (["not_run"], False)
+
+    process.rlimit(psutil.RLIMIT_FSIZE, limits)
+    task.send("resume")
+    before = task.wait("completed")
+    server.restart()
+    assert task.get() == before

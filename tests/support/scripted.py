@@ -142,6 +142,7 @@ class ScriptedModel(ThreadingHTTPServer):
             gate.open()
         self._gates, self._scripts = [], {}
         self.requests, self.faults, self.keys = [], [], []
+        self.asked, self.ended = [], []  # When each request came in, and each stream ended.
         self.respond = self._next
 
     def script(self, *replies, when=""):
@@ -179,6 +180,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         model = self.server
+        model.asked.append(time.perf_counter())
         request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         model.keys.append(self.headers.get("Authorization", "").removeprefix("Bearer "))
         model.requests.append(request)
@@ -194,6 +196,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.begin(reply, "text/event-stream", {"Transfer-Encoding": "chunked"})
         for item in self.chunks(request, reply) if reply.raw is None else reply.raw:
             self.emit(item if isinstance(item, bytes) else f"data: {json.dumps(item)}\n\n".encode())
+        model.ended.append(time.perf_counter())
         self.emit(b"")
 
     def begin(self, reply, kind, headers):

@@ -199,7 +199,9 @@ class CallContext:
                 self.record(e.CallReviewed(call.id, now))
                 return False
             self.record(e.CallStarted(call.id))
-        return True
+            if self.journal.fault:  # After a crash, nobody would know that it had run.
+                self.record(e.CallEnded(call.id, "not_run", [Plain(prompts.NOT_RUN, "value")]))
+        return call.open
 
     def show(self, *outputs: Output) -> None:
         safe: list[Output] = []
@@ -238,7 +240,7 @@ class CallContext:
         finally:
             self._variables += result.variables
             self.changed(*map(Path, result.files))
-        if self.call.started is None:
+        if self.call.started is None or not self.call.open:
             raise _Unanswered  # The claim was refused.
         return result
 

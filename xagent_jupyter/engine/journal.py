@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from ..protocol import fold
+from ..protocol.errors import Unusable
 from ..protocol.events import Event
 from ..protocol.task import Entity, Task
 from .host import Host
@@ -20,6 +21,8 @@ class Journal:
         self.host = host
         self.watchers: set[Callable[[], None]] = set()
         self.deleted = False
+        self.fault: str | None = None  # Why the log is behind. Meanwhile nothing may run.
+        self._unsaved: list[Event] = []
 
     def record(self, *events: Event) -> None:
         """Mask, apply and store events, as one transaction."""
@@ -29,7 +32,13 @@ class Journal:
         for event in safe:
             event.time = round(time.time(), 3)
             fold.apply(self.task, event)
-        self.host.append(self.task, safe)
+        self._unsaved += safe
+        try:
+            self.host.append(self.task, self._unsaved)
+        except Unusable as error:
+            self.fault = str(error)  # They go with the next ones, so the log never has a gap.
+        else:
+            self._unsaved, self.fault = [], None
         self.notify()
 
     def notify(self, *streaming: Entity) -> None:

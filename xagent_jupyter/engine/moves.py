@@ -9,7 +9,7 @@ from ..protocol import limits
 from ..protocol.events import MAIN
 from ..protocol.outputs import Plain
 from ..protocol.states import Outcome
-from ..protocol.task import Call, Lane, Reply, Task
+from ..protocol.task import Call, Lane, Reply, Step, Task
 from . import prompts
 from .host import Settings
 
@@ -58,12 +58,20 @@ def moves(task: Task, settings: Settings) -> Iterator[tuple[int, Move]]:
             yield step.number, move
     if ready and len(running) < settings.max_parallel_steps and not pausing:
         step = ready[0]
-        start: list[e.Event] = [e.StepStarted(step.number)]
-        if step.number not in task.lanes:
-            start.append(e.Noted(step.number, prompts.briefing(task, step), "briefing"))
-        yield step.number, start
+        yield step.number, start_step(task, step)
     if not running and not ready:
         yield MAIN, [e.PlanReported(), e.Noted(MAIN, prompts.report(task, plan))]
+
+
+def start_step(task: Task, step: Step) -> list[e.Event]:
+    if step.number in task.lanes:  # Another attempt, in the same conversation.
+        return [e.StepStarted(step.number)]
+    return [
+        e.StepStarted(step.number),
+        e.Noted(step.number, prompts.briefing(task, step), "briefing"),
+        # Apart, and as the user's, or a small model does the whole request in every step.
+        e.Noted(step.number, prompts.assignment(step), "user"),
+    ]
 
 
 def _next(task: Task, lane: Lane, settings: Settings) -> Move | None:

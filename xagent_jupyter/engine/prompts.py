@@ -102,8 +102,7 @@ def briefing(task: Task, step: Step) -> str:
         "You are carrying out one step of a plan for this request:",
         task.plan.request,
         "",
-        f"Your step, and all that you should do: {step.title}",
-        "Your last reply is its result, and all that later steps see of your work. Give the "
+        "Your last reply is your step's result, and all that later steps see of it. Give the "
         "findings, and the names of the variables and files that you made. If you cannot do it, "
         f"begin that reply with {STEP_FAILED} and say why.",
     ]
@@ -114,6 +113,10 @@ def briefing(task: Task, step: Step) -> str:
     if step.needs:
         lines += ["", "Results of the steps before yours:", _results(task, step.needs)]
     return "\n".join(lines + _denials(task))
+
+
+def assignment(step: Step) -> str:
+    return f"Your step, and all that you should do: {step.title}"
 
 
 def retry(failure: str) -> str:

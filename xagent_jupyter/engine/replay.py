@@ -16,7 +16,7 @@ from ..protocol.jobs import Scene
 from ..protocol.outputs import abridged
 from ..protocol.task import Call, Replay, Task, variables_in
 from ..tools import ToolError
-from . import calls, prompts, replies
+from . import calls, moves, prompts, replies
 from .journal import Journal
 
 WINDOW = 32_768  # Stands in for the context of a model.
@@ -123,8 +123,7 @@ async def _say(journal: Journal, replay: Replay, beat: s.Say) -> list[e.Event]:
     if plan and beat.step is None and plan.phase == "working":
         events += [e.PlanReported(), e.Noted(e.MAIN, prompts.report(task, plan))]
     elif plan and beat.step is not None and task.step(lane).status != "running":
-        events += [e.PlanContinued(), e.StepStarted(lane)]
-        events.append(e.Noted(lane, prompts.briefing(task, task.step(lane)), "briefing"))
+        events += [e.PlanContinued(), *moves.start_step(task, task.step(lane))]
 
     parts: list[Part] = [Text(beat.text)] if beat.text else []
     parts += (_part(journal, replay, call) for call in beat.calls)

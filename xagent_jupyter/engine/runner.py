@@ -7,6 +7,7 @@ from collections.abc import Coroutine
 
 from ..protocol import commands as c
 from ..protocol import events as e
+from ..protocol.errors import Unusable
 from ..protocol.states import ENDS_IN, Outcome, State
 from ..protocol.task import Call, Task
 from . import calls, controls, moves, replay, replies
@@ -35,6 +36,8 @@ class Runner(Journal):
         if self.task.ending:
             self._wind_down(now=isinstance(command, c.Stop))
         self.wake()
+        if self.fault:
+            raise Unusable(self.fault)
 
     def begin_turn(self, prompt: str) -> None:
         """For a cell's prompt, which is never the answer to a question."""
@@ -57,6 +60,8 @@ class Runner(Journal):
             return self._end(task.ending)
         if not task.active and not task.transition:
             return self._recorded(controls.next_turn(task))
+        if self.fault:
+            return self._recorded([e.Ending("failed", self.fault)])
         if self._recorded(moves.unanswerable(task)):
             return True
 

@@ -12,6 +12,7 @@ from ..protocol.chat import Completion, Listener, ModelError, Overflow, Unavaila
 from .credentials import variables
 
 ATTEMPTS = 5
+STALL_SECONDS = 300  # With no byte from the provider. A model can think for long.
 LONGEST_WAIT = 300  # Seconds. A provider that asks for more has run out for the day.
 
 # An overflow has no common code, and servers that pydantic-ai does not know only say it in words.

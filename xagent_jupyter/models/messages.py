@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
+import msgspec
 from pydantic_ai import messages as ai
 
 from ..protocol.chat import (
@@ -14,6 +16,7 @@ from ..protocol.chat import (
     Text,
     ToolCall,
     ToolResult,
+    Usage,
     UserMessage,
 )
 
@@ -64,21 +67,28 @@ def with_images_apart(messages: Iterable[Message], seen: bool) -> Iterator[Messa
 def _part(part: Part) -> ai.ModelResponsePart:
     match part:
         case Text():
-            return ai.TextPart(part.text, **part.opaque)
+            return ai.TextPart(part.text, **_theirs(part))
         case Reasoning():
-            return ai.ThinkingPart(part.text, **part.opaque)
+            return ai.ThinkingPart(part.text, **_theirs(part))
         case ToolCall():
-            return ai.ToolCallPart(part.tool, sendable(part.arguments), part.id, **part.opaque)
+            return ai.ToolCallPart(part.tool, sendable(part.arguments), part.id, **_theirs(part))
+
+
+def _theirs(part: Part) -> dict[str, Any]:
+    return {name: part.opaque[name] for name in _OPAQUE if name in part.opaque}
 
 
 def sendable(arguments: str) -> str:
     """Providers refuse a history in which a call's arguments are not a JSON object."""
     try:
-        if isinstance(json.loads(arguments), dict):
+        if isinstance(msgspec.json.decode(arguments), dict):
             return arguments
     except ValueError:
         pass
-    return json.dumps({"invalid_json": arguments} if arguments else {})
+    try:  # It may only have real line breaks in its strings, and so have been run.
+        return json.dumps({**ToolCall("", arguments).parsed()})
+    except (ValueError, TypeError):
+        return json.dumps({"invalid_json": arguments})
 
 
 def from_provider(response: ai.ModelResponse) -> list[Part]:
@@ -94,3 +104,13 @@ def from_provider(response: ai.ModelResponse) -> list[Part]:
                 arguments = part.args if isinstance(part.args, str) else json.dumps(part.args or {})
                 parts.append(ToolCall(part.tool_name, arguments, part.tool_call_id, opaque=opaque))
     return parts
+
+
+def usage(response: ai.ModelResponse) -> Usage:
+    counts, cost = response.usage, None
+    try:
+        if counts.input_tokens:
+            cost = float(response.cost().total_price)
+    except LookupError:
+        pass
+    return Usage(counts.input_tokens, counts.output_tokens, counts.cache_read_tokens, cost)

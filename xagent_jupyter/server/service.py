@@ -199,13 +199,12 @@ class Service:
     # The engine's `Host`.
 
     def append(self, task: Task, events: Sequence[e.Event]) -> None:
+        self._active[task.id] = self._runners[task.id]  # It stays there if this fails.
         self.log.append(task, events)
         if changes_listing(events):
             self._announce(task.id)
-        if task.active or task.transition:
-            self._active[task.id] = self._runners[task.id]
-        else:
-            self._active.pop(task.id, None)
+        if not (task.active or task.transition):
+            del self._active[task.id]
         if any(isinstance(event, e.StepEnded | e.StatusChanged) for event in events):
             self.kernels.tidy(task)
             if task.state == "completed":

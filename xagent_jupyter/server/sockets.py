@@ -1,6 +1,7 @@
 """The sockets on which people follow a task: its events, or its view."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -95,7 +96,7 @@ class ViewSocket(TaskSocket):
     async def send_news(self) -> bool:
         task = self.runner.task
         patch, self.tick = view.patch(task, self.tick, self._first_turn), task.tick
-        await self.send({"type": "view", "view": patch})
+        await self.send({"type": "view", "view": patch, "now": time.time()})
         return True
 
 

@@ -13,7 +13,7 @@ import msgspec
 
 from ..protocol import events as e
 from ..protocol import fold
-from ..protocol.errors import Conflict, NotFound, UnreadableLog
+from ..protocol.errors import Conflict, NotFound, UnreadableLog, Unusable
 from ..protocol.events import Event
 from ..protocol.task import Task
 
@@ -83,6 +83,10 @@ class Log:
                     self._index(task)
         except sqlite3.IntegrityError as error:
             raise Conflict("Another server has changed this task. Try again.") from error
+        except sqlite3.Error as error:
+            raise Unusable(
+                f"The event log cannot be written ({error}). Is the disk full?"
+            ) from error
 
     def _index(self, task: Task) -> None:
         run = task.run if task.runs else None

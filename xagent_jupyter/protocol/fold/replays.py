@@ -1,0 +1,40 @@
+"""How a replay moves through its script."""
+
+from .. import events as e
+from .. import script
+from ..chat import ToolCall
+from ..task import Call, Replay, Reply, Task
+from .calls import set_review
+from .lanes import add_remark
+
+
+def advance_replay(
+    task: Task, event: e.ReplayStarted | e.ReplayProposed | e.Played | e.Diverged
+) -> None:
+    if isinstance(event, e.ReplayStarted):
+        task.replay = Replay(script.read(task.cells[task.turn + 1].previous or {}), event)
+        task.foreign |= event.foreign
+        return
+    replay = task.replay
+    assert replay
+    match event:
+        case e.ReplayProposed():
+            # It is no part of the conversation, so it has a reply that no lane holds.
+            reply = Reply(event.seq, task.turn, e.MAIN, "", streaming=False, partial=True)
+            gate = Call(event.id, event.seq, reply, ToolCall("replay", "{}"), event.review)
+            task.open_calls[gate.id] = task.calls[gate.id] = gate
+            replay.gate, replay.covers = gate, event.covers
+            reply.calls.append(gate)
+            task.touch(reply)
+            set_review(task, gate, event.review)
+        case e.Played():
+            beat, last = replay.beat, task.lanes[event.lane].reply
+            replay.due = []
+            if isinstance(beat, script.Say) and last:
+                replay.due = list(zip(last.calls, beat.calls, strict=True))
+            replay.position += 1
+            if replay.position == len(replay.script.beats):
+                task.replay = None
+        case e.Diverged():
+            task.replay, task.run.replayed = None, False
+            add_remark(task, e.MAIN, "difference", event.what, event.diff)

@@ -1,0 +1,78 @@
+"""How runs start and end."""
+
+import re
+
+from .. import events as e
+from .. import script, states
+from ..task import Effort, Note, Run, Task, variables_in
+from .lanes import tell_all
+
+
+def start_turn(task: Task, event: e.TurnStarted) -> None:
+    transition: states.Transition | None = "resuming" if event.resumed else None
+    states.check(task.state, "pending", None, transition)
+    task.state, task.transition, task.outcome, task.reason = "pending", transition, None, ""
+    task.version += 1
+    run = Run(task.turn + 1, event.prompt, task.options.mode, event.time, event.resumed)
+    run.chosen = None if run.mode == "auto" else run.mode
+    if task.runs and task.run.ended is None:
+        _close(task, event.time)
+    if (replay := task.replay) and isinstance(replay.beat, script.Turn):
+        replay.position += 1
+        run.replayed, run.recalled = True, not replay.started.acts
+    else:
+        task.replay = None
+    main = task.lanes[e.MAIN]
+    main.effort = Effort()
+    note = Note(event.prompt, "note" if event.resumed else "user")
+    if event.inherits:
+        run.checklist = task.run.checklist
+        tell_all(task, note)
+    else:
+        task.plan, task.shared = None, []
+        main.unheard.append(note)
+    task.runs.append(run)
+    if plan := task.plan:
+        run.chosen, run.plan, plan.revisions = "think", plan.steps, 0
+        if plan.phase != "reported":
+            plan.phase = "working" if event.resumed else "held"
+        for step in plan.unfinished:
+            if step.status != "failed":
+                step.status, step.turn, step.at = "pending", run.turn, event.seq
+                task.touch(step)
+
+
+def set_status(task: Task, event: e.StatusChanged) -> None:
+    states.check(task.state, event.state, event.outcome, event.transition)
+    task.state, task.transition = event.state, event.transition
+    task.outcome, task.reason = event.outcome, event.reason
+    task.version += 1
+    if event.outcome:
+        task.run.outcome, task.run.reason = event.outcome, event.reason
+        _close(task, event.time)
+        task.blocking = task.blocking and not task.settled
+
+
+def _close(task: Task, time: float) -> None:
+    """The run is over, by an outcome or because a new turn takes its place."""
+    run, reply = task.run, task.lanes[e.MAIN].reply
+    run.ended, task.ending, task.questions = time, None, {}
+    if reply and not reply.calls and reply.turn == run.turn:
+        run.answer = reply.text
+    run.told = _relied_on(task, run)
+    for step in run.plan:
+        if step.status in ("pending", "running"):
+            step.status = "stopped" if step.status == "running" else "skipped"
+            task.touch(step)
+    task.touch(run)
+
+
+def _relied_on(task: Task, run: Run) -> dict[str, str]:
+    """What the model was told of the variables that the run names, other than those it made."""
+    told = variables_in(run.scene or "")
+    calls = [call for call in task.calls.values() if call.turn == run.turn]
+    words = " ".join([run.prompt, run.answer or "", *(call.part.arguments for call in calls)])
+    named = set(re.findall(r"\w+", words.replace("\\n", " "))) - run.variables.keys()
+    if not calls and not named & told.keys():  # Then it answered from the tables that it saw.
+        named = {name for name, line in told.items() if "DataFrame" in line}
+    return {name: line for name, line in told.items() if name in named}
