@@ -127,7 +127,7 @@ class ScriptedModel(ThreadingHTTPServer):
     request_queue_size = 256
 
     def __init__(self, handler=None):
-        super().__init__(("127.0.0.1", 0), handler or _Handler)
+        super().__init__(("127.0.0.1", 0), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self._gates = []
         self.reset()
@@ -171,7 +171,7 @@ class ScriptedModel(ThreadingHTTPServer):
         """A client that hangs up mid-reply is what Stop looks like."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -189,15 +189,17 @@ class _Handler(BaseHTTPRequestHandler):
         reply = fail(400, fault) if fault else model.respond(request)
         time.sleep(reply.delay)
         if reply.status != 200:
-            body = json.dumps({"error": {"message": reply.text}}).encode()
-            self.begin(reply, "application/json", {"Content-Length": len(body)})
-            self.wfile.write(body)
-            return
+            return self.refuse(reply)
         self.begin(reply, "text/event-stream", {"Transfer-Encoding": "chunked"})
         for item in self.chunks(request, reply) if reply.raw is None else reply.raw:
             self.emit(item if isinstance(item, bytes) else f"data: {json.dumps(item)}\n\n".encode())
         model.ended.append(time.perf_counter())
-        self.emit(b"")
+        return self.emit(b"")
+
+    def refuse(self, reply):
+        body = json.dumps({"error": {"message": reply.text}}).encode()
+        self.begin(reply, "application/json", {"Content-Length": len(body)})
+        self.wfile.write(body)
 
     def begin(self, reply, kind, headers):
         self.send_response(reply.status)

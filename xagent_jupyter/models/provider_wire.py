@@ -4,6 +4,7 @@ from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
@@ -36,10 +37,10 @@ class ProviderWire:
             async for event in stream:
                 _relay(event, listener)
             response = stream.get()
-        ended = (response.provider_details or {}).get(
-            "finish_reason"
-        ) or response.usage.output_tokens
-        if not ended:
+        # For a Chat stream, pydantic-ai supplies the finish reason that is missing.
+        supplied = isinstance(self._model, OpenAIChatModel) and not response.usage.output_tokens
+        stated = (response.provider_details or {}).get("finish_reason")
+        if not (stated or (response.finish_reason and not supplied)):
             raise ModelAPIError(self._name, "The reply broke off before its end")
         cut_off = response.finish_reason in ("length", "content_filter", "error")
         return Completion(messages.from_provider(response), messages.usage(response), cut_off)
