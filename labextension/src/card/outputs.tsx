@@ -2,6 +2,7 @@
 
 import type { Output } from "../model/view";
 import { count } from "../text/format";
+import { Growing } from "../text/growing";
 import { Markdown } from "../text/markdown";
 import { useSession } from "./context";
 
@@ -20,7 +21,7 @@ export function Outputs({ outputs, folded }: { outputs: Output[]; folded: boolea
     if (output.style === "markdown") return <Markdown text={output.text} />;
     return (
       <pre class={`xa-output xa-${output.style}`} tabIndex={0}>
-        {output.text}
+        <Growing text={output.text} />
       </pre>
     );
   });

@@ -12,6 +12,7 @@ import { Card } from "../card/card";
 import { CellContext } from "../card/context";
 import { cellAround, type Cell } from "../link/cell";
 import type { Session } from "../model/session";
+import { Place } from "./place";
 import { addStylesheet } from "./stylesheet";
 
 const SLOT = "xagent-slot";
@@ -45,12 +46,12 @@ export function message(text: string): HTMLElement {
 interface Drawn {
   card: HTMLElement;
   cell: Signal<Cell | undefined>;
+  place: Place;
 }
 
 export class Stage {
   private readonly spare: Drawn[] = [];
   private showing = 0;
-  private focused?: HTMLElement;
   private grace?: number;
 
   constructor(private readonly session: Session) {
@@ -67,9 +68,10 @@ export class Stage {
       drawn = this.spare.pop() ?? this.draw();
       drawn.cell.value = cellAround(slot);
       slot.replaceChildren(drawn.card);
-      if (document.activeElement === document.body) this.focused?.focus({ preventScroll: true });
+      drawn.place.enter();
     });
     slot.addEventListener("left", () => {
+      drawn.place.leave();
       this.spare.push(drawn);
       this.showing -= 1;
       if (!this.showing) this.grace = setTimeout(() => this.rest(), GRACE_MS);
@@ -79,13 +81,6 @@ export class Stage {
 
   private draw(): Drawn {
     const card = document.createElement("div");
-    card.addEventListener("focusin", ({ target }) => (this.focused = target as HTMLElement));
-    // Being taken off the page is a loss of focus too, but not one that the user chose.
-    card.addEventListener("focusout", () =>
-      queueMicrotask(() => {
-        if (card.isConnected && !card.contains(document.activeElement)) this.focused = undefined;
-      }),
-    );
     const cell = signal<Cell>();
     render(
       <CellContext.Provider value={cell}>
@@ -93,11 +88,11 @@ export class Stage {
       </CellContext.Provider>,
       card,
     );
-    return { card, cell };
+    return { card, cell, place: new Place(card) };
   }
 
   private rest(): void {
-    this.focused = undefined;
+    for (const { place } of this.spare) place.forget();
     this.session.close();
   }
 }

@@ -1,16 +1,22 @@
 /** A model's Markdown as elements. It can neither run a script nor make the page fetch anything. */
 
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
 import { h, type ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { Code } from "./code";
+import { Growing } from "./growing";
+import { Maths, MATHS } from "./maths";
+
+const marked = new Marked({ extensions: MATHS });
 
 export function Markdown({ text }: { text: string }) {
-  return useMemo(() => <div class="xa-markdown">{draw(Lexer.lex(text))}</div>, [text]);
+  return useMemo(() => <div class="xa-markdown">{draw(marked.lexer(text))}</div>, [text]);
 }
 
 function draw(tokens: Token[]): ComponentChildren {
-  return tokens.map((token) => element(token as MarkedToken));
+  return tokens.map((token) =>
+    token.type === "maths" ? <Maths source={token.raw.trim()} /> : element(token as MarkedToken),
+  );
 }
 
 function element(token: MarkedToken): ComponentChildren {
@@ -19,7 +25,7 @@ function element(token: MarkedToken): ComponentChildren {
     case "def":
       return null;
     case "text":
-      return token.tokens ? draw(token.tokens) : decoded(token.text);
+      return token.tokens ? draw(token.tokens) : <Growing text={decoded(token.text)} />;
     case "escape":
       return token.text;
     case "paragraph":
