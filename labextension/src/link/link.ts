@@ -8,7 +8,8 @@ import type { View } from "../model/view";
 export type Connection = "connecting" | "live" | "lost" | "unknown";
 
 export interface Listener {
-  view(view: View, whole: boolean): void;
+  /** `now` is the time on the clock that stamped the view, in seconds since the epoch. */
+  view(view: View, whole: boolean, now?: number): void;
   connection(connection: Connection): void;
 }
 

@@ -73,9 +73,9 @@ export class SocketLink implements Link {
     let heard = false;
     this.ready = new Promise((resolve) => (socket.onopen = socket.onerror = resolve));
     socket.onmessage = ({ data }: MessageEvent<string>) => {
-      const message = JSON.parse(data) as Receipt | { type: "view"; view: View };
+      const message = JSON.parse(data) as Receipt | { type: "view"; view: View; now: number };
       if (message.type === "view") {
-        listener.view(message.view, !heard);
+        listener.view(message.view, !heard, message.now);
         listener.connection("live");
         heard = true;
       } else this.unanswered.answer(message);

@@ -17,7 +17,7 @@ export class Session {
   /** Why the last command failed. */
   readonly problem = signal("");
   readonly uploading = signal<File[]>([]);
-  /** Seconds since the epoch. It stands still while nothing shows the task. */
+  /** The server's time, in seconds since the epoch. It stands still while nothing shows the task. */
   readonly now = signal(Date.now() / 1000);
   /** The steps that the user has opened or closed. */
   readonly opened = new Signals<number, boolean | null>(null);
@@ -46,6 +46,8 @@ export class Session {
 
   private adopted = false;
   private clock?: number;
+  /** How far the server's clock is ahead of the browser's, in seconds. */
+  private skew = 0;
   private loosening?: Signal<boolean>;
 
   /** `saved` gives the MIME bundle of the output that `record` came from. */
@@ -71,9 +73,9 @@ export class Session {
 
   open(): void {
     if (this.clock !== undefined) return;
-    this.clock = setInterval(() => (this.now.value = Date.now() / 1000), 500);
+    this.clock = setInterval(() => (this.now.value = Date.now() / 1000 + this.skew), 500);
     this.link.open({
-      view: (view, whole) => this.receive(view, whole),
+      view: (view, whole, now) => this.receive(view, whole, now),
       connection: (connection) => (this.connection.value = connection),
     });
   }
@@ -126,10 +128,12 @@ export class Session {
     }
   }
 
-  private receive(view: View, whole: boolean): void {
+  private receive(view: View, whole: boolean, now?: number): void {
     const held = this.trusted.peek() ? this.store.head.peek() : null;
     if (held && view.head.version < held.version) return;
     batch(() => {
+      if (now) this.skew = now - Date.now() / 1000;
+      if (now && whole) this.now.value = now;
       if (whole) this.store.replace(view);
       else this.store.patch(view);
       this.trusted.value = true;
