@@ -1,5 +1,7 @@
 /** One turn: the request, what was done about it, and how it ended. */
 
+import { useComputed } from "@preact/signals";
+import type { Entry } from "../model/store";
 import { Checklist } from "./checklist";
 import { useSession } from "./context";
 import { Footer } from "./footer";
@@ -33,13 +35,31 @@ export function RunView({ turn }: { turn: number }) {
   );
 }
 
+/** Rows come in groups, so that a new one redraws and lays out only its own group. */
+const GROUP = 25;
+
 /** Apart from the run's row, which every event changes. */
 function Timeline({ turn }: { turn: number }) {
-  const entries = useSession().store.children("runs", turn);
-  const rows = entries.map(({ key, table, id }) => {
-    const Row = table === "steps" ? StepView : table === "replies" ? ReplyView : RemarkView;
-    return <Row key={key} id={Number(id)} />;
+  const length = Math.ceil(useSession().store.children("runs", turn).length / GROUP);
+  return Array.from({ length }, (_, at) => <Group key={at} turn={turn} start={at * GROUP} />);
+}
+
+function Group({ turn, start }: { turn: number; start: number }) {
+  const { store } = useSession();
+  // As text, which stays equal while only other groups change.
+  const listed = useComputed(() => {
+    const entries = store.children("runs", turn);
+    const plan = entries.find((entry) => entry.planned);
+    return JSON.stringify([entries.slice(start, start + GROUP), plan?.key]);
   });
-  const plan = entries.findIndex((entry) => entry.planned);
-  return rows.toSpliced(Math.max(plan, 0), 0, <Graph key="plan" turn={turn} />);
+  const [entries, plan] = JSON.parse(listed.value) as [Entry[], string | null];
+  return (
+    <div class="xa-rows">
+      {entries.flatMap(({ key, table, id }) => {
+        const Row = table === "steps" ? StepView : table === "replies" ? ReplyView : RemarkView;
+        const row = <Row key={key} id={Number(id)} />;
+        return key === plan ? [<Graph key="plan" turn={turn} />, row] : row;
+      })}
+    </div>
+  );
 }
