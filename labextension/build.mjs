@@ -29,7 +29,7 @@ await build({
   ...common,
   entryPoints: ["src/hosts/notebook.ts", "src/hosts/mime.ts"],
   outdir: "lib",
-  external: ["@jupyterlab/*", "@lumino/*"],
+  external: ["@codemirror/*", "@jupyterlab/*", "@lumino/*"],
 });
 
 // The bundled packages' notices go beside the widget, which is sent too often to carry them.

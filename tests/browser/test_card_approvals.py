@@ -19,7 +19,7 @@ def settings(lab):
 
 def open_settings(lab):
     lab.page.get_by_role("menuitem", name="Settings").click()
-    lab.page.get_by_role("menuitem", name="Agent: Approvals").click()
+    lab.page.get_by_role("menuitem", name="Agent Settings").click()
     return lab.page.locator(".jp-Dialog")
 
 
@@ -123,5 +123,5 @@ def test_what_the_operator_forbids_is_not_offered(browser, model, tmp_path):
         expect(card.root.get_by_role("checkbox")).to_have_count(0)
         expect(card.button("Allow for this task")).to_have_count(0)
 
-        expect(open_settings(lab).locator("input")).to_have_count(1)
+        expect(open_settings(lab).locator("label input")).to_have_count(1)
         lab.page.close()

@@ -6,12 +6,17 @@ import { IDocumentManager } from "@jupyterlab/docmanager";
 import type { IMimeBundle } from "@jupyterlab/nbformat";
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
-import { approvals } from "../lab/approvals";
 import { cell } from "../lab/cell";
 import { files } from "../lab/files";
+import { inserts } from "../lab/insert";
 import { page } from "../lab/page";
+import { prompt } from "../lab/prompt";
+import { settings } from "../lab/settings";
 import { get, getRecord } from "../link/server";
 import { MIME_TYPE, readRecord } from "../model/record";
+import { panel } from "../panel/plugin";
+import { maths } from "./maths";
+import { together } from "./together";
 
 type Context = NotebookPanel["context"];
 
@@ -105,4 +110,4 @@ const plugin: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default [plugin, page, cell, files, approvals];
+export default [plugin, maths, together, page, cell, files, settings, panel, inserts, prompt];

@@ -1,9 +1,10 @@
-/** The body of the approvals dialog. */
+/** The body of the settings dialog. */
 
 import type { Signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import type { Choices, Settings } from "../model/settings";
 import type { Approve } from "../model/view";
+import { Model } from "./model";
 
 const MODES: Record<Approve, [string, string]> = {
   ask: ["Ask", "Code, commands and edits wait for you."],
@@ -32,6 +33,7 @@ export function Form({ settings, changes }: FormProps) {
 
   return (
     <div class="xa-settings">
+      <Model model={now.model} fixed={now.model_is_fixed} set={(model) => change({ model })} />
       <fieldset>
         <legend>New tasks start in</legend>
         {now.approval_modes.map((mode) => (
@@ -58,7 +60,7 @@ export function Form({ settings, changes }: FormProps) {
             spellcheck={false}
             placeholder="Scratch folders, one to a line"
             disabled={!now.low_risk}
-            defaultValue={settings.scratch_folders.join("\n")}
+            defaultValue={now.scratch_folders.join("\n")}
             onInput={({ currentTarget }) => setFolders(currentTarget.value)}
           />
           <p>Relative to the server’s root. Each task also has one of its own.</p>

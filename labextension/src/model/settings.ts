@@ -1,8 +1,9 @@
-/** The server's settings for approvals, as `GET /api/chat/settings` gives them. */
+/** The server's settings, as `GET /api/chat/settings` gives them. */
 
 import type { Approve } from "./view";
 
 export interface Choices {
+  model: string | null;
   approval_mode: Approve;
   low_risk: boolean;
   scratch_folders: string[];
@@ -13,4 +14,5 @@ export interface Settings extends Choices {
   /** Those that the operator permits. */
   approval_modes: Approve[];
   always_ask_tools: string[];
+  model_is_fixed: boolean;
 }

@@ -1,0 +1,33 @@
+/** Marks the tab of each notebook with a run in progress, and the sidebar's for all of them. */
+
+import type { INotebookTracker } from "@jupyterlab/notebook";
+import type { Widget } from "@lumino/widgets";
+import { effect } from "@preact/signals";
+import { isActive } from "../model/view";
+import type { Row, Tasks } from "./tasks";
+
+export function dotFor(rows: Row[]): "waiting" | "working" | "" {
+  if (rows.some(({ state }) => state === "waiting_for_user")) return "waiting";
+  return rows.some(isActive) ? "working" : "";
+}
+
+function mark({ title }: Widget, rows: Row[]): void {
+  const xagent = dotFor(rows);
+  if (xagent !== (title.dataset.xagent ?? "")) title.dataset = { ...title.dataset, xagent };
+}
+
+export function markTabs(tasks: Tasks, notebooks: INotebookTracker, sidebar: Widget): void {
+  function markAll() {
+    const live = tasks.live.value;
+    mark(sidebar, live);
+    notebooks.forEach((panel) => {
+      const own = live.filter(({ notebook }) => notebook === panel.context.localPath);
+      mark(panel, own);
+    });
+  }
+  effect(markAll);
+  notebooks.widgetAdded.connect((_, { context }) => {
+    context.pathChanged.connect(markAll); // The feed can tell of a rename before the page knows.
+    markAll();
+  });
+}

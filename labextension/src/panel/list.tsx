@@ -1,0 +1,73 @@
+/** The tasks by notebook, with a search box, a page at a time. */
+
+import { useEffect, useState } from "preact/hooks";
+import { RowView } from "./row";
+import { matches, type Row, type Tasks } from "./tasks";
+
+const PAGE = 50;
+
+interface ListProps {
+  tasks: Tasks;
+  go: (row: Row) => unknown;
+}
+
+function byNotebook(rows: Row[]): [string | null, Row[]][] {
+  const names = [...new Set(rows.map(({ notebook }) => notebook))];
+  return names.map((name) => [name, rows.filter(({ notebook }) => notebook === name)]);
+}
+
+export function List({ tasks, go }: ListProps) {
+  const [{ text, pages }, setQuery] = useState({ text: "", pages: 1 });
+  const [problem, setProblem] = useState("");
+  const search = text.trim();
+  const connection = tasks.connection.value;
+  useEffect(() => {
+    if (connection !== "live") return;
+    // One more than is shown, to learn whether there are more.
+    tasks.load(search, PAGE + 1, (pages - 1) * PAGE).then(
+      () => setProblem(""),
+      (error: unknown) => setProblem((error as Error).message),
+    );
+  }, [search, pages, connection]);
+
+  const found = tasks.rows.value.filter((row) => matches(row, search));
+  // However old a task is, it is on show while its run is in progress.
+  const shown = found.filter((row, at) => at < pages * PAGE || !row.outcome);
+  const note = connection === "lost" ? "The server cannot be reached. Reconnecting…" : problem;
+  return (
+    <>
+      <input
+        type="search"
+        aria-label="Search tasks"
+        placeholder="Search tasks"
+        value={text}
+        onInput={({ currentTarget }) => setQuery({ text: currentTarget.value, pages: 1 })}
+      />
+      {note && <p role="status">{note}</p>}
+      <div class="xa-panel-body">
+        {byNotebook(shown).map(([name, rows]) => (
+          <details key={name ?? ""} open>
+            <summary title={name ?? undefined}>{name ?? "No notebook"}</summary>
+            <ul>
+              {rows.map((row) => (
+                <RowView key={row.task_id} row={row} go={() => go(row)} />
+              ))}
+            </ul>
+          </details>
+        ))}
+        {found.length > shown.length && (
+          <button
+            type="button"
+            class="xa-older"
+            onClick={() => setQuery({ text, pages: pages + 1 })}
+          >
+            Show older tasks
+          </button>
+        )}
+        {!found.length && connection === "live" && (
+          <p>{search ? "No task matches." : "No tasks yet. Start one in a cell, with %%xagent."}</p>
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,69 @@
+/** Puts the agent panel in the sidebar, with all else that follows the listing of tasks. */
+
+import { ILayoutRestorer, type JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { ICommandPalette } from "@jupyterlab/apputils";
+import { INotebookTracker } from "@jupyterlab/notebook";
+import { LabIcon } from "@jupyterlab/ui-components";
+import { Widget } from "@lumino/widgets";
+import { render } from "preact";
+import { addStylesheet } from "../hosts/stylesheet";
+import { addControls } from "./control";
+import { markTabs } from "./dots";
+import { Notices } from "./notices";
+import { Panel } from "./panel";
+import { Places } from "./places";
+import { Tasks } from "./tasks";
+
+const COMMAND = "xagent:show-tasks";
+const TITLE = "Agent Tasks";
+// JupyterLab's themes colour what has the class `jp-icon3`.
+const ICON = `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24">
+  <path class="jp-icon3" fill="#616161" d="M10 5l2.3 6.2 6.2 2.3-6.2 2.3L10 22l-2.3-6.2-6.2-2.3
+    6.2-2.3zM18.5 2l1.1 2.9L22.5 6l-2.9 1.1L18.5 10l-1.1-2.9L14.5 6l2.9-1.1z"/>
+</svg>`;
+
+export const panel: JupyterFrontEndPlugin<void> = {
+  id: "xagent-jupyter:panel",
+  description: "Lists the agent's tasks, marks those in progress, and tells when one needs you.",
+  autoStart: true,
+  requires: [INotebookTracker],
+  optional: [ICommandPalette, ILayoutRestorer],
+  activate(
+    app,
+    notebooks: INotebookTracker,
+    palette: ICommandPalette | null,
+    restorer: ILayoutRestorer | null,
+  ) {
+    const { commands, shell } = app;
+    const sidebar = new Widget();
+    sidebar.id = "xagent-panel";
+    sidebar.addClass("xa-panel");
+    sidebar.node.setAttribute("role", "region");
+    sidebar.node.setAttribute("aria-label", TITLE);
+    sidebar.title.caption = TITLE;
+    sidebar.title.icon = new LabIcon({ name: "xagent-jupyter:agent", svgstr: ICON });
+
+    const tasks = new Tasks();
+    const places = new Places(app, notebooks, sidebar);
+    addStylesheet();
+    render(<Panel tasks={tasks} places={places} commands={commands} />, sidebar.node);
+    shell.add(sidebar, "left", { rank: 450 }); // On the right, notifications would cover it.
+    restorer?.add(sidebar, sidebar.id);
+
+    commands.addCommand(COMMAND, {
+      label: `Show ${TITLE}`,
+      describedBy: { args: { type: "object", properties: {} } },
+      execute() {
+        places.opened.value = undefined;
+        shell.activateById(sidebar.id);
+        requestAnimationFrame(() => sidebar.node.querySelector("input")?.focus());
+      },
+    });
+    palette?.addItem({ command: COMMAND, category: "Agent" });
+    addControls(commands, palette, notebooks, tasks);
+    markTabs(tasks, notebooks, sidebar);
+    // Until its notebook is back, every task is out of sight.
+    void app.restored.then(() => new Notices(tasks, places).watch());
+    tasks.listen();
+  },
+};

@@ -1,0 +1,91 @@
+/** The server's listing of tasks, as far as the page has needed it, kept current by the feed. */
+
+import { computed, signal } from "@preact/signals";
+import { connect, get } from "../link/server";
+import { FIRST_RETRY_MS, LAST_RETRY_MS } from "../link/socket";
+import type { Outcome, State } from "../model/view";
+
+export interface Row {
+  task_id: string;
+  state: State;
+  outcome: Outcome | null;
+  notebook: string | null;
+  cell_id: string | null;
+  prompt: string;
+  created: number;
+  turn: number;
+  done: number;
+  total: number;
+}
+
+/** How many of the newest tasks are looked through for runs in progress: the server's limit. */
+const RECENT = 1000;
+
+export class Tasks {
+  private readonly known = signal(new Map<string, Row>());
+  /** Those that the feed has spoken of. Its word is newer than a listing's that was under way. */
+  private heard = new Set<string>();
+
+  readonly connection = signal<"connecting" | "live" | "lost">("connecting");
+  /** Newest first. A task that has yet to be given its prompt is left out. */
+  readonly rows = computed(() =>
+    [...this.known.value.values()].filter(({ turn }) => turn).sort((a, b) => b.created - a.created),
+  );
+  /** Those with a run that has not ended, though it may be paused. */
+  readonly live = computed(() => this.rows.value.filter(({ outcome }) => !outcome));
+
+  row(id: string): Row | undefined {
+    return this.known.value.get(id);
+  }
+
+  /** Make sure that a page of a search is among the rows. */
+  async load(search: string, limit: number, offset: number): Promise<void> {
+    const rows = await list(`search=${encodeURIComponent(search)}&limit=${limit}&offset=${offset}`);
+    this.put(rows.filter(({ task_id }) => !this.heard.has(task_id)));
+  }
+
+  listen(delay = FIRST_RETRY_MS): void {
+    const socket = connect("feed");
+    socket.onopen = async () => {
+      this.heard = new Set();
+      const rows = await list(`limit=${RECENT}`).catch(() => socket.close());
+      if (!rows || socket.readyState !== WebSocket.OPEN) return;
+      const unheard = (id: string) => !this.heard.has(id);
+      const listed = rows.filter(({ task_id }) => unheard(task_id));
+      this.put(listed, [...this.known.peek().keys()].filter(unheard));
+      this.connection.value = "live";
+      delay = FIRST_RETRY_MS;
+    };
+    socket.onmessage = ({ data }: MessageEvent<string>) => {
+      const { tasks, deleted } = JSON.parse(data) as { tasks: Row[]; deleted: string[] };
+      for (const id of [...tasks.map(({ task_id }) => task_id), ...deleted]) this.heard.add(id);
+      this.put(tasks, deleted);
+    };
+    socket.onclose = () => {
+      this.connection.value = "lost";
+      setTimeout(() => this.listen(Math.min(delay * 2, LAST_RETRY_MS)), delay);
+    };
+  }
+
+  private put(rows: Row[], dropped: string[] = []): void {
+    const known = new Map(this.known.peek());
+    for (const id of dropped) known.delete(id);
+    for (const row of rows) known.set(row.task_id, row);
+    this.known.value = known;
+  }
+}
+
+async function list(query: string): Promise<Row[]> {
+  return (await get<{ tasks: Row[] }>(`tasks?${query}`)).tasks;
+}
+
+/** As the server searches. */
+export function matches({ prompt, notebook }: Row, search: string): boolean {
+  return `${prompt} ${notebook ?? ""}`.toLowerCase().includes(search.toLowerCase());
+}
+
+/** The start of a prompt, to name its task in a sentence. */
+export function quoted({ prompt }: Row): string {
+  const line = prompt.trim().replace(/\s+/g, " ");
+  return `“${line.replace(/^(.{50}).+/u, "$1…")}”`;
+}
