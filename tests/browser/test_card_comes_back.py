@@ -1,0 +1,129 @@
+"""Whatever happens to the page, the kernel or the server, the task keeps its card."""
+
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+from support.scripted import Gate, python, say
+from support.server import Server, until
+
+from .lab import ARGUMENTS, HELD, RECORD, Lab
+
+COLLABORATION = "jupyter-collaboration==5.0.4"
+
+
+@pytest.fixture
+def collaboration():
+    """Variables that switch it on. In the environment itself, it would be on for every test."""
+    folder = Path(sys.prefix, "extras", COLLABORATION)
+    if not (folder / "ready").exists():
+        install = ["pip", "install", "-qq", "--no-compile", "--prefix", folder, COLLABORATION]
+        subprocess.run([sys.executable, "-m", *install], check=True)
+        (folder / "ready").touch()
+    return {
+        "PYTHONPATH": sysconfig.get_path("purelib", vars={"base": folder}),
+        "JUPYTER_PATH": str(folder / "share/jupyter"),
+        "JUPYTER_CONFIG_PATH": str(folder / "etc/jupyter"),
+    }
+
+
+def test_a_renamed_notebook_that_was_never_saved_is_reloaded_mid_stream(lab, model):
+    gate = Gate()
+    model.script(say("Half way", gate=gate))
+    lab.create("%load_ext xagent_jupyter", "%xagent Work.")
+    lab.notebook("context.save = async () => {}")
+    card = lab.run_all()
+    card.shows("Half way")
+    lab.path = lab.path.with_stem(f"renamed {lab.path.stem}")
+    lab.notebook(f"context.rename('{lab.path.name}')")
+    assert RECORD not in lab.path.read_text()
+
+    lab.reload()
+    card.shows("Half way")
+    card.becomes("Running")
+    gate.open()
+    card.becomes("Completed")
+    lab.saved("completed")
+
+
+def test_a_cell_that_is_run_again_stops_its_task_and_shows_the_new_one(lab, model):
+    model.script(python("old = 1"), python("new = 1"), say("Finished."))
+    card = lab.run("%xagent Work.")
+    expect(card.approvals).to_contain_text("old = 1")
+    old = lab.server.tasks()[0]
+    card.press("Run in background")
+    lab.run_all()
+
+    expect(card.approvals).to_contain_text("new = 1")
+    assert old.until(lambda detail: detail["outcome"])["outcome"] == "stopped"
+    card.press("Allow")
+    card.shows("Finished.")
+    expect(lab.page.locator(".jp-Notebook .xa-card")).to_have_count(1)
+
+
+def test_a_run_that_ends_out_of_a_windowed_notebook_is_saved_and_shown(lab, model):
+    gate = Gate()
+    model.script(say("Half way", gate=gate), say("Again."))
+    lab.create("%load_ext xagent_jupyter", "%xagent Work.", *["\n" * 9] * 60)
+    lab.notebook(
+        "content.notebookConfig = {...panel.content.notebookConfig, windowingMode: 'full'}"
+    )
+    card = lab.run_all()
+    lab.notebook("content.scrollToItem(1)")
+    card.message.fill("A draft")
+    lab.notebook("content.activeCellIndex = 61")
+    lab.notebook("content.scrollToItem(61)")
+    expect(card.root).to_be_hidden()
+    gate.open()
+
+    lab.saved("completed")
+    lab.notebook("content.scrollToItem(1)")
+    card.becomes("Completed")
+    expect(card.message).to_have_value("A draft")
+    card.message.press("Enter")
+    card.shows("Again.")
+
+
+def test_a_task_goes_on_after_a_restart_of_the_kernel_and_of_the_server(lab, model):
+    model.script(python(HELD), python("x = 1"), say("Finished."))
+    card = lab.run("%xagent Work.")
+    card.press("Allow")
+    expect(card.find(".xa-output")).to_have_text("holding")
+
+    lab.notebook("sessionContext.restartKernel()")
+    card.press("Resume")
+    expect(card.approvals).to_contain_text("x = 1")
+    lab.page.wait_for_function("!window.saving")
+
+    lab.server.stop(kill=True)
+    card.shows("connection to the server is lost")
+    lab.server.start()
+    expect(card.find(".xa-lost")).to_have_count(0)
+    lab.reload()
+    until(lambda: lab.notebook("sessionContext.session?.kernel?.status") == "idle")
+    card.press("Allow")
+    card.shows("Finished.")
+
+
+def test_with_collaboration_two_pages_share_a_card(browser, model, tmp_path, collaboration):
+    model.script(python("x = 6 * 7"), say("Finished."), say("Again."))
+    environment = model.environment | collaboration
+    with Server(tmp_path, environment, ARGUMENTS, app="jupyterlab") as server:
+        lab = Lab(browser, server)
+        card = lab.run("%xagent Work.", "print(x)")
+        assert lab.notebook("model.collaborative")
+        expect(card.approvals).to_have_count(1)
+        with lab.second_page() as other:
+            other.card.press("Allow")
+            expect(other.output(2)).to_have_text("42")
+            card.becomes("Completed")
+            other.card.say("More.")
+            card.shows("Again.")
+            for page in lab, other:
+                page.page.wait_for_function("panel.model.cells.get(1).outputs.length === 1")
+        until(lambda: "Again." in lab.saved("completed")["text/html"])
+        assert not lab.errors
+        lab.page.close()
