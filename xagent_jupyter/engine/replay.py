@@ -68,7 +68,7 @@ async def _check(journal: Journal, replay: Replay, run: s.RecordedRun) -> list[e
     await replies.set_scene(journal, main, 10**6)
     now = variables_in(main.scene)
     for name, line in run.told.items():
-        if now.get(name) != line:
+        if not likeness.same_variable(line, now.get(name, "")):
             what = (
                 f"The variable {name} is {'not as it was recorded' if name in now else 'missing'}"
             )

@@ -14,9 +14,10 @@ _TIMING = re.compile(
     re.I,
 )
 _DURATION = re.compile(
-    r"\d[\d.,]*(?:e-?\d+)? ?(?:[nuµμm]?s|secs?|(?:milli)?seconds?|min(?:utes?)?|it/s|s/it|loops?)\b"
+    r"\d[\d.,]*(?:e-?\d+)? ?(?:it/s|s/it|[nuµμm]?s|secs?|(?:milli)?seconds?|min(?:utes?)?|loops?)\b"
     r"|\d+:\d\d(?::\d\d)?(?:\.\d+)?|(?<=[:=] )\d+\.\d+(?:e-?\d+)?$"
 )
+_LABELS = re.compile(r""": ['"][^()]*\)""")
 _NOTEBOOK_SIZE = re.compile(r"(?<=\.ipynb) \d+$", re.M)  # It changes with every save.
 
 
@@ -44,3 +45,9 @@ def same_plots(one: Iterable[Output], other: Iterable[Output]) -> bool:
         [o.look.rpartition(" ") for o in some if isinstance(o, Image)] for some in (one, other)
     ]
     return all(a[0] != b[0] or a[2] == b[2] for a, b in zip(*looks, strict=False))
+
+
+def same_variable(one: str, other: str) -> bool:
+    """Of two lines of a summary. Only some frames have their labels listed, and which ones depends
+    on what else is in the kernel."""
+    return one == other or one == _LABELS.sub(")", other) or other == _LABELS.sub(")", one)

@@ -1,0 +1,33 @@
+import pytest
+
+from xagent_jupyter.protocol.likeness import digest, same_variable
+from xagent_jupyter.protocol.outputs import Plain
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("<Axes at 0x7f3a2c1d9e50>", "<Axes at 0x10b2f4a90>", True),
+        (
+            "CPU times: user 3.1 ms\nWall time: 12 μs",
+            "CPU times: user 0 ns\nWall time: 1.2 s",
+            True,
+        ),
+        ("Fitting took 0.53 seconds", "Fitting took 1.20 seconds", True),
+        ("5/5 [00:01<00:00, 4.2it/s]", "5/5 [00:03<00:00, 1.4s/it]", True),
+        ("Saved to /home/a/book/out.csv", "Saved to /srv/b/out.csv", True),
+        ("Mean lap: 12.3 s", "Mean lap: 12.4 s", False),
+        ("Took 3 s for 10 rows", "Took 3 s for 11 rows", False),
+        ("mask 0xff", "mask 0xfe", False),
+    ],
+)
+def test_only_what_differs_from_run_to_run_is_ignored(one, other, same):
+    digests = digest([Plain(one)], "/home/a/book", ""), digest([Plain(other)], "/srv/b", "")
+    assert (digests[0] == digests[1]) is same
+
+
+def test_labels_count_only_where_both_summaries_list_them():
+    line = "pandas DataFrame, 4 rows × 2 columns: sex (str{}), n (int64)".format
+    assert same_variable(line(": 'f', 'm'"), line(""))
+    assert not same_variable(line(": 'f', 'm'"), line(": 'F', 'M'"))
+    assert not same_variable(line(""), line("").replace("4", "5", 1))
