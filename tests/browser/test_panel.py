@@ -123,8 +123,9 @@ def test_a_task_that_ends_with_its_notebook_closed_is_announced_and_leads_far_do
     gate.open()
 
     notice(lab, "has finished: “Look far down.”").get_by_role("button", name="Show").click()
+    expect(lab.page.locator(".jp-Notebook")).to_be_visible()
+    lab.open()  # It is open already. This gives the test its handle on it.
     expect(lab.page.locator(".jp-Notebook").get_by_text("Found at last.")).to_be_in_viewport()
-    lab.open()
     assert lab.notebook("content.activeCellIndex") == 41
     lab.saved("completed")
 

@@ -8,6 +8,8 @@ import { signal } from "@preact/signals";
 import { MIME_TYPE } from "../model/record";
 import type { Row } from "./tasks";
 
+const SETTLE_MS = 2000;
+
 /** By its outputs, not its id: a cell that was cleared or run again has lost the card. */
 export function hasCard(cell: Cell | null, { task_id }: Row): cell is CodeCell {
   if (!(cell instanceof CodeCell)) return false;
@@ -62,7 +64,12 @@ export class Places {
     content.activeCellIndex = index; // This unfolds the headings above it, too.
     cell.outputHidden = false;
     // What a run asks or answers is at its card's end. A scroll that another overtakes is rejected.
-    await content.scrollToItem(index, "end").catch(() => undefined);
+    const scroll = () => void content.scrollToItem(index, "end").catch(() => undefined);
+    scroll();
+    // A card that was off the page grows once it is drawn, and again once the server has spoken.
+    const sizes = new ResizeObserver(scroll);
+    sizes.observe(cell.node);
+    setTimeout(() => sizes.disconnect(), SETTLE_MS);
   }
 
   private views({ notebook }: Row): NotebookPanel[] {
