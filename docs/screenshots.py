@@ -41,8 +41,6 @@ def main(url: str, folder: Path) -> None:
         photograph(page, folder / "choice")
         embedded.click()
         began = time.monotonic()
-        card.get_by_role("progressbar").wait_for()
-        card.screenshot(path=folder / "fetching.png")
 
         allow = card.get_by_role("button", name="Allow", exact=True)
         ended = card.locator(".xa-status").get_by_text("Completed")
@@ -52,6 +50,10 @@ def main(url: str, folder: Path) -> None:
             allow.click()
             allow.wait_for(state="detached")
         photograph(page, folder / "quickstart")
+        page.set_viewport_size({"width": 1200, "height": 900})
+        command(page, "xagent:show-tasks")
+        card.scroll_into_view_if_needed()
+        page.screenshot(path=folder / "panel.png")
         print(f"{time.monotonic() - began:.0f} s:", card.inner_text())
         print(page.locator(".jp-OutputArea-executeResult").nth(1).inner_text())
 

@@ -175,6 +175,7 @@ def test_with_a_private_server_the_card_works_through_the_kernel(lab, model):
     no_server = """import os
 from xagent_jupyter.protocol.link import VARIABLE
 del os.environ[VARIABLE], os.environ["JPY_SESSION_NAME"]
+os.environ["JUPYTER_RUNTIME_DIR"] += "-private"
 os.environ["XAGENT_DATA_DIR"] += "-private\""""
     card = lab.run(no_server, "%xagent Work.")
 

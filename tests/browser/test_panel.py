@@ -186,10 +186,9 @@ def test_a_new_agent_cell_loads_the_magic_completes_its_options_and_is_not_colou
     lab.page.keyboard.press("ControlOrMeta+Home")
     lab.page.keyboard.press("End")
     lab.page.keyboard.type(" --backg")
-    # JupyterLab gives up on a completion after a second, and Jedi's first takes longer.
-    plain = "{code: '%config IPCompleter.use_jedi = False', silent: true}"
+    # Completion is the kernel's, so the extension has to be loaded there by now.
     lab.notebook("sessionContext.ready")
-    lab.notebook(f"sessionContext.session.kernel.requestExecute({plain}).done")
+    lab.notebook("sessionContext.session.kernel.requestExecute({code: '', silent: true}).done")
     lab.page.keyboard.press("Tab")
     lab.page.locator(".jp-Completer-item").filter(has_text="--background").click()
     expect(editor).to_contain_text("%%xagent --background")

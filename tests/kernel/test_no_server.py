@@ -107,7 +107,7 @@ def test_the_example_notebooks_pass_nbval(model, environment, tmp_path):
     config = tmp_path / "home" / ".jupyter" / "jupyter_server_config.py"
     config.parent.mkdir()
     config.write_text("c.XAgent.approval_mode = 'auto'")
-    code = python("mass = df.groupby('species').body_mass_g.mean()")
+    code = python("mass = counts = df.groupby('species').size()")
     model.respond = lambda request: say("Gentoo.") if request.results else code
     command = [sys.executable, "-m", "pytest", "--nbval-lax", "-p", "no:cacheprovider", NOTEBOOKS]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)

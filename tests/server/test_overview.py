@@ -11,7 +11,7 @@ def test_the_feed_has_each_change_to_a_tasks_row(model, server):
     task = server.task("A Needle_50% here")
     rows = (row for frame in frames for row in frame["tasks"])
     row = next(row for row in rows if row["state"] == "waiting_for_user")
-    assert (row["task_id"], row["done"], row["total"]) == (task.id, 1, 2)
+    assert (row["task_id"], row["done"], row["total"], row["waits"]) == (task.id, 1, 2, 1)
     for search, found in ("needle_50%", [row]), ("needle%here", []):
         assert server.json("GET", "api/chat/tasks", params={"search": search})["tasks"] == found
     assert server.http.delete(task.path).status_code == 409

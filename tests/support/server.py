@@ -16,6 +16,11 @@ import websocket
 
 TOKEN = "jupyter-token-0123456789abcdef"
 _INHERITED = ("PATH", "LANG", "SYSTEMROOT", "SSL_CERT_FILE", "HF_", "COVERAGE_")
+# `python -m`, without the seconds that jsonschema spends on an optional parser that nothing uses.
+_LAUNCH = (
+    "import runpy, sys; sys.modules['rfc3987_syntax'] = None; sys.path.remove('');"
+    "runpy.run_module({app!r}, run_name='__main__', alter_sys=True)"
+)
 
 
 def until(condition, timeout=60):
@@ -58,7 +63,7 @@ class Server:
         self.environment = clean_environment(self.folder / "home") | (environment or {})
         self.environment.setdefault("JUPYTER_RUNTIME_DIR", str(self.folder / "runtime"))
         self.data = Path(self.environment["XAGENT_DATA_DIR"])
-        self.command = [python or sys.executable, "-m", app, *arguments]
+        self.command = [python or sys.executable, "-c", _LAUNCH.format(app=app), *arguments]
         self.port = 0
         self.start()
 

@@ -3,6 +3,7 @@ from support.commands import ended, gate, started
 from support.scripted import KEY, Gate, call, say
 from support.server import until
 
+from xagent_jupyter.protocol.secrets import MASK
 from xagent_jupyter.tools.processes import TAIL_CHARACTERS
 
 READ = call("read_process", id="p1")
@@ -85,7 +86,7 @@ def test_the_tail_is_bounded_and_masked_even_if_a_secret_comes_in_pieces(start, 
     held.open()
     task.wait("completed")
     told = model.requests[-1].results[1]
-    assert told.startswith(f"[… {200_008 - TAIL_CHARACTERS:,} characters left out …]")
+    assert told.startswith(f"[… {200_000 + len(MASK) - TAIL_CHARACTERS:,} characters left out …]")
     assert "y\n[masked secret]\n[p1 exited with code 0.]" in told
 
 

@@ -3,20 +3,29 @@
 import re
 from typing import Any
 
-from IPython.core.error import TryNext
-
 from . import options
 
+_LINE = re.compile(r"\s*%%?xagent\s+(.*)")
 
-def complete(shell: Any, event: Any) -> list[str]:
-    typed = re.sub(r"^\s*%%?xagent\s*", "", event.text_until_cursor)
-    before, _, word = typed.rpartition(" ")
+
+def complete(context: Any) -> dict[str, Any]:
+    # Not at the top: loading the completer is IPython's cost to pay, when Tab is first pressed.
+    from IPython.core.completer import SimpleCompletion
+
+    typed = _LINE.fullmatch(context.text_until_cursor)
+    before, _, word = (typed[1] if typed else "").rpartition(" ")
     words, prompt = options.split_line(before)
-    last = words[-1] if words else ""
-    if prompt or last == "--attach":
-        raise TryNext  # Variables and files are IPython's to complete.
-    if last in options.VALUED:
-        return [value for value in options.VALUED[last] if value.startswith(word)]
-    if not word.startswith("-"):
-        raise TryNext
-    return [name for name in (*options.VALUED, *options.SWITCHES) if name.startswith(word)]
+    if words and words[-1] in options.VALUED:
+        offers = options.VALUED[words[-1]]
+    else:
+        offers = [*options.VALUED, *options.SWITCHES] if word.startswith("-") else []
+    found = [offer for offer in offers if offer.startswith(word)] if typed and not prompt else []
+    return {
+        "completions": [SimpleCompletion(offer, type="param") for offer in found],
+        "matched_fragment": word,
+        "suppress": bool(found),  # Otherwise variables and files are IPython's to complete.
+    }
+
+
+complete.matcher_api_version = 2  # type: ignore[attr-defined]
+complete.matcher_priority = 100  # type: ignore[attr-defined]

@@ -44,5 +44,5 @@ def register(shell: InteractiveShell) -> None:
     if syntax.cell_prompt not in transformers.cleanup_transforms:
         transformers.cleanup_transforms.insert(0, syntax.cell_prompt)
         transformers.token_transformers.append(syntax.LinePrompt)
-        shell.set_hook("complete_command", completion.complete, re_key=r"\s*%%?xagent\b")
+        shell.Completer.custom_matchers.append(completion.complete)
     cells.remember(shell)

@@ -118,6 +118,7 @@ paths:
                         turn: { type: integer }
                         done: { type: integer, description: Of the plan's steps or the checklist. }
                         total: { type: integer }
+                        waits: { type: integer, description: Open approvals and questions. }
                         created: { type: number, description: Seconds since 1970. }
         default: { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}:

@@ -23,7 +23,7 @@ MIGRATIONS = [
         """CREATE TABLE tasks (
             key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created REAL NOT NULL,
             owner TEXT, state TEXT, outcome TEXT, notebook TEXT, cell_id TEXT, prompt TEXT,
-            turn INTEGER, done INTEGER, total INTEGER
+            turn INTEGER, done INTEGER, total INTEGER, waits INTEGER
         )""",
         "CREATE INDEX tasks_by_owner ON tasks (owner) WHERE owner IS NOT NULL",
         "CREATE INDEX tasks_by_notebook ON tasks (notebook)",
@@ -33,13 +33,19 @@ MIGRATIONS = [
         )""",
     ),
 ]
+_LISTED = (
+    *(e.Created, e.Moved, e.TurnStarted, e.StatusChanged, e.Listed, e.Planned, e.StepEnded),
+    *(e.CallReviewed, e.Decided, e.Asked, e.Answered),
+)
 _KEY = "(SELECT key FROM tasks WHERE id = ?)"
 _decode = msgspec.json.Decoder(Event).decode
 
 
 def changes_listing(events: Sequence[Event]) -> bool:
-    kinds = e.Created, e.Moved, e.TurnStarted, e.StatusChanged, e.Listed, e.Planned, e.StepEnded
-    return any(isinstance(event, kinds) for event in events)
+    return any(
+        isinstance(event, _LISTED) or (isinstance(event, e.CallProposed) and event.review.asks)
+        for event in events
+    )
 
 
 class Log:
@@ -95,7 +101,7 @@ class Log:
         )
         self._db.execute(
             "UPDATE tasks SET owner = ?, state = ?, outcome = ?, notebook = ?, cell_id = ?,"
-            " prompt = ?, turn = ?, done = ?, total = ? WHERE id = ?",
+            " prompt = ?, turn = ?, done = ?, total = ?, waits = ? WHERE id = ?",
             (
                 self.owner if task.active or task.transition else None,
                 task.state,
@@ -106,6 +112,7 @@ class Log:
                 task.turn,
                 sum(progress),
                 len(progress),
+                len(task.approvals) + len(task.questions),
                 task.id,
             ),
         )
@@ -155,7 +162,7 @@ class Log:
             tests["instr(lower(prompt || ' ' || ifnull(notebook, '')), lower(?))"] = search
         rows = self._db.execute(
             "SELECT id AS task_id, state, outcome, notebook, cell_id, prompt, created, turn, done,"
-            f" total FROM tasks WHERE {' AND '.join(tests) or 1}"
+            f" total, waits FROM tasks WHERE {' AND '.join(tests) or 1}"
             " ORDER BY key DESC LIMIT ? OFFSET ?",
             (*tests.values(), limit, offset),
         )

@@ -4,10 +4,10 @@ import type { INotebookTracker } from "@jupyterlab/notebook";
 import type { Widget } from "@lumino/widgets";
 import { effect } from "@preact/signals";
 import { isActive } from "../model/view";
-import type { Row, Tasks } from "./tasks";
+import { needsUser, type Row, type Tasks } from "./tasks";
 
 export function dotFor(rows: Row[]): "waiting" | "working" | "" {
-  if (rows.some(({ state }) => state === "waiting_for_user")) return "waiting";
+  if (rows.some(needsUser)) return "waiting";
   return rows.some(isActive) ? "working" : "";
 }
 

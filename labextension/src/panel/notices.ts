@@ -4,7 +4,7 @@ import { Notification } from "@jupyterlab/apputils";
 import { effect } from "@preact/signals";
 import { isActive } from "../model/view";
 import type { Places } from "./places";
-import { quoted, type Row, type Tasks } from "./tasks";
+import { needsUser, quoted, type Row, type Tasks } from "./tasks";
 
 const NEWS = {
   waiting: ["needs you", "warning"],
@@ -24,7 +24,7 @@ interface Notice {
 }
 
 function newsOf(row?: Row): Notice["news"] | undefined {
-  if (row?.state === "waiting_for_user") return "waiting";
+  if (needsUser(row)) return "waiting";
   // Whoever stopped a task knows that it has ended.
   if (!row || isActive(row) || row.outcome === "stopped") return undefined;
   return row.outcome ?? "paused";

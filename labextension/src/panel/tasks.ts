@@ -16,6 +16,12 @@ export interface Row {
   turn: number;
   done: number;
   total: number;
+  waits: number;
+}
+
+/** In Think, one step can wait for the user while another works. */
+export function needsUser(row?: Row): boolean {
+  return row?.state === "waiting_for_user" || (row?.state === "running" && row.waits > 0);
 }
 
 /** How many of the newest tasks are looked through for runs in progress: the server's limit. */
