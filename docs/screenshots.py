@@ -33,6 +33,7 @@ def main(url: str, folder: Path) -> None:
         page.set_default_timeout(900_000)
         page.goto(url)
         page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
+        page.add_style_tag(content=".Toastify { display: none }")  # JupyterLab's own news.
         command(page, "notebook:run-all-cells")
 
         card = page.locator(".xa-card")

@@ -8,6 +8,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Coroutine
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..protocol.outputs import Plain
 from . import functions, snapshots, variables
 from .capture import Capture, patched
 from .changes import Changes
+from .interrupts import exposed
 
 _numbers = count(1)
 _USERS_CODE = re.compile(r"<agent-|<ipython-input-|ipykernel_\d")
@@ -67,9 +69,9 @@ def _attempt(
     try:
         # `exit()` would end the kernel, and the user's variables with it.
         with shell.builtin_trap, patched(shell, "ask_exit", sys.exit):
-            value = evaluate()
+            value = exposed(evaluate)
             if value is not None and not _is_drawing(value):
-                capture.display(value)
+                exposed(partial(capture.display, value))
     except SystemExit as leaving:
         problem = f"The code exited with {leaving.code!r}." if leaving.code else None
     except BaseException as error:
@@ -86,7 +88,7 @@ def inspect_variable(shell: InteractiveShell, capture: Capture, name: str) -> Re
         names = ", ".join(list(found)[-50:]) or "none"
         capture.add(Plain(f"There is no variable {name}. The variables are: {names}.", "error"))
         return Result(failed=True)
-    for part in variables.inspect(name, found[name]):
+    for part in exposed(partial(variables.inspect, name, found[name])):
         if isinstance(part, str):
             capture.add(Plain(part, "value"))
         else:
@@ -168,7 +170,9 @@ def _show_figures(shell: InteractiveShell, capture: Capture, old: set[int]) -> N
         figure = pyplot.figure(number)
         try:
             if figure.axes:
-                capture.display(figure)
+                exposed(partial(capture.display, figure))
+        except KeyboardInterrupt:
+            continue
         except Exception as error:
             capture.add(Plain(f"The plot could not be drawn: {error}\n", "stderr"))
         finally:

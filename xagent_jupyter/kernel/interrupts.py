@@ -3,29 +3,45 @@
 import signal
 import subprocess
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 from .capture import patched
+
+
+T = TypeVar("T")
+
+_signals = 0  # During the present job.
+
+
+def exposed(work: Callable[[], T]) -> T:
+    """Only under this does an interrupt raise. Our own set-up and clean-up always finish."""
+    if _signals:
+        raise KeyboardInterrupt
+    return work()
 
 
 @contextmanager
 def noticing(tell: Callable[[], None]) -> Iterator[None]:
     """`tell` hears of an interrupt before the code does, which may catch it."""
+    global _signals
     children: list[subprocess.Popen[Any]] = []
-    start, tracer, signals = subprocess.Popen.__init__, sys.gettrace(), 0
+    start, tracer, _signals = subprocess.Popen.__init__, sys.gettrace(), 0
 
     def remember(child: "subprocess.Popen[Any]", *arguments: Any, **options: Any) -> None:
         start(child, *arguments, **options)
         children[:] = [*(old for old in children if old.returncode is None), child]
 
     def interrupted(number: int, frame: FrameType | None) -> None:
-        nonlocal signals
-        signals += 1
+        global _signals
+        _signals += 1
         tell()
-        if signals > 1:  # The first one leaves the code's own clean-up alone.
+        if not any(caller.f_code is exposed.__code__ for caller, _ in traceback.walk_stack(frame)):
+            return
+        if _signals > 1:  # The first one leaves the code's own clean-up alone.
             _raise_at_next_line(frame)
         raise KeyboardInterrupt
 
@@ -35,7 +51,7 @@ def noticing(tell: Callable[[], None]) -> Iterator[None]:
             yield
     finally:
         signal.signal(signal.SIGINT, previous)
-        if signals:
+        if _signals:
             sys.settrace(tracer)
             _end(children)
 

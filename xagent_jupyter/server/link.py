@@ -79,7 +79,8 @@ class Link:
 
     async def _interrupt(self, number: int, job: Job) -> None:
         job.interrupted = True
-        self._send({"type": "interrupt", "job": number})
+        if not job.by_user:  # The code has had theirs, and gets a moment to clean up.
+            self._send({"type": "interrupt", "job": number})
         for _ in range(SIGNALS):
             if (await asyncio.wait([job.result], timeout=SIGNAL_SECONDS))[0]:
                 return
