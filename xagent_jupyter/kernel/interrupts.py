@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 
 from .capture import patched
 
-
 T = TypeVar("T")
 
 _signals = 0  # During the present job.
