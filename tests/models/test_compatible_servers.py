@@ -6,7 +6,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.scripted import NAME, Reply, chunk, fail, say
+from support.scripted import NAME, Gate, Reply, chunk, fail, say
 
 from xagent_jupyter.models import failures
 from xagent_jupyter.models.chat_stream import Assembly, _Delta
@@ -146,3 +146,11 @@ def test_a_signature_and_reasoning_go_back_also_after_a_restart(model, start_ser
     task.say("And you?")
     task.wait("completed")
     assert "c2lnbmVk" not in str(model.requests[2])
+
+
+def test_a_server_that_keeps_the_stream_open_after_its_end_holds_nothing_up(model):
+    def lingering():
+        yield from (chunk({"content": "Hi."}), DONE)
+        model.hold(Gate())
+
+    assert complete(model, Reply(raw=lingering())).parts[0].text == "Hi."

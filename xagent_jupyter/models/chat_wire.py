@@ -5,8 +5,10 @@ because these servers bend the format, and because the SDK's walk over the whole
 most of the time between two requests.
 """
 
+import asyncio
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import httpx2
@@ -95,12 +97,17 @@ class ChatWire:
             if not whole.lstrip().startswith(b"data:"):
                 assembly.add(self._chunk(whole))
                 return True
-        rest, ended = b"", False
+        rest, pieces = b"", response.aiter_bytes()
         # Not by lines of text, which would also break at separators inside a JSON string.
-        async for data in response.aiter_bytes():
+        async for data in pieces:
             *lines, rest = (rest + data).split(b"\n")
-            ended |= self._take(lines, assembly)
-        return self._take([rest], assembly) or ended
+            if self._take(lines, assembly):
+                # Reading to the end lets the connection be used again, if the server ends it.
+                with suppress(TimeoutError, httpx2.HTTPError):
+                    async with asyncio.timeout(0.1):
+                        await anext(pieces, None)
+                return True
+        return self._take([rest], assembly)
 
     def _take(self, lines: list[bytes], assembly: Assembly) -> bool:
         for line in lines:
