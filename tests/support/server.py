@@ -249,7 +249,7 @@ class Kernel:
     def agent(self, code, **how):
         """Submit a cell that starts a task. Returns the cell and the task."""
         cell = self.submit(code, **how)
-        self.receive_until(lambda: cell.record or cell.status)
+        self.receive_until(lambda: cell.record or (cell.status and cell.idle))
         assert cell.record, cell.error
         return cell, Task(self.server, cell.record["head"]["task_id"])
 
