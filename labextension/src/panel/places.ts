@@ -8,7 +8,7 @@ import { signal } from "@preact/signals";
 import { MIME_TYPE } from "../model/record";
 import type { Row } from "./tasks";
 
-const SETTLE_MS = 2000;
+const SETTLE_MS = 10_000;
 
 /** By its outputs, not its id: a cell that was cleared or run again has lost the card. */
 export function hasCard(cell: Cell | null, { task_id }: Row): cell is CodeCell {
@@ -69,7 +69,16 @@ export class Places {
     // A card that was off the page grows once it is drawn, and again once the server has spoken.
     const sizes = new ResizeObserver(scroll);
     sizes.observe(cell.node);
-    setTimeout(() => sizes.disconnect(), SETTLE_MS);
+    // So do the cells above it, as the notebook measures them.
+    const cells = content.node.querySelector(".jp-WindowedPanel-inner");
+    if (cells) sizes.observe(cells);
+    const stop = () => sizes.disconnect();
+    const listening = { capture: true, once: true, passive: true };
+    for (const type of ["wheel", "pointerdown", "keydown"]) {
+      document.addEventListener(type, stop, listening);
+    }
+    panel.disposed.connect(stop);
+    setTimeout(stop, SETTLE_MS);
   }
 
   private views({ notebook }: Row): NotebookPanel[] {
