@@ -13,6 +13,8 @@ from xagent_jupyter.protocol.outputs import Plain
             "CPU times: user 0 ns\nWall time: 1.2 s",
             True,
         ),
+        ("Wall time: 1e+03 μs", "Wall time: 12 μs", True),
+        ("Wall time: 1min 1s", "Wall time: 59 s", True),
         ("Fitting took 0.53 seconds", "Fitting took 1.20 seconds", True),
         ("5/5 [00:01<00:00, 4.2it/s]", "5/5 [00:03<00:00, 1.4s/it]", True),
         ("Saved to /home/a/book/out.csv", "Saved to /srv/b/out.csv", True),

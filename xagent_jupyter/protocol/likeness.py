@@ -14,7 +14,9 @@ _TIMING = re.compile(
     re.I,
 )
 _DURATION = re.compile(
-    r"\d[\d.,]*(?:e-?\d+)? ?(?:it/s|s/it|[nuµμm]?s|secs?|(?:milli)?seconds?|min(?:utes?)?|loops?)\b"
+    r"(?:\d+(?:d|h|min) (?=\d))*"  # As in 1h 2min 3s.
+    r"\d[\d.,]*(?:e[-+]?\d+)? ?"
+    r"(?:it/s|s/it|[nuµμm]?s|secs?|(?:milli)?seconds?|min(?:utes?)?|loops?)\b"
     r"|\d+:\d\d(?::\d\d)?(?:\.\d+)?|(?<=[:=] )\d+\.\d+(?:e-?\d+)?$"
 )
 _LABELS = re.compile(r""": ['"][^()]*\)""")
