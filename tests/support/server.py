@@ -54,7 +54,6 @@ class Server:
         environment=None,
         arguments=(),
         app="jupyter_server",
-        python=None,
         ready="xagent",
     ):
         self.ready = ready  # The runtime file that says so.
@@ -63,7 +62,7 @@ class Server:
         self.environment = clean_environment(self.folder / "home") | (environment or {})
         self.environment.setdefault("JUPYTER_RUNTIME_DIR", str(self.folder / "runtime"))
         self.data = Path(self.environment["XAGENT_DATA_DIR"])
-        self.command = [python or sys.executable, "-c", _LAUNCH.format(app=app), *arguments]
+        self.command = [sys.executable, "-c", _LAUNCH.format(app=app), *arguments]
         self.port = 0
         self.start()
 

@@ -200,7 +200,7 @@ class CallContext:
                 return False
             self.record(e.CallStarted(call.id))
             if self.journal.fault:  # After a crash, nobody would know that it had run.
-                self.record(e.CallEnded(call.id, "not_run", [Plain(prompts.NOT_RUN, "value")]))
+                self.record(moves.not_run(call.id))
         return call.open
 
     def show(self, *outputs: Output) -> None:

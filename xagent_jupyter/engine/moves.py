@@ -156,10 +156,14 @@ def fail(task: Task, lane: Lane, reason: str, outcome: Outcome = "incomplete") -
     return [e.StepEnded(lane.number, reason, retry), e.Noted(lane.number, prompts.retry(reason))]
 
 
+def not_run(call_id: str) -> e.CallEnded:
+    return e.CallEnded(call_id, "not_run", [Plain(prompts.NOT_RUN, "value")])
+
+
 def abandon(call: Call) -> e.CallEnded:
     """The result of a call that will not finish. Providers insist that each has one."""
     if call.started is None:
-        return e.CallEnded(call.id, "not_run", [Plain(prompts.NOT_RUN, "value")])
+        return not_run(call.id)
     return e.CallEnded(call.id, "interrupted", [*call.outputs, Plain(prompts.INTERRUPTED, "value")])
 
 

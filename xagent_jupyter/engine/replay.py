@@ -128,7 +128,7 @@ async def _say(journal: Journal, replay: Replay, beat: s.Say) -> list[e.Event]:
     parts: list[Part] = [Text(beat.text)] if beat.text else []
     parts += (_part(journal, replay, call) for call in beat.calls)
     events += [e.Requested(lane, beat.model, WINDOW), e.Replied(lane, parts)]
-    ids = [f"c{len(task.calls) + n}" for n in range(1, len(beat.calls) + 1)]
+    ids = task.next_call_ids(len(beat.calls))
     # Each is reviewed, and held to the policy, when its turn comes.
     for name, call in zip(ids, beat.calls, strict=True):
         events.append(e.CallProposed(lane, name, e.Review(call.title, call.shown)))

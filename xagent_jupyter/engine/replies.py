@@ -21,7 +21,6 @@ from ..protocol.chat import (
     Unavailable,
 )
 from ..protocol.events import MAIN
-from ..protocol.outputs import Plain
 from ..protocol.secrets import MaskedStream
 from ..protocol.task import Lane, Reply, Task
 from . import calls, moves, prompts
@@ -137,7 +136,7 @@ def _accept(
         partial = e.Replied(lane.number, words, completion.usage, partial=True)
         return [partial, *_unless_ending(task, failure)]
 
-    ids = [f"c{len(task.calls) + n}" for n in range(1, len(reviews) + 1)]
+    ids = task.next_call_ids(len(reviews))
     events: list[e.Event] = [
         e.Replied(lane.number, _with_unique_ids(task, completion.parts, ids), completion.usage)
     ]
@@ -159,7 +158,7 @@ def _accept(
             refusal = f"The work was not done after {settings.max_rounds} rounds."
     events += [e.CallProposed(lane.number, *pair) for pair in zip(ids, reviews, strict=True)]
     if refusal:
-        events += [e.CallEnded(name, "not_run", [Plain(prompts.NOT_RUN, "value")]) for name in ids]
+        events += map(moves.not_run, ids)
         events += _unless_ending(task, moves.fail(task, lane, refusal))
     return events
 

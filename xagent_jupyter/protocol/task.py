@@ -311,6 +311,9 @@ class Task:
     def step(self, number: int) -> Step:
         return self.steps[number - 1]
 
+    def next_call_ids(self, count: int) -> list[str]:
+        return [f"c{len(self.calls) + n}" for n in range(1, count + 1)]
+
     def checklist(self, lane: int) -> list[Item]:
         return self.run.checklist if lane == MAIN else self.step(lane).checklist
 
