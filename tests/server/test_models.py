@@ -8,7 +8,9 @@ NOTEBOOK_KEY = "sk-from-the-notebook-0123456789"
 
 
 def stored(server):
-    return b"".join(path.read_bytes() for path in server.data.rglob("*") if path.is_file())
+    """But for undo's copies of the user's own files, which other tests fill with the key."""
+    paths = (path for path in server.data.rglob("*") if "backups" not in path.parts)
+    return b"".join(path.read_bytes() for path in paths if path.is_file())
 
 
 def test_with_no_model_set_the_card_asks_once_and_nothing_is_sent_before(model, start_server):
@@ -85,8 +87,7 @@ def test_keys_and_the_token_are_masked_wherever_they_turn_up(model, server, kern
     cell = kernel.submit("%xagent --approve auto Go.").wait()
     assert model.requests[1].results == ["[masked secret]\n'[masked secret]'"]
     everything = f"{model.requests} {cell.displays} {cell.error} {stored(server)}"
-    assert KEY not in everything
-    assert TOKEN not in everything
+    assert [secret for secret in (KEY, TOKEN) if secret in everything] == []
 
 
 def test_the_servers_model_is_used_with_its_name_intact(model, start_server):
@@ -137,6 +138,15 @@ def test_a_budget_ends_the_run_ready_to_be_continued(model, server, kernel):
     detail = task.wait("failed")
     assert (detail["outcome"], detail["error"]) == ("incomplete", "The budget of $0.001 is spent.")
     assert detail["usage"]["cost"] == pytest.approx(1000 * 2.5e-6 + 100 * 10e-6)
+    task.send("resume")
+    assert task.wait("completed")["answer"] == "Done."
+
+
+def test_a_token_cap_ends_the_run_ready_to_be_continued(model, kernel):
+    model.script(python("1"), python("2"), say("Done."))  # Each takes 1,100 tokens.
+    cell, task = kernel.agent("%xagent --approve auto --max-tokens 2000 Go.")
+    assert cell.wait().error == "AgentError: Incomplete: The cap of 2,000 tokens is reached."
+    assert len(model.requests) == 2
     task.send("resume")
     assert task.wait("completed")["answer"] == "Done."
 
