@@ -24,6 +24,7 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--model")
     run.add_argument("--attach", action="append", default=[], metavar="PATH")
     run.add_argument("--budget", type=float, metavar="USD")
+    run.add_argument("--max-tokens", type=int, metavar="N")
 
     listing = commands.add_parser("list", help="list tasks, newest first")
     listing.add_argument("search", nargs="?", default="", help="text in the prompt or notebook")

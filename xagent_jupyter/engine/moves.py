@@ -86,13 +86,21 @@ def _next(task: Task, lane: Lane, settings: Settings) -> Move | None:
             return verdict
     elif reply and not lane.unheard:
         return _conclude(task, lane, reply, settings)
-    budget, cost = task.options.budget, task.run.usage.cost
-    if budget and cost is None:
-        reason = f"The price of {task.model} is unknown, so the budget cannot be kept."
+    if reason := _spent(task):
         return [e.Ending("incomplete", reason)]
-    if budget and cost and cost >= budget:
-        return [e.Ending("incomplete", f"The budget of ${budget:g} is spent.")]
     return AskModel()
+
+
+def _spent(task: Task) -> str | None:
+    """Why the run may make no further request."""
+    budget, cap, usage = task.options.budget, task.options.max_tokens, task.run.usage
+    if budget and usage.cost is None:
+        return f"The price of {task.model} is unknown, so the budget cannot be kept."
+    if budget and usage.cost and usage.cost >= budget:
+        return f"The budget of ${budget:g} is spent."
+    if cap and usage.input_tokens + usage.output_tokens >= cap:
+        return f"The cap of {cap:,} tokens is reached."
+    return None
 
 
 def _guard(task: Task, lane: Lane, reply: Reply) -> list[e.Event]:

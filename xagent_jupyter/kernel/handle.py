@@ -167,11 +167,20 @@ def start(
     model: str | None = None,
     attach: Iterable[File] = (),
     budget: float | None = None,
+    max_tokens: int | None = None,
 ) -> Handle:
     """Start a task in this kernel, and return at once."""
     files = [attach] if isinstance(attach, str | os.PathLike) else attach
     with stopping_on_interrupt():
-        return begin(prompt, files, mode=mode, approve=approve, model=model, budget=budget)
+        return begin(
+            prompt,
+            files,
+            mode=mode,
+            approve=approve,
+            model=model,
+            budget=budget,
+            max_tokens=max_tokens,
+        )
 
 
 def begin(

@@ -22,6 +22,7 @@ def xagent(line: str, cell: str = "") -> None:
     --continue                         Add a turn to the last task.
     --attach PATH                      Give it a file. May be repeated.
     --budget USD                       End the run when it has cost this much.
+    --max-tokens N                     End the run when it has read and written this many.
     --out VARIABLE                     Keep the answer's text in a variable.
     --fresh                            Ask the model, even if the cell could be replayed.
     """

@@ -14,6 +14,7 @@ VALUED = {
     "--model": ["local:", "anthropic:", "openai:", "openai-chat:", "google:", "ollama:"],
     "--attach": [],
     "--budget": [],
+    "--max-tokens": [],
     "--out": [],
 }
 SWITCHES = ["--background", "--continue", "--fresh"]
@@ -56,6 +57,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--continue", action="store_true", dest="follow_up")
     parser.add_argument("--attach", action="append", default=[])
     parser.add_argument("--budget", type=float)
+    parser.add_argument("--max-tokens", type=int)
     parser.add_argument("--fresh", action="store_true")
     parser.add_argument("--out", type=_variable)
     return parser.parse_args(words)

@@ -11,6 +11,7 @@ Mode = Literal["auto", "flash", "balanced", "think"]
 Approve = Literal["ask", "auto", "bypass"]
 Delivery = Literal["queue", "steer", "hold"]
 Folder = Annotated[str, Meta(pattern=r"^[^\x00]+$", max_length=1000)]
+Tokens = Annotated[int, Meta(gt=0, le=10**12)]
 Dollars = Annotated[float, Meta(gt=0)]
 
 
@@ -29,6 +30,7 @@ class NewTask(Struct, forbid_unknown_fields=True):
     approve: Approve | None = None
     model: str | None = None
     budget: Dollars | None = None
+    max_tokens: Tokens | None = None
     kernel_id: str | None = None
 
     def __post_init__(self) -> None:
@@ -133,6 +135,7 @@ class Configure(_Command, tag="configure"):
     approve: Approve | UnsetType = UNSET
     model: str | UnsetType = UNSET
     budget: Dollars | UnsetType | None = UNSET
+    max_tokens: Tokens | UnsetType | None = UNSET
     allowed: list[str] | UnsetType = UNSET
 
 

@@ -32,6 +32,7 @@ class Options(Struct, frozen=True):
     approve: Approve = "ask"
     model: str | None = None
     budget: float | None = None
+    max_tokens: int | None = None
     allowed: list[str] = []  # Tools that the user has allowed for the rest of the task.
 
 

@@ -57,7 +57,7 @@ async def begin(service: "Service", asked: Asked, files: list[tuple[str, Path]])
             raise Conflict("The last task is still working. Send it a message from its card.")
         runner.record(e.Moved(here))
     else:
-        runner = await service.create(here, new.mode, new.approve, new.model, new.budget)
+        runner = await service.create(here, new)
         if cell:
             service.stop_tasks_of(here)
     if cell:

@@ -439,6 +439,11 @@ components:
     Approve: { enum: [ask, auto, bypass] }
     Delivery: { enum: [queue, steer, hold], default: queue }
     Budget: { type: [number, "null"], exclusiveMinimum: 0, description: US dollars for each run. }
+    MaxTokens:
+      type: [integer, "null"]
+      minimum: 1
+      maximum: 1000000000000
+      description: Tokens read and written, for each run.
     NewTask:
       type: object
       required: [prompt]
@@ -449,6 +454,7 @@ components:
         approve: { anyOf: [{ $ref: "#/components/schemas/Approve" }, { type: "null" }] }
         model: { type: [string, "null"] }
         budget: { $ref: "#/components/schemas/Budget" }
+        max_tokens: { $ref: "#/components/schemas/MaxTokens" }
         kernel_id: { type: [string, "null"] }
     Command:
       oneOf:
@@ -506,6 +512,7 @@ components:
             model: { type: string }
             allowed: { type: array, items: { type: string }, description: Tools allowed for the task. }
             budget: { $ref: "#/components/schemas/Budget" }
+            max_tokens: { $ref: "#/components/schemas/MaxTokens" }
     Status:
       type: object
       required: [task_id, state, transition, outcome, turn, version]

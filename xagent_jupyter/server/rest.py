@@ -41,7 +41,7 @@ class NewTask(Api):
         if new.kernel_id is not None and new.kernel_id not in kernels.manager:
             raise NotFound(f"There is no kernel {new.kernel_id!r}.")
         origin = Origin("api", new.kernel_id)
-        runner = await self.service.create(origin, new.mode, new.approve, new.model, new.budget)
+        runner = await self.service.create(origin, new)
         runner.command(commands.Message(new.prompt), self.user)
         self.answer({"task_id": runner.task.id})
 

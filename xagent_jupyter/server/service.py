@@ -73,19 +73,13 @@ class Service:
     def working(self) -> list[Task]:
         return [r.task for r in self._active.values() if r.task.state != "waiting_for_user"]
 
-    async def create(
-        self,
-        origin: e.Origin,
-        mode: c.Mode | None,
-        approve: c.Approve | None,
-        model: str | None,
-        budget: float | None,
-    ) -> Runner:
+    async def create(self, origin: e.Origin, new: c.NewTask) -> Runner:
         """A task with no turn yet. Its first message starts it."""
-        if model is not None:
-            await self.check_model(model)
-        self.rules().permit(approve or "ask")
-        options = e.Options(mode or "auto", approve or self.choices.approval_mode(), model, budget)
+        if new.model is not None:
+            await self.check_model(new.model)
+        self.rules().permit(new.approve or "ask")
+        approve = new.approve or self.choices.approval_mode()
+        options = e.Options(new.mode or "auto", approve, new.model, new.budget, new.max_tokens)
         runner = Runner(Task(uuid4().hex), self, self._slots)
         self._runners[runner.task.id] = runner
         self.workspace(runner.task).area("scratch")

@@ -11,7 +11,7 @@ const MAGIC = Decoration.mark({ class: "xa-magic" });
 const PROSE = Decoration.mark({ class: "xa-prose" });
 
 // As in `xagent_jupyter/kernel/options.py`.
-const OPTION = String.raw`--(?:mode|approve|model|attach|budget|out)[ \t]+(?:"[^"\n]*"|'[^'\n]*'|\S+)|--\S*`;
+const OPTION = String.raw`--(?:mode|approve|model|attach|budget|max-tokens|out)[ \t]+(?:"[^"\n]*"|'[^'\n]*'|\S+)|--\S*`;
 /** `%xagent` with no more than options on the first line takes the whole cell too. */
 const CELL = new RegExp(
   String.raw`^(\s*)(%%xagent(?!\S)|%xagent(?=(?:[ \t]+(?:${OPTION}))*[ \t]*\n))(.*)`,
