@@ -1,5 +1,6 @@
 """What a user can ask for. REST, the sockets and the kernel all take these."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -10,7 +11,10 @@ from .errors import Refusal, TooLarge
 Mode = Literal["auto", "flash", "balanced", "think"]
 Approve = Literal["ask", "auto", "bypass"]
 Delivery = Literal["queue", "steer", "hold"]
-Folder = Annotated[str, Meta(pattern=r"^[^\x00]+$", max_length=1000)]
+Name = Annotated[str, Meta(max_length=limits.NAME_CHARACTERS)]
+Names = Annotated[list[Name], Meta(max_length=limits.LIST_ITEMS)]
+Folder = Annotated[str, Meta(pattern=r"^[^\x00]+$", max_length=limits.NAME_CHARACTERS)]
+Folders = Annotated[list[Folder], Meta(max_length=limits.LIST_ITEMS)]
 Tokens = Annotated[int, Meta(gt=0, le=10**12)]
 Dollars = Annotated[float, Meta(gt=0)]
 
@@ -18,9 +22,27 @@ Dollars = Annotated[float, Meta(gt=0)]
 def check_text(text: str, name: str) -> None:
     if not text.strip():
         raise Refusal(f"The {name} is empty.")
-    if len(text) > limits.MESSAGE_CHARACTERS:
+    _check_length(text, name, limits.MESSAGE_CHARACTERS)
+
+
+def _check_length(text: str, name: str, most: int) -> None:
+    if len(text) > most:
+        raise TooLarge(f"The {name} is over {most:,} characters. Attach it as a file.")
+
+
+def check_inbox(texts: Collection[str]) -> None:
+    """`texts` are the queued and held messages that a task would have."""
+    if len(texts) > limits.INBOX_MESSAGES or sum(map(len, texts)) > limits.INBOX_CHARACTERS:
         raise TooLarge(
-            f"The {name} is over {limits.MESSAGE_CHARACTERS:,} characters. Attach it as a file."
+            f"A task keeps at most {limits.INBOX_MESSAGES} queued and held messages, of "
+            f"{limits.INBOX_CHARACTERS:,} characters in all. Send or remove one first."
+        )
+
+
+def check_upload(size: int) -> None:
+    if size > limits.UPLOAD_BYTES:
+        raise TooLarge(
+            f"The file is over {limits.UPLOAD_BYTES >> 20} MiB. Name its path in the prompt."
         )
 
 
@@ -28,10 +50,10 @@ class NewTask(Struct, forbid_unknown_fields=True):
     prompt: str
     mode: Mode | None = None
     approve: Approve | None = None
-    model: str | None = None
+    model: Name | None = None
     budget: Dollars | None = None
     max_tokens: Tokens | None = None
-    kernel_id: str | None = None
+    kernel_id: Name | None = None
 
     def __post_init__(self) -> None:
         check_text(self.prompt, "prompt")
@@ -40,11 +62,11 @@ class NewTask(Struct, forbid_unknown_fields=True):
 class SettingsChange(Struct, forbid_unknown_fields=True):
     """Null gives a setting back to the server's default."""
 
-    model: str | UnsetType | None = UNSET
+    model: Name | UnsetType | None = UNSET
     approval_mode: Approve | UnsetType | None = UNSET
     low_risk: bool | UnsetType | None = UNSET
-    scratch_folders: list[Folder] | UnsetType | None = UNSET
-    bypassed_tools: list[str] | UnsetType | None = UNSET
+    scratch_folders: Folders | UnsetType | None = UNSET
+    bypassed_tools: Names | UnsetType | None = UNSET
 
 
 class _Command(Struct, forbid_unknown_fields=True):
@@ -82,7 +104,7 @@ class Message(_Command, tag="message"):
 class EditMessage(_Command, tag="edit_message"):
     """Change a queued or held message."""
 
-    id: str
+    id: Name
     text: str
 
     def __post_init__(self) -> None:
@@ -90,24 +112,26 @@ class EditMessage(_Command, tag="edit_message"):
 
 
 class RemoveMessage(_Command, tag="remove_message"):
-    id: str
+    id: Name
 
 
 class SendMessage(_Command, tag="send_message"):
     """Deliver a queued or held message in another way."""
 
-    id: str
+    id: Name
     delivery: Delivery = "queue"
 
 
 class Decide(_Command, tag="decide"):
-    ids: Annotated[list[str], Meta(min_length=1)]
+    ids: Annotated[list[Name], Meta(min_length=1)]
     allow: bool
-    reason: Annotated[str, Meta(max_length=limits.MESSAGE_CHARACTERS)] | None = None
-    edited: Annotated[str, Meta(max_length=limits.EDIT_CHARACTERS)] | None = None
+    reason: str | None = None
+    edited: str | None = None
     for_task: bool = False  # Also allow these calls' tools for the rest of the task.
 
     def __post_init__(self) -> None:
+        _check_length(self.reason or "", "reason", limits.MESSAGE_CHARACTERS)
+        _check_length(self.edited or "", "edit", limits.EDIT_CHARACTERS)
         if self.edited is not None and not (self.allow and len(self.ids) == 1):
             raise Refusal("An edit goes with allowing one call.")
         if self.for_task and not self.allow:
@@ -115,13 +139,13 @@ class Decide(_Command, tag="decide"):
 
 
 class StopProcess(_Command, tag="stop_process"):
-    id: str
+    id: Name
 
 
 class Answer(_Command, tag="answer"):
     """Answer one of the open questions."""
 
-    id: str
+    id: Name
     text: str
 
     def __post_init__(self) -> None:
@@ -133,10 +157,10 @@ class Configure(_Command, tag="configure"):
 
     mode: Mode | UnsetType = UNSET
     approve: Approve | UnsetType = UNSET
-    model: str | UnsetType = UNSET
+    model: Name | UnsetType = UNSET
     budget: Dollars | UnsetType | None = UNSET
     max_tokens: Tokens | UnsetType | None = UNSET
-    allowed: list[str] | UnsetType = UNSET
+    allowed: Names | UnsetType = UNSET
 
 
 Command = (

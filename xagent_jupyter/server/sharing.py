@@ -9,7 +9,7 @@ from jupyter_server.auth.decorator import authorized
 from tornado import web
 
 from ..engine import sent
-from ..protocol import commands, script
+from ..protocol import commands, limits, script
 from ..protocol.errors import Conflict, NotFound
 from ..protocol.events import CellRan, Event, Origin, ReplayStarted
 from ..sharing import export, record
@@ -18,8 +18,8 @@ from .base import TASK, Api, may_execute, may_read, parse
 
 class Saved(msgspec.Struct, forbid_unknown_fields=True):
     data: dict[str, Any]  # An output's MIME bundle.
-    notebook: str | None = None
-    cell_id: str | None = None
+    notebook: commands.Folder | None = None
+    cell_id: commands.Name | None = None
 
 
 class Record(Api):
@@ -39,14 +39,18 @@ class Sent(Api):
         self.answer(await asyncio.to_thread(sent.request_for, task_id, events, reply))
 
 
-class Cells(Api):
+class TakesRecord(Api):
+    most_bytes = limits.RECORD_REQUEST_BYTES
+
+
+class Cells(TakesRecord):
     @web.authenticated
     @may_read
     def post(self) -> None:
         self.answer({"cells": export.cells(parse(self.request.body, Saved).data)})
 
 
-class Adopt(Api):
+class Adopt(TakesRecord):
     """Makes a task of another machine's record, with nothing run, so that it can be followed up."""
 
     @web.authenticated
@@ -61,13 +65,14 @@ class Adopt(Api):
             raise NotFound(f"There is no notebook {notebook!r}.")
         origin = Origin("card", notebook=notebook, cell_id=saved.cell_id)
         # What the record says goes into the model's history, so no default waives an approval.
-        runner = await self.service.create(origin, None, "ask", None, None)
+        new = commands.NewTask(recorded.runs[0][0].prompt, approve="ask")
+        runner = await self.service.create(origin, new)
         places = self.service.places(runner.task)
         runner.record(
             CellRan(recorded.head.key, str(places.folder), str(places.workspace), data),
             ReplayStarted(foreign=True, strict=True, acts=False),
         )
-        runner.command(commands.Message(recorded.runs[0][0].prompt), self.user)
+        runner.command(commands.Message(new.prompt), self.user)
         self.answer({"task_id": runner.task.id})
 
 

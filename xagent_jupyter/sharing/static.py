@@ -171,7 +171,8 @@ def _summary(head: Json, run: Json) -> Iterator[str]:
     if summary["seconds"] is not None:
         yield f"{summary['seconds']:.1f} s"
     if tokens := usage["input_tokens"] + usage["output_tokens"]:
-        yield f"{tokens:,} tokens"
+        cached = usage["cached_tokens"] / max(usage["input_tokens"], 1)
+        yield f"{tokens:,} tokens" + (f" ({cached:.0%} cached)" if cached else "")
         yield "cost unknown" if usage["cost"] is None else f"{usage['cost']:.4f} USD"
     for name in ("variables", "files"):
         if summary[name]:
