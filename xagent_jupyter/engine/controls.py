@@ -30,9 +30,10 @@ def interpret(task: Task, command: c.Command, user: str, rules: Rules) -> list[e
         case c.Background():
             return [e.Awaited(False)] if task.blocking else []
         case c.Message():
-            return _deliver(task, uuid4().hex[:8], command.text, command.delivery)
+            return _room_for(task, _deliver(task, uuid4().hex[:8], command.text, command.delivery))
         case c.EditMessage():
-            return [e.MessageKept(command.id, command.text, _kept(task, command.id).waits)]
+            waits = _kept(task, command.id).waits
+            return _room_for(task, [e.MessageKept(command.id, command.text, waits)])
         case c.RemoveMessage():
             return [e.MessageTaken(_kept(task, command.id).id)]
         case c.SendMessage():
@@ -121,6 +122,12 @@ def _kept(task: Task, message_id: str) -> e.MessageKept:
     if message_id not in task.inbox:
         raise NotFound(f"There is no queued or held message {message_id!r}.")
     return task.inbox[message_id]
+
+
+def _room_for(task: Task, events: list[e.Event]) -> list[e.Event]:
+    if kept := {event.id: event.text for event in events if isinstance(event, e.MessageKept)}:
+        c.check_inbox(({m.id: m.text for m in task.inbox.values()} | kept).values())
+    return events
 
 
 def _deliver(task: Task, message_id: str, text: str, delivery: c.Delivery) -> list[e.Event]:

@@ -1,10 +1,9 @@
 """Finds the secrets in an environment, and masks them in text."""
 
 import json
-import operator
 import re
 from collections.abc import Iterable, Mapping
-from itertools import takewhile
+from os.path import commonprefix
 from typing import Any
 
 MASK = "[masked secret]"
@@ -76,8 +75,7 @@ class Masker:
         for start, ends in self._ends.items():
             if start in text:
                 first, *rest = text.split(start)
-                cut = (after[max(_shared(after, end) for end in ends) :] for after in rest)
-                text = MASK.join([first, *cut])
+                text = MASK.join([first, *(_without_start(after, ends) for after in rest)])
         return text
 
     def release(self, text: str) -> tuple[str, str]:
@@ -93,8 +91,8 @@ class Masker:
         return self._mask_starts(text[:safe]), text[safe:]
 
 
-def _shared(one: str, other: str) -> int:
-    return sum(takewhile(bool, map(operator.eq, one, other)))
+def _without_start(text: str, others: list[str]) -> str:
+    return text[max(len(commonprefix([text, other])) for other in others) :]  # noqa: RUF071 (not paths)
 
 
 class MaskedStream:

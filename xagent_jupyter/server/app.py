@@ -1,10 +1,11 @@
 """The extension: its settings, its routes, its start and its end."""
 
 import os
+import re
 from typing import Any
 
 from jupyter_server.extension.application import ExtensionApp
-from traitlets import Bool, Dict, Enum, Int, List, Unicode, default
+from traitlets import Bool, Dict, Enum, Int, List, TraitError, Unicode, default, validate
 
 from ..protocol.errors import UnreadableLog, Unusable
 from ..store.folder import default_data_dir
@@ -60,6 +61,10 @@ class XAgent(ExtensionApp):
         "https://api.github.com",
         help="GitHub's REST API. The GitHub tools are offered once GITHUB_TOKEN is set.",
     ).tag(config=True)
+    connect_url = Unicode(
+        help="Where kernels on a gateway reach this server, without base_url, such as "
+        "https://hub.example.org. Needed unless the gateway is on this machine."
+    ).tag(config=True)
     calls_per_round = Int(20, min=1, help="Tool calls in one round.").tag(config=True)
     max_rounds = Int(5, min=1, help="Rounds in a run, or in a step of a plan.").tag(config=True)
     max_parallel_steps = Int(4, min=1, help="Steps of a plan that work at once.").tag(config=True)
@@ -81,6 +86,13 @@ class XAgent(ExtensionApp):
     @default("data_dir")
     def _default_data_dir(self) -> str:
         return default_data_dir()
+
+    @validate("connect_url")
+    def _check_connect_url(self, proposal: Any) -> str:
+        shape = r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?/?"
+        if proposal.value and not re.fullmatch(shape, proposal.value):
+            raise TraitError("XAgent.connect_url must be http(s)://HOST[:PORT], with no path.")
+        return str(proposal.value)
 
     @property
     def service(self) -> Service:

@@ -161,5 +161,5 @@ def _time(file: Path) -> int:
 
 
 def _copy_missing(source: Path, target: Path) -> None:
-    if source.is_dir() and source != target:
-        shutil.copytree(source, target, dirs_exist_ok=True)
+    if source.is_dir() and not source.is_symlink() and source != target:
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)

@@ -7,14 +7,13 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import authorized, ws_authenticated
 from jupyter_server.base.websocket import WebSocketMixin
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
 from ..engine.runner import Runner
-from ..protocol import commands, view
-from ..protocol.errors import Forbidden, Refusal
+from ..protocol import commands, limits, view
+from ..protocol.errors import Refusal
 from ..protocol.task import Call, Reply
 from .base import TASK, Handler, parse
 
@@ -41,6 +40,10 @@ async def follow(runner: Runner, send_news: Callable[[], Awaitable[bool]]) -> No
 
 
 class Socket(WebSocketMixin, WebSocketHandler, Handler):
+    @property
+    def max_message_size(self) -> int:
+        return limits.REQUEST_BYTES
+
     def send(self, frame: Any) -> "asyncio.Future[None]":
         """Awaiting the result waits for the peer to read."""
         sent = self.write_message(msgspec.json.encode(frame))
@@ -77,16 +80,14 @@ class TaskSocket(Socket):
 
     async def on_message(self, message: str | bytes) -> None:
         try:
-            may = self.authorizer.is_authorized(self, self.current_user, "execute", "xagent")
-            if not await ensure_async(may):
-                raise Forbidden("You may watch this task, but not control it.")
+            await self.check_control()
             command = parse(message, commands.Command)
             task = await self.service.command(self.runner.task.id, command, self.user)
             answer = {"type": "ack"} | view.status(task)
         except Refusal as error:
             answer = {"type": "error", "status": error.status, "message": str(error)}
         with suppress(WebSocketClosedError):
-            self.send(answer)
+            await self.send(answer)  # So a peer that reads no answers is read no further.
 
 
 class ViewSocket(TaskSocket):
