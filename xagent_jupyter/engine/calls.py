@@ -231,9 +231,16 @@ class CallContext:
 
     async def in_kernel(self, job: str, **arguments: Any) -> Result:
         kernel = self.journal.host.kernel(self.task, self.lane)
+
+        def claim() -> bool:
+            # A kernel that was started for this call may be gone before the next request sees it.
+            if not self.task.lanes[self.lane].kernel_life:
+                self.record(e.KernelSeen(self.lane, kernel.life, described=False))
+            return self.claim()
+
         result = Result()
         try:
-            result = await kernel.do(job, arguments, self.claim, lambda new: self.show(*new))
+            result = await kernel.do(job, arguments, claim, lambda new: self.show(*new))
         except Interrupted as interrupted:
             result = interrupted.result
             raise

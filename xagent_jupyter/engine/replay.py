@@ -16,8 +16,9 @@ from ..protocol.jobs import Scene
 from ..protocol.outputs import abridged
 from ..protocol.task import Call, Replay, Task, variables_in
 from ..tools import ToolError
-from . import calls, moves, prompts, replies
+from . import calls, moves, prompts
 from .journal import Journal
+from .scene import set_scene
 
 WINDOW = 32_768  # Stands in for the context of a model.
 
@@ -65,7 +66,7 @@ async def _check(journal: Journal, replay: Replay, run: s.RecordedRun) -> list[e
     if not replay.started.acts:
         scene = Scene([f"{name}: {line}" for name, line in run.told.items()])
         return [*events, e.Noted(e.MAIN, prompts.scene(scene, 10**6), "scene")]
-    await replies.set_scene(journal, main, 10**6)
+    await set_scene(journal, main, 10**6)
     now = variables_in(main.scene)
     for name, line in run.told.items():
         if not likeness.same_variable(line, now.get(name, "")):

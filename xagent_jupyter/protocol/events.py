@@ -208,6 +208,7 @@ class Noted(_Event, tag="noted"):
 class KernelSeen(_Event, tag="kernel_seen"):
     lane: int
     life: str  # Changes when the kernel restarts.
+    described: bool = True  # If not, it has only been given a call.
 
 
 class Compacted(_Event, tag="compacted"):

@@ -201,6 +201,7 @@ class Lane:
     compaction: Compacted | None = None
     equipment: Equipped | None = None
     kernel_life: str = ""
+    variables: dict[str, None] = field(default_factory=dict)  # That it was told of, or has set.
     scene: str = ""
     scene_turn: int = 0
 
@@ -303,6 +304,19 @@ class Task:
         """The run has ended, and no message waits to start another."""
         waiting = any(message.waits != "hold" for message in self.inbox.values())
         return bool(self.outcome) and not (waiting or self.replay)
+
+    @property
+    def due(self) -> bool:
+        """The run has come to rest, and another is to start by itself."""
+        if self.outcome:
+            return not self.settled
+        return self.state == "paused" and any(m.waits == "pause" for m in self.inbox.values())
+
+    @property
+    def live(self) -> bool:
+        """It can change with no command, so one server has to look after it."""
+        running = any(process.stop for process in self.processes.values())
+        return bool(self.active or self.transition or self.blocking or self.due or running)
 
     @property
     def approvals(self) -> list[Call]:

@@ -52,7 +52,8 @@ def apply(task: Task, event: e.Event) -> None:
             add_note(task, event)
         case e.KernelSeen():
             lane = task.lanes[event.lane]
-            lane.kernel_life, lane.scene_turn = event.life, task.turn
+            lane.kernel_life = event.life
+            lane.scene_turn = task.turn if event.described else lane.scene_turn
         case e.Compacted():
             task.lanes[event.lane].compaction = event
             add_remark(

@@ -65,7 +65,9 @@ def end_call(task: Task, event: e.CallEnded) -> None:
     task.run.undoable |= bool(event.variables or event.files or event.status == "interrupted")
     task.touch(call.reply.step)
 
-    effort, tool = task.lanes[call.reply.lane].effort, call.part.tool
+    lane = task.lanes[call.reply.lane]
+    lane.variables |= dict.fromkeys(event.variables)
+    effort, tool = lane.effort, call.part.tool
     if event.status in ("error", "denied") or (event.status == "done" and not call.review.polls):
         results = (o.uri if isinstance(o, Image) else o.text for o in event.outputs)
         call.fingerprint = _digest(tool, call.part.arguments, *results)

@@ -2,7 +2,7 @@
 
 from .. import events as e
 from ..chat import Reasoning, Text
-from ..task import Note, Remark, RemarkKind, Reply, Task
+from ..task import Note, Remark, RemarkKind, Reply, Task, variables_in
 
 
 def add_remark(task: Task, lane: int, kind: RemarkKind, text: str, diff: str = "") -> None:
@@ -25,6 +25,7 @@ def add_note(task: Task, event: e.Noted) -> None:
     lane.unheard.append(Note(event.text, event.kind))
     if event.kind == "scene":
         lane.scene = event.text
+        lane.variables |= dict.fromkeys(variables_in(event.text))
 
 
 def begin_reply(task: Task, event: e.Requested) -> None:
