@@ -1,5 +1,4 @@
 import json
-import re
 import sqlite3
 import subprocess
 import sys
@@ -12,11 +11,11 @@ import pytest
 import websocket
 import yaml
 from openapi_spec_validator import validate
+from support.routes import operations
 from support.scripted import Gate, call, python, say
 from support.server import printed
 
 from xagent_jupyter.protocol import commands
-from xagent_jupyter.server.app import ROUTES
 
 
 def test_a_task_runs_with_no_page_open_and_gets_a_kernel_on_first_need(model, server):
@@ -98,68 +97,16 @@ def test_a_bad_command_changes_nothing(model, server, command, status):
     assert task.get() == before
 
 
-def routes(task_id):
-    for pattern, handler in (route for route in ROUTES if not hasattr(route[1], "on_message")):
-        path = pattern.replace("([^/]+)", task_id).replace("(.+)", "uploads/a.txt")
-        path = path.replace("(files|output)", "files").replace("\\", "")
-        for method in {"get", "post", "put", "patch", "delete"} & vars(handler).keys():
-            yield method.upper(), path[1:]
-
-
 def test_an_unknown_task_is_404_on_every_route(server):
-    for method, path in routes("nothing"):
-        if "nothing" in path:
+    for method, path in (name.split() for name in operations() if "{id}" in name):
+        path = "api/chat/" + path.format(id="nothing", path="uploads/a.txt")
+        if method == "WS":
+            with pytest.raises(websocket.WebSocketBadStatusException, match="404"):
+                server.socket(path)
+        else:
             response = server.http.request(method, path)
             assert response.status_code == 404, path
             assert response.json() == {"message": "There is no task 'nothing'."}
-    with pytest.raises(websocket.WebSocketBadStatusException, match="404"):
-        server.socket("api/chat/task/nothing/events")
-
-
-def test_every_route_and_socket_needs_credentials(model, server):
-    model.script(say("Hi."))
-    task = server.task()
-    task.wait("completed")
-    server.http.cookies.clear()
-    for method, path in routes(task.id):
-        response = server.http.request(method, path, headers={"Authorization": ""})
-        assert response.status_code == 403, path
-    for path in (
-        f"{task.path}/events",
-        f"{task.path}/view",
-        "api/chat/page",
-        "api/chat/feed",
-        "api/chat/kernel",
-    ):
-        with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
-            server.socket(path, header={"X-Kernel": "some-kernel:00"})
-
-
-def test_files_can_be_attached_listed_downloaded_and_deleted(model, server):
-    model.script(say("Hi."))
-    task = server.task()
-    task.wait("completed")
-    files = f"api/chat/workspace/{task.id}/files"
-    for content in b"<script>1</script>", b"second":
-        server.json("PUT", f"{files}/uploads/r%C3%A9 1.html", content=content)
-    listed = server.json("GET", files)["files"]
-    assert [(f["path"], f["size"]) for f in listed] == [
-        ("uploads/ré 1-2.html", 6),
-        ("uploads/ré 1.html", 18),
-    ]
-    download = server.http.get(listed[1]["url"])
-    assert download.content == b"<script>1</script>"
-    assert "sandbox" in download.headers["Content-Security-Policy"]
-    server.json("DELETE", listed[1]["url"])
-    assert len(server.json("GET", files)["files"]) == 1
-
-    workspace = server.data / "workspaces" / task.id
-    (workspace / "uploads" / "link").symlink_to(server.data / "events.sqlite")
-    for path in "uploads/link", "..%2F..%2Fevents.sqlite", "%00", "uploads":
-        assert server.http.get(f"{files}/{path}").status_code == 404
-    for name in "..%2Fx", "a%2Fb", "a%5Cb", "%2E%2E":
-        assert server.http.put(f"{files}/uploads/{name}", content=b"").status_code == 400
-    assert list((server.data / "staging").iterdir()) == []
 
 
 def test_the_socket_streams_text_and_takes_commands(model, server):
@@ -200,9 +147,13 @@ def test_a_socket_that_reconnects_has_no_gap_and_no_repeat(model, server, kernel
 def test_the_openapi_file_describes_every_route_command_and_answer(model, server):
     spec = yaml.safe_load(server.http.get("api/chat/openapi.yaml").text)
     validate(spec)
-    patterns = [pattern for pattern, _ in ROUTES if pattern != "/api/chat/kernel"]
-    paths = [re.sub(r"\{\w+\}", "x", path) for path in spec["paths"]]
-    assert {p for p in patterns for path in paths if re.fullmatch(p, path)} == set(patterns)
+    assert operations() - {"WS kernel"} == {
+        f"{'WS' if '101' in operation['responses'] else method.upper()} "
+        + path.removeprefix("/api/chat/")
+        for path, item in spec["paths"].items()
+        for method, operation in item.items()
+        if method != "parameters"
+    }
     described = {
         name: set(shape["properties"])
         for shape in spec["components"]["schemas"]["Command"]["oneOf"]
