@@ -46,6 +46,9 @@ class World:
         self.asked, self.queued, self.running = [], [], []
         self.requests, self.ran = [], Counter()
 
+    def claim(self, task):
+        pass
+
     def append(self, task, events):
         self.log.append(task, events)
 
@@ -203,7 +206,7 @@ class Machine(RuleBasedStateMachine):
             self.loop.run_until_complete(self.runner.close())
             self.world.append = append
             self.runner = Runner(self.refolded(), self.world, Slots(1))
-            if self.task.active or self.task.transition:
+            if self.task.live:
                 self.do(lambda: self.runner.recover("Restarted."))
 
     def refolded(self):

@@ -66,7 +66,8 @@ class Server:
         self.port = 0
         self.start()
 
-    def start(self):
+    def launch(self):
+        """Without waiting for it to answer."""
         fixed = [
             f"--ServerApp.port={self.port}",
             f"--ServerApp.root_dir={self.root}",
@@ -76,9 +77,15 @@ class Server:
             "--no-browser",
         ]
         with (self.folder / "server.log").open("a") as log:
-            self.process = subprocess.Popen(
-                [*self.command, *fixed], env=self.environment, cwd=self.root, stdout=log, stderr=log
-            )
+            self.process = self.spawn(fixed, log)
+
+    def spawn(self, arguments, log):
+        return subprocess.Popen(
+            [*self.command, *arguments], env=self.environment, cwd=self.root, stdout=log, stderr=log
+        )
+
+    def start(self):
+        self.launch()
         runtime, pid = Path(self.environment["JUPYTER_RUNTIME_DIR"]), self.process.pid
         ready = runtime / f"{self.ready}-{pid}.json"
         try:

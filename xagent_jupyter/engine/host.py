@@ -60,6 +60,9 @@ class Host(Protocol):
     @property
     def settings(self) -> Settings: ...
 
+    def claim(self, task: Task) -> None:
+        """Before the task is changed. Raises if it is not this host's to change."""
+
     def append(self, task: Task, events: Sequence[Event]) -> None: ...
 
     async def model(self, task: Task) -> Model: ...

@@ -28,18 +28,24 @@ class Journal:
         """Mask, apply and store events, as one transaction."""
         if not events:
             return
+        self.host.claim(self.task)
         safe = [self.masked(event) for event in events]
         for event in safe:
             event.time = round(time.time(), 3)
             fold.apply(self.task, event)
         self._unsaved += safe
+        self.save()
+        self.notify()
+
+    def save(self) -> None:
+        if not self._unsaved:
+            return
         try:
             self.host.append(self.task, self._unsaved)
         except Unusable as error:
             self.fault = str(error)  # They go with the next ones, so the log never has a gap.
         else:
             self._unsaved, self.fault = [], None
-        self.notify()
 
     def notify(self, *streaming: Entity) -> None:
         self.task.touch(*streaming)

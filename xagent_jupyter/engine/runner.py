@@ -144,13 +144,17 @@ class Runner(Journal):
             self.record(e.Awaited(False))
         if task.ending:
             self._end(task.ending)
-        elif task.runs and (task.state != "waiting_for_user" or not self._still_waits()):
+        if task.outcome:
+            self.record(*controls.next_turn(task))
+        if (task.active or task.transition) and not self._still_waits():
             self._enter("paused", reason=reason)
         if not task.active:
             self.record(*controls.relist(task, "queue", "pause"))
 
     def _still_waits(self) -> bool:
-        return not self.task.transition and not any(moves.moves(self.task, self.host.settings))
+        task = self.task
+        waiting = task.state == "waiting_for_user" and not task.transition
+        return waiting and not any(moves.moves(task, self.host.settings))
 
     async def close(self) -> None:
         """Interrupt the work under way, and make no more moves."""

@@ -7,7 +7,7 @@ from typing import Any
 from jupyter_server.extension.application import ExtensionApp
 from traitlets import Bool, Dict, Enum, Int, List, TraitError, Unicode, default, validate
 
-from ..protocol.errors import UnreadableLog, Unusable
+from ..protocol.errors import Unusable
 from ..store.folder import default_data_dir
 from . import kernel_socket, overview, pages, rest, sharing, sockets
 from .door import close_door, open_door
@@ -109,7 +109,7 @@ class XAgent(ExtensionApp):
         self.door = open_door(serverapp, self.private)
         try:
             self._service = Service(self, serverapp, self.door)
-        except (UnreadableLog, OSError) as error:
+        except (Unusable, OSError) as error:
             self._fault = str(error)
             self.log.error(self._fault)
             return
@@ -119,7 +119,7 @@ class XAgent(ExtensionApp):
 
     async def _contents_changed(self, logger: Any, schema_id: str, data: dict[str, str]) -> None:
         if data["action"] == "rename" and self._service:
-            self._service.renamed(data["source_path"].strip("/"), data["path"].strip("/"))
+            await self._service.renamed(data["source_path"].strip("/"), data["path"].strip("/"))
 
     def _before_save(self, model: dict[str, Any], path: str, **_: Any) -> None:
         if model.get("type") == "notebook" and self._service:

@@ -51,7 +51,6 @@ class Records:
     def __init__(self, service: "Service", root: Path) -> None:
         self._service, self._root = service, root
         self._folder = service.folder / "records"
-        self._folder.mkdir(exist_ok=True)
 
     async def find(self, origin: e.Origin, cell: CellRun) -> Found | None:
         name = origin.notebook or cell.file
@@ -105,6 +104,14 @@ class Records:
                 kept = self._kept(file, old["id"])
                 if _time(file) >= _time(kept):
                     kept.write_bytes(msgspec.json.encode(data))
+
+    def forget(self, task_id: str) -> None:
+        for kept in list(self._folder.iterdir()):
+            with suppress(FileNotFoundError, ValueError):
+                if task_id.encode() in (data := kept.read_bytes()):
+                    subject = record.subject(msgspec.json.decode(data, type=Data))
+                    if subject and subject[0] == task_id:
+                        kept.unlink()
 
     def _kept(self, file: Path, cell_id: str | None) -> Path:
         return self._folder / sha256(f"{file}\0{cell_id}".encode()).hexdigest()[:32]

@@ -1,9 +1,10 @@
 """Makes a notebook that is being saved hold its runs as the log has them."""
 
+from contextlib import suppress
 from typing import Any
 
-from ..protocol.errors import NotFound
-from ..protocol.mime import WIDGET
+from ..protocol.errors import Refusal
+from ..protocol.mime import RECORD, WIDGET
 from ..sharing import record
 from .service import Service
 
@@ -15,7 +16,7 @@ def refresh_outputs(notebook: dict[str, Any], service: Service) -> None:
             if subject := record.subject(data):
                 # Once its kernel is gone, a widget shows an error in place of the HTML beside it.
                 data.pop(WIDGET, None)
-                try:
-                    data.update(record.bundle(service.runner(subject[0]).task, subject[1]))
-                except NotFound:
-                    continue  # Another machine's run stays as it came.
+                (task_id, first_turn), seq = subject, data[RECORD]["view"]["head"].get("seq")
+                with suppress(Refusal):  # Another machine's run stays as it came.
+                    if not service.log.is_at_rest(task_id, seq):
+                        data.update(record.bundle(service.runner(task_id).task, first_turn))

@@ -1,14 +1,14 @@
 """All the tasks of a server. Routes and sockets only translate to and from this."""
 
 import asyncio
+import logging
 import os
-import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
-from weakref import WeakValueDictionary
 
 from platformdirs import user_cache_path
 
@@ -21,26 +21,33 @@ from ..models.catalog import Catalog
 from ..protocol import commands as c
 from ..protocol import events as e
 from ..protocol.chat import Model, ModelError
-from ..protocol.errors import Conflict, Refusal
+from ..protocol.errors import Conflict, Refusal, Unusable
 from ..protocol.link import Door
 from ..protocol.secrets import Masker, secrets_in
 from ..protocol.task import Task
 from ..store.backups import Backups
-from ..store.log import Log, changes_listing
+from ..store.folder import private_folder, remove_folder
+from ..store.log import Log
 from ..store.preferences import Preferences
 from ..store.presence import Presence
+from ..store.upkeep import Upkeep
 from ..store.workspace import Workspace
 from ..tools import Setup, Tool
 from ..tools.places import Places
 from .choices import Choices
 from .kernels import Kernels
+from .logs import mask_logs
 from .records import Records
+from .roster import Roster
 from .toolbox import Toolbox
 
 if TYPE_CHECKING:
     from .app import XAgent
 
-RESTARTED = "The server stopped while this was running."
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 1
+ERASED_AT_ONCE = 100  # Events.
 
 
 class Service:
@@ -48,30 +55,31 @@ class Service:
         self.settings = settings
         self.folder = Path(settings.data_dir).expanduser().resolve()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name in "servers", "staging", "workspaces", "backups", "records":
+            private_folder(self.folder / name)
         self._presence = Presence(self.folder / "servers")
         self.log = Log(self.folder / "events.sqlite", self._presence.id)
+        self._upkeep = Upkeep(self.log.database)
+        self._erasing = asyncio.Lock()
+        self._activity = server.web_app.settings["last_activity_times"]
         self.choices = Choices(settings, Preferences(self.folder / "preferences.json"), server)
         self.catalog = Catalog(user_cache_path("xagent_jupyter") / "models")
-        self._slots = Slots(settings.max_running_tasks)
         self.masker = Masker([*secrets_in(os.environ), server.identity_provider.token, door.secret])
+        mask_logs(server.log, self.masker)
+        slots = Slots(settings.max_running_tasks)
+        self._roster = roster = Roster(self.log, self._presence, lambda t: Runner(t, self, slots))
+        self.runner, self.load, self.controlled = roster.runner, roster.load, roster.controlled
+        self.listeners = roster.listeners
         self.records = Records(self, Path(server.root_dir))
         self.toolbox = Toolbox(Setup(settings, server, self.masker))
         self.kernels = Kernels(server, door, self)
-        # A task stays in memory while it is active or watched. Any other is folded when needed.
-        self._runners: WeakValueDictionary[str, Runner] = WeakValueDictionary()
-        self._active: dict[str, Runner] = {}
-        self.listeners: set[Callable[[str], None]] = set()  # Told of a change to a task's row.
-        for task_id, _ in self.log.owned():
-            try:
-                self.runner(task_id)
-            except Exception as error:  # One task's log must not take all the others down.
-                self._active.pop(task_id, None)
-                settings.log.error("The task %s cannot be taken up: %r", task_id, error)
+        roster.look_around()
+        self._tending = asyncio.create_task(self._tend())
         self._warming = asyncio.create_task(self._warm_up())
 
     @property
     def working(self) -> list[Task]:
-        return [r.task for r in self._active.values() if r.task.state != "waiting_for_user"]
+        return self._roster.working
 
     async def create(self, origin: e.Origin, new: c.NewTask) -> Runner:
         """A task with no turn yet. Its first message starts it."""
@@ -80,30 +88,13 @@ class Service:
         self.rules().permit(new.approve or "ask")
         approve = new.approve or self.choices.approval_mode()
         options = e.Options(new.mode or "auto", approve, new.model, new.budget, new.max_tokens)
-        runner = Runner(Task(uuid4().hex), self, self._slots)
-        self._runners[runner.task.id] = runner
-        self.workspace(runner.task).area("scratch")
-        runner.record(e.Created(options, await self.kernels.locate(origin)))
-        return runner
-
-    def runner(self, task_id: str) -> Runner:
-        if runner := self._active.get(task_id):
-            return runner
-        owner = self.log.owner_of(task_id)
-        runner = self._runners.get(task_id) or Runner(Task(task_id), self, self._slots)
-        self._runners[task_id] = runner
-        if self.log.catch_up(runner.task):
-            runner.notify()
-        if owner and not self._presence.is_alive(owner) and self.log.take_over(task_id, owner):
-            self._active[task_id] = runner
-            runner.recover(RESTARTED)
-        return runner
-
-    def controlled(self, task_id: str) -> Runner:
-        """The runner of a task that this server may change."""
-        runner = self.runner(task_id)
-        if task_id not in self._active and self.log.owner_of(task_id):
-            raise Conflict("This task is running on another server. Control it from there.")
+        origin = await self.kernels.locate(origin)
+        runner = self._roster.new()
+        try:
+            self.workspace(runner.task).area("scratch")
+        except OSError as error:
+            raise Unusable(f"{self.folder} cannot be written ({error.strerror}).") from error
+        runner.record(e.Created(options, origin))
         return runner
 
     async def command(self, task_id: str, command: c.Command, user: str) -> Task:
@@ -125,57 +116,89 @@ class Service:
         path = self.workspace(runner.task).add_upload(name, source)
         size = path.stat().st_size
         runner.record(e.Attached(path.name, size, prompts.attached(str(path), size)))
+        if runner.fault:
+            raise Unusable(runner.fault)
         return path
 
     def stop_tasks_of(self, cell: e.Origin) -> None:
         """A cell that is run again takes the place of its task, which loses its card."""
-        for runner in list(self._active.values()):
-            origin = runner.task.origin
-            same = (origin.notebook, origin.cell_id) == (cell.notebook, cell.cell_id)
-            if same and cell.notebook and cell.cell_id and runner.task.cells and runner.task.runs:
-                runner.command(c.Stop(), "")
+        if not (cell.notebook and cell.cell_id):
+            return
+        for row in self.log.listing(unfinished=True, notebook=cell.notebook, cell_id=cell.cell_id):
+            with suppress(Conflict):
+                runner = self.controlled(row["task_id"])
+                if runner.task.live and runner.task.cells and runner.task.runs:
+                    runner.command(c.Stop(), "")
 
-    def renamed(self, old: str, new: str) -> None:
+    async def renamed(self, old: str, new: str) -> None:
         """A notebook, or a folder with notebooks in it, has another path."""
         for task_id, notebook in self.log.under(old):
-            with suppress(Conflict):
+            with suppress(Refusal):
+                await self.load(task_id)
                 runner = self.controlled(task_id)
                 moved = self.kernels.at(runner.task.origin, new + notebook.removeprefix(old))
                 runner.record(e.Moved(moved))
 
-    def _announce(self, task_id: str) -> None:
-        for listener in self.listeners:
-            listener(task_id)
-
     def staging_file(self) -> Path:
         """A place for an upload to arrive, on the same disk as the workspaces."""
-        (self.folder / "staging").mkdir(exist_ok=True)
-        return self.folder / "staging" / uuid4().hex
+        return self.folder / "staging" / f"{self._presence.id}.{uuid4().hex}"
 
     async def delete(self, task_id: str) -> None:
-        runner = self.controlled(task_id)
-        if runner.task.active and runner.task.runs:
+        await self.load(task_id)
+        task = self.controlled(task_id).task
+        if task.runs and (task.active or task.transition or task.due):
             raise Conflict("The task is still active. Stop it first.")
-        if runner.task.blocking:
+        if task.blocking:
             raise Conflict("A cell is waiting for the task. Stop it first.")
-        if any(process.stop for process in runner.task.processes.values()):
+        if any(process.stop for process in task.processes.values()):
             raise Conflict("The task still has a process running. Stop it first.")
-        self.log.delete(task_id)
-        self._active.pop(task_id, None)
-        self._announce(task_id)
-        runner.deleted = True
-        runner.notify()
-        await self.kernels.release(runner.task)
-        await asyncio.to_thread(self.workspace(runner.task).delete)
-        await asyncio.to_thread(shutil.rmtree, self.folder / "backups" / task_id, True)
+        self._upkeep.give_way()
+        self._roster.delete(task)
+        await self.kernels.release(task)
+        await self._erase()
+        await self._upkeep.run(now=True)
+
+    async def _erase(self) -> None:
+        """Remove what is left of deleted tasks, also of those whose server died in the middle."""
+        async with self._erasing:
+            for task_id in self.log.hidden():
+                await asyncio.to_thread(self._remove_files, task_id)
+                self._upkeep.give_way()
+                while self.log.erase(task_id, ERASED_AT_ONCE):  # noqa: ASYNC110 (it works)
+                    await asyncio.sleep(0)
+
+    def _remove_files(self, task_id: str) -> None:
+        for area in "workspaces", "backups":
+            try:
+                remove_folder(self.folder / area / task_id)
+            except OSError as error:
+                log.error("Not all of the deleted task %s could be removed: %s", task_id, error)
+        self.records.forget(task_id)
+
+    async def _tend(self) -> None:
+        for file in list((self.folder / "staging").iterdir()):
+            if not self._presence.is_alive(file.stem):
+                file.unlink(missing_ok=True)
+        told = ""
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            if self.working:  # JupyterHub's culler goes by this.
+                self._activity["xagent"] = datetime.now(UTC)
+            try:
+                self._roster.look_around()
+                await self._erase()
+                await self._upkeep.run()
+            except Exception as error:  # Such as a full disk, which may pass.
+                if told != (told := repr(error)):
+                    log.error("The data folder cannot be looked after: %s", told)
 
     async def close(self) -> None:
-        runners = list(self._active.values())
-        await asyncio.gather(*(runner.close() for runner in runners))
-        for runner in runners:
-            runner.recover(RESTARTED)
+        self._tending.cancel()
+        await self._roster.interrupt()
         await self.toolbox.close()
         await self.catalog.close()
+        with suppress(Unusable):
+            await self._upkeep.run(now=True)
         self._presence.close()
 
     async def check_model(self, name: str) -> None:
@@ -192,13 +215,12 @@ class Service:
 
     # The engine's `Host`.
 
+    def claim(self, task: Task) -> None:
+        self._upkeep.give_way()
+        self._roster.claim(task)
+
     def append(self, task: Task, events: Sequence[e.Event]) -> None:
-        self._active[task.id] = self._runners[task.id]  # It stays there if this fails.
-        self.log.append(task, events)
-        if changes_listing(events):
-            self._announce(task.id)
-        if not (task.active or task.transition):
-            del self._active[task.id]
+        self._roster.append(task, events)
         if any(isinstance(event, e.StepEnded | e.StatusChanged) for event in events):
             self.kernels.tidy(task)
             if task.state == "completed":

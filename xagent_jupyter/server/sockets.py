@@ -57,7 +57,7 @@ class TaskSocket(Socket):
     @ws_authenticated
     @authorized
     async def get(self, task_id: str) -> None:
-        self.runner = self.service.runner(task_id)
+        self.runner = await self.service.load(task_id)
         self.tick = 0
         self.position()
         await super().get(task_id)

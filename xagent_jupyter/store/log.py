@@ -1,11 +1,13 @@
-"""The event log: one SQLite file that every server of a user shares.
+"""The event log, which every server of a user shares.
 
 `events` is the truth. `tasks` is an index over it, written in the same transaction, so that
-listing tasks and finding the unfinished ones never folds a log.
+listing tasks and finding the live ones never folds a log. A live task has an `owner`, the one
+server that may add to it. Each change to a row gives it the next `revision`, by which the other
+servers hear of it.
 """
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,36 +15,24 @@ import msgspec
 
 from ..protocol import events as e
 from ..protocol import fold
-from ..protocol.errors import Conflict, NotFound, UnreadableLog, Unusable
+from ..protocol.errors import Conflict, NotFound, Unusable
 from ..protocol.events import Event
 from ..protocol.task import Task
+from .database import Database
 
-# The format's version is the number of these that a file has had, kept in `user_version`.
-MIGRATIONS = [
-    (
-        """CREATE TABLE tasks (
-            key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created REAL NOT NULL,
-            owner TEXT, state TEXT, outcome TEXT, notebook TEXT, cell_id TEXT, prompt TEXT,
-            turn INTEGER, done INTEGER, total INTEGER, waits INTEGER
-        )""",
-        "CREATE INDEX tasks_by_owner ON tasks (owner) WHERE owner IS NOT NULL",
-        "CREATE INDEX tasks_by_notebook ON tasks (notebook)",
-        """CREATE TABLE events (
-            task INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE, seq INTEGER NOT NULL,
-            data TEXT NOT NULL, PRIMARY KEY (task, seq)
-        )""",
-    ),
-]
+SEARCHED_CHARACTERS = 2000  # Of a task's first prompt.
 _LISTED = (
     *(e.Created, e.Moved, e.TurnStarted, e.StatusChanged, e.Listed, e.Planned, e.StepEnded),
     *(e.CallReviewed, e.Decided, e.Asked, e.Answered),
 )
+_COLUMNS = "state, outcome, notebook, cell_id, prompt, created, turn, done, total, waits"
 _KEY = "(SELECT key FROM tasks WHERE id = ?)"
+_REVISION = "(SELECT ifnull(max(revision), 0) FROM tasks)"
 _decode = msgspec.json.Decoder(Event).decode
 
 
-def changes_listing(events: Sequence[Event]) -> bool:
-    return any(
+def changes_row(task: Task, events: Sequence[Event]) -> bool:
+    return not task.live or any(
         isinstance(event, _LISTED) or (isinstance(event, e.CallProposed) and event.review.asks)
         for event in events
     )
@@ -50,138 +40,164 @@ def changes_listing(events: Sequence[Event]) -> bool:
 
 class Log:
     def __init__(self, path: Path, owner: str) -> None:
-        self.owner = owner  # This server, to which a task belongs while it is active.
-        path.touch(0o600)
-        self._db = sqlite3.connect(path, timeout=10)
-        self._db.row_factory = sqlite3.Row
-        try:
-            self._migrate(path)
-        except sqlite3.DatabaseError as error:
-            raise UnreadableLog(
-                f"The event log {path} cannot be read ({error}). Move it away to start a new one."
-            ) from error
-
-    def _migrate(self, path: Path) -> None:
-        with self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            version = self._db.execute("PRAGMA user_version").fetchone()[0]
-            if version > len(MIGRATIONS):
-                raise UnreadableLog(f"{path} is from a newer xagent_jupyter. Upgrade to open it.")
-            for number, statements in enumerate(MIGRATIONS[version:], version + 1):
-                for statement in (*statements, f"PRAGMA user_version = {number}"):
-                    self._db.execute(statement)
-        # With these a commit survives the death of the process, and does not wait for the disk.
-        self._db.execute("PRAGMA journal_mode = WAL")
-        self._db.execute("PRAGMA synchronous = NORMAL")
-        self._db.execute("PRAGMA foreign_keys = ON")
+        self.owner = owner  # This server.
+        self.database = Database(path)
+        self._read, self._writing = self.database.read, self.database.writing
+        self._heard = self._read(f"SELECT {_REVISION}")[0][0]
 
     def append(self, task: Task, events: Sequence[Event]) -> None:
-        """Store events that have just been applied to the task: all of them, or none."""
+        """Store events that have just been applied to a claimed task: all of them, or none."""
         rows = [(task.id, event.seq, msgspec.json.encode(event).decode()) for event in events]
-        try:
-            with self._db:
-                if isinstance(events[0], e.Created):
-                    self._db.execute(
-                        "INSERT INTO tasks (id, created) VALUES (?, ?)", (task.id, events[0].time)
-                    )
-                self._db.executemany(f"INSERT INTO events VALUES ({_KEY}, ?, ?)", rows)
-                if changes_listing(events):
-                    self._index(task)
-        except sqlite3.IntegrityError as error:
-            raise Conflict("Another server has changed this task. Try again.") from error
-        except sqlite3.Error as error:
-            raise Unusable(
-                f"The event log cannot be written ({error}). Is the disk full?"
-            ) from error
+        with self._writing() as db:
+            if isinstance(events[0], e.Created):
+                db.execute(
+                    "INSERT INTO tasks (id, created, revision) VALUES (?, ?, 0)",
+                    (task.id, events[0].time),
+                )
+            db.executemany(f"INSERT INTO events VALUES ({_KEY}, ?, ?)", rows)
+            if changes_row(task, events):
+                self._revise(db, task.id, owner=self.owner if task.live else None, **_row(task))
 
-    def _index(self, task: Task) -> None:
-        run = task.run if task.runs else None
-        progress = (
-            [s.status == "done" for s in run.plan] or [i.done for i in run.checklist] if run else []
-        )
-        self._db.execute(
-            "UPDATE tasks SET owner = ?, state = ?, outcome = ?, notebook = ?, cell_id = ?,"
-            " prompt = ?, turn = ?, done = ?, total = ?, waits = ? WHERE id = ?",
-            (
-                self.owner if task.active or task.transition else None,
-                task.state,
-                task.outcome,
-                task.origin.notebook,
-                task.origin.cell_id,
-                task.runs[0].prompt[:200] if task.runs else "",
-                task.turn,
-                sum(progress),
-                len(progress),
-                len(task.approvals) + len(task.questions),
-                task.id,
-            ),
+    def _revise(self, db: sqlite3.Connection, task_id: str, **values: object) -> None:
+        db.execute(
+            f"UPDATE tasks SET revision = {_REVISION} + 1, writer = ?,"
+            f" {', '.join(f'{name} = ?' for name in values)} WHERE id = ?",
+            (self.owner, *values.values(), task_id),
         )
 
     def read(self, task_id: str, after: int = 0, limit: int = -1) -> list[str]:
-        """Events as the JSON that was stored."""
-        rows = self._db.execute(
-            f"SELECT data FROM events WHERE task = {_KEY} AND seq > ? ORDER BY seq LIMIT ?",
-            (task_id, after, limit),
-        )
-        return [data for (data,) in rows]
+        """Events as JSON."""
+        query = f"SELECT data FROM events WHERE task = {_KEY} AND seq > ? ORDER BY seq LIMIT ?"
+        return [data for (data,) in self._read(query, task_id, after, limit)]
 
-    def catch_up(self, task: Task) -> bool:
-        """Apply the events that the task has not had yet, and say whether there were any."""
-        events = self.read(task.id, task.seq)
+    def catch_up(self, task: Task, limit: int = -1) -> int:
+        """Apply the events that the task has not had yet, and count them."""
+        events = self.read(task.id, task.seq, limit)
         for data in events:
-            fold.apply(task, _decode(data))
-        return bool(events)
+            try:
+                fold.apply(task, _decode(data))
+            except msgspec.DecodeError as error:
+                raise Unusable(
+                    f"Event {task.seq + 1} of the task {task.id} is damaged ({error}), "
+                    f"and is kept as it is, in {self.database.path}."
+                ) from error
+        return len(events)
+
+    def is_at_rest(self, task_id: str, seq: int) -> bool:
+        """Whether this is the last event of a task that is not live."""
+        query = f"SELECT max(seq) FROM events WHERE task = {_KEY}"
+        return not self.owner_of(task_id) and self._read(query, task_id)[0][0] == seq
+
+    # Which server has which task.
 
     def owner_of(self, task_id: str) -> str | None:
-        row = self._db.execute("SELECT owner FROM tasks WHERE id = ?", (task_id,)).fetchone()
-        if row is None:
-            raise NotFound(f"There is no task {task_id!r}.")
-        owner: str | None = row[0]
-        return owner
+        for (owner,) in self._read(
+            "SELECT owner FROM tasks WHERE id = ? AND deleted IS NULL", task_id
+        ):
+            return str(owner) if owner else None
+        raise NotFound(f"There is no task {task_id!r}.")
 
-    def owned(self) -> Iterator[tuple[str, str]]:
-        """The id and the owner of every active task."""
-        yield from self._db.execute(
-            "SELECT id, owner FROM tasks WHERE owner IS NOT NULL"
-        ).fetchall()
+    def owned_by_others(self) -> dict[str, str]:
+        query = "SELECT id, owner FROM tasks WHERE owner IS NOT NULL AND owner != ?"
+        return {row["id"]: row["owner"] for row in self._read(query, self.owner)}
 
-    def take_over(self, task_id: str, old_owner: str) -> bool:
-        with self._db:
-            changed = self._db.execute(
-                "UPDATE tasks SET owner = ? WHERE id = ? AND owner = ?",
-                (self.owner, task_id, old_owner),
+    def claim(self, task: Task) -> None:
+        """Become the owner of a task at rest, unless another server has got there first."""
+        with self._writing() as db:
+            claimed = db.execute(
+                "UPDATE tasks SET owner = ?1 WHERE id = ?2 AND ifnull(owner, ?1) = ?1"
+                " AND deleted IS NULL"
+                " AND NOT EXISTS (SELECT 1 FROM events WHERE task = key AND seq > ?3)",
+                (self.owner, task.id, task.seq),
             )
-        return changed.rowcount == 1
+        if not claimed.rowcount:
+            self.owner_of(task.id)
+            raise Conflict("Another server has changed this task. Try again.")
+
+    def hand_over(self, task_id: str, old: str, new: str | None) -> bool:
+        with self._writing() as db:
+            query = "UPDATE tasks SET owner = ? WHERE id = ? AND owner = ?"
+            return db.execute(query, (new, task_id, old)).rowcount == 1
+
+    def news(self) -> list[str]:
+        """The tasks whose rows other servers have changed since the last time."""
+        self.database.check_version()
+        rows = self._read("SELECT id, writer, revision FROM tasks WHERE revision > ?", self._heard)
+        self._heard = max((row["revision"] for row in rows), default=self._heard)
+        return [row["id"] for row in rows if row["writer"] != self.owner]
+
+    # Finding tasks.
 
     def listing(
-        self, search: str = "", limit: int = -1, offset: int = 0, **equal: str | None
+        self,
+        search: str = "",
+        limit: int = -1,
+        offset: int = 0,
+        unfinished: bool = False,
+        **equal: str | None,
     ) -> list[dict[str, Any]]:
-        """`equal` can give a `notebook`, a `cell_id` or a `task_id`."""
+        """Newest first. `equal` can give a `notebook`, a `cell_id` or a `task_id`."""
         tests = {f"{name} = ?": value for name, value in equal.items() if value is not None}
         if search:
-            tests["instr(lower(prompt || ' ' || ifnull(notebook, '')), lower(?))"] = search
-        rows = self._db.execute(
-            "SELECT id AS task_id, state, outcome, notebook, cell_id, prompt, created, turn, done,"
-            f" total, waits FROM tasks WHERE {' AND '.join(tests) or 1}"
-            " ORDER BY key DESC LIMIT ? OFFSET ?",
-            (*tests.values(), limit, offset),
+            tests["instr(words, ?)"] = search.lower()
+        conditions = ["deleted IS NULL", *["outcome IS NULL"] * unfinished, *tests]
+        query = (
+            f"SELECT id AS task_id, {_COLUMNS} FROM tasks WHERE {' AND '.join(conditions)}"
+            " ORDER BY key DESC LIMIT ? OFFSET ?"
         )
-        return [dict(row) for row in rows]
+        return [dict(row) for row in self._read(query, *tests.values(), limit, offset)]
 
     def ids_starting(self, start: str) -> list[str]:
-        rows = self._db.execute("SELECT id FROM tasks WHERE instr(id, ?) = 1 LIMIT 2", (start,))
-        return [task_id for (task_id,) in rows]
+        query = "SELECT id FROM tasks WHERE instr(id, ?) = 1 AND deleted IS NULL LIMIT 2"
+        return [task_id for (task_id,) in self._read(query, start)]
 
-    def under(self, path: str) -> list[tuple[str, str]]:
+    def under(self, path: str) -> list[sqlite3.Row]:
         """The id and notebook of each task of a notebook, or of the notebooks in a folder."""
-        return self._db.execute(
-            "SELECT id, notebook FROM tasks WHERE notebook = ?1 OR instr(notebook, ?1 || '/') = 1",
-            (path,),
-        ).fetchall()
+        return self._read(  # "0" is the character after "/".
+            "SELECT id, notebook FROM tasks"
+            " WHERE notebook = ?1 OR (notebook > ?1 || '/' AND notebook < ?1 || '0')",
+            path,
+        )
 
-    def delete(self, task_id: str) -> None:
-        with self._db:
-            self._db.execute("DELETE FROM tasks WHERE id = ?", (task_id,))
+    # Deleting goes from "hidden" to "erased" to "scrubbed", and any server can carry it on.
+
+    def hide(self, task_id: str) -> None:
+        """Of a claimed task's row, only the id is left."""
+        blank = dict.fromkeys([*_COLUMNS.split(", "), "words", "owner"])
+        with self._writing() as db:
+            self._revise(db, task_id, deleted="hidden", **blank)
+
+    def hidden(self) -> list[str]:
+        return [row["id"] for row in self._read("SELECT id FROM tasks WHERE deleted = 'hidden'")]
+
+    def erase(self, task_id: str, most: int) -> bool:
+        """Remove some of a hidden task's events, and say whether there may be more."""
+        with self._writing() as db:
+            some = f"SELECT rowid FROM events WHERE task = {_KEY} LIMIT ?"
+            if db.execute(f"DELETE FROM events WHERE rowid IN ({some})", (task_id, most)).rowcount:
+                return True
+            db.execute("UPDATE tasks SET deleted = 'erased' WHERE id = ?", (task_id,))
+            return False
 
     def close(self) -> None:
-        self._db.close()
+        self.database.close()
+
+
+def _row(task: Task) -> dict[str, object]:
+    run = task.run if task.runs else None
+    progress = (
+        [s.status == "done" for s in run.plan] or [i.done for i in run.checklist] if run else []
+    )
+    prompt = task.runs[0].prompt if task.runs else ""
+    return {
+        "state": task.state,
+        "outcome": task.outcome,
+        "notebook": task.origin.notebook,
+        "cell_id": task.origin.cell_id,
+        "prompt": prompt[:200],
+        "turn": task.turn,
+        "done": sum(progress),
+        "total": len(progress),
+        "waits": len(task.approvals) + len(task.questions),
+        "words": f"{prompt[:SEARCHED_CHARACTERS]} {task.origin.notebook or ''}".lower(),
+    }

@@ -42,6 +42,12 @@ class Preferences:
 
     def update(self, **changes: Any) -> None:
         draft = self._path.with_suffix(f".{uuid4().hex}")
-        draft.write_bytes(msgspec.json.encode(msgspec.structs.replace(self.read(), **changes)))
-        draft.replace(self._path)
+        try:
+            draft.touch(0o600)
+            draft.write_bytes(msgspec.json.encode(msgspec.structs.replace(self.read(), **changes)))
+            draft.replace(self._path)
+        except OSError as error:
+            raise Unusable(f"{self._path} cannot be written ({error.strerror}).") from error
+        finally:
+            draft.unlink(missing_ok=True)
         self._last = (None, Chosen())

@@ -4,23 +4,31 @@ Each holds a lock on a file of its own. The system drops a lock when its process
 that happens, so a lock that can be taken is a dead server's.
 """
 
+import time
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
+
+STARTING_SECONDS = 600  # A file as new as this may be one that its server is about to lock.
 
 
 class Presence:
     def __init__(self, folder: Path) -> None:
         self.id = uuid4().hex
         self._folder = folder
-        folder.mkdir(exist_ok=True)
+        for file in list(folder.iterdir()):
+            with suppress(FileNotFoundError):
+                if file.stat().st_mtime < time.time() - STARTING_SECONDS:
+                    self.is_alive(file.name)
         self._lock = FileLock(folder / self.id, mode=0o600)
         self._lock.acquire()
 
     def is_alive(self, server: str) -> bool:
+        """A dead one's file is removed."""
         try:
-            with FileLock(self._folder / server, blocking=False):
+            with FileLock(self._folder / server, mode=0o600, blocking=False):
                 pass
         except Timeout:
             return True

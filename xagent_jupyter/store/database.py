@@ -1,0 +1,104 @@
+"""The SQLite file under the event log: its format, its journal, and what its errors mean."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from ..protocol.errors import Unusable
+from .folder import is_local
+
+# The format's version is the number of these that a file has had, kept in `user_version`.
+MIGRATIONS = [
+    (
+        """CREATE TABLE tasks (
+            key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+            revision INTEGER NOT NULL, writer TEXT, owner TEXT, deleted TEXT,
+            state TEXT, outcome TEXT, notebook TEXT, cell_id TEXT, prompt TEXT, created REAL,
+            turn INTEGER, done INTEGER, total INTEGER, waits INTEGER, words TEXT
+        )""",
+        "CREATE INDEX tasks_by_revision ON tasks (revision)",
+        "CREATE INDEX tasks_by_owner ON tasks (owner) WHERE owner IS NOT NULL",
+        "CREATE INDEX tasks_by_notebook ON tasks (notebook)",
+        "CREATE INDEX unfinished_tasks ON tasks (key) WHERE deleted IS NULL AND outcome IS NULL",
+        "CREATE INDEX deleted_tasks ON tasks (deleted) WHERE deleted IS NOT NULL",
+        """CREATE TABLE events (
+            task INTEGER NOT NULL REFERENCES tasks, seq INTEGER NOT NULL,
+            data TEXT NOT NULL, PRIMARY KEY (task, seq)
+        )""",
+    ),
+]
+_DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
+
+
+def connect(path: Path, patience: float = 10) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=patience, check_same_thread=False)
+    db.row_factory = sqlite3.Row
+    db.execute("PRAGMA secure_delete = ON")
+    db.execute("PRAGMA wal_autocheckpoint = 0")  # It waits for the disk, so it is `Upkeep`'s.
+    # In WAL mode a commit then survives the death of the process, and does not wait for the disk.
+    db.execute("PRAGMA synchronous = NORMAL")
+    return db
+
+
+class Database:
+    """Everything here raises `Unusable`, with what to do about it, in place of SQLite's errors."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.condemned = ""  # Why nothing more may be written to it.
+        # SQLite refuses, and does not wait, when two connections choose a journal at once.
+        with FileLock(f"{path}.lock", mode=0o600), self.explained():
+            path.touch(0o600)
+            path.chmod(0o600)  # SQLite gives its other files the same mode.
+            self._db = connect(path)
+            version = self.check_version()
+            # WAL needs shared memory, which two machines do not have. Only a new file gets it, or
+            # the machine that exports a folder would undo the choice of those that mount it.
+            if not is_local(path):
+                self._db.execute("PRAGMA journal_mode = DELETE")
+            elif not version:
+                self._db.execute("PRAGMA journal_mode = WAL")
+            for number, statements in enumerate(MIGRATIONS[version:], version + 1):
+                with self.writing() as db:
+                    for statement in ("BEGIN", *statements, f"PRAGMA user_version = {number}"):
+                        db.execute(statement)
+
+    def check_version(self) -> int:
+        version: int = self.read("PRAGMA user_version")[0][0]
+        if version > len(MIGRATIONS):
+            self.condemned = f"{self.path} is from a newer xagent_jupyter. Upgrade to open it."
+            raise Unusable(self.condemned)
+        return version
+
+    def read(self, query: str, *values: object) -> list[sqlite3.Row]:
+        with self.explained():
+            return self._db.execute(query, values).fetchall()
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction."""
+        if self.condemned:
+            raise Unusable(self.condemned)
+        with self.explained(), self._db:
+            yield self._db
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # Python's own errors have none.
+            if code in _DAMAGE:
+                self.condemned = (
+                    f"The event log {self.path} is damaged ({error}), and is kept as it is. "
+                    "To start a new one, stop the server and move it away."
+                )
+                raise Unusable(self.condemned) from error
+            hint = "Try again." if code == sqlite3.SQLITE_BUSY else "Is the disk full?"
+            raise Unusable(f"The event log {self.path} cannot be used ({error}). {hint}") from error

@@ -1,0 +1,78 @@
+"""The work on the log's file that waits for the disk, done in a thread."""
+
+import asyncio
+import sqlite3
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from ..protocol.errors import Unusable
+from .database import Database, connect
+
+APPLICATION_ID = 0x78616774  # "xagt"
+SMALL_BYTES, LARGE_BYTES = 2**15, 2**25  # Of the write-ahead log.
+RETRY_SECONDS = 60  # After a scrub that did not finish.
+
+
+class Upkeep:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._wal = Path(f"{database.path}-wal")
+        self._turn = asyncio.Lock()
+        self._scrubbing: sqlite3.Connection | None = None
+        self._last_size = 0
+        self._next_scrub = 0.0
+
+    async def run(self, now: bool = False) -> None:
+        """Unless `now`, the write-ahead log is left for a moment at which nothing adds to it."""
+        async with self._turn:
+            size = self._wal.stat().st_size if self._wal.exists() else 0
+            still, self._last_size = size == self._last_size, size
+            scrub = (now or time.monotonic() >= self._next_scrub) and self._may_scrub()
+            due = size > (SMALL_BYTES if still else LARGE_BYTES)
+            if (now or scrub or due) and not self._database.condemned:
+                # Whatever is in the way, such as another server or a full disk, it is tried again.
+                with suppress(Unusable), self._database.explained():
+                    await asyncio.to_thread(self._work, scrub)
+
+    def give_way(self) -> None:
+        """A task is about to write, and must not wait for the whole file to be copied."""
+        if db := self._scrubbing:
+            with suppress(sqlite3.ProgrammingError):  # It has just been closed.
+                db.interrupt()
+
+    def _may_scrub(self) -> bool:
+        return bool(
+            self._database.read("SELECT 1 FROM tasks WHERE deleted = 'erased' LIMIT 1")
+            and not self._database.read(
+                "SELECT 1 FROM tasks WHERE owner IS NOT NULL AND state = 'running' LIMIT 1"
+            )
+        )
+
+    def _work(self, scrub: bool) -> None:
+        with closing(connect(self._database.path, patience=0.1)) as db:
+            try:
+                if scrub:
+                    self._scrub(db)
+            finally:
+                self._checkpoint(db)
+
+    def _scrub(self, db: sqlite3.Connection) -> None:
+        """`secure_delete` misses the copies that were left when rows moved between pages."""
+        erased = db.execute("SELECT key FROM tasks WHERE deleted = 'erased'").fetchall()
+        self._scrubbing, self._next_scrub = db, time.monotonic() + RETRY_SECONDS
+        try:
+            db.execute("VACUUM")
+        finally:
+            self._scrubbing = None
+        if self._checkpoint(db):
+            with db:
+                db.executemany("UPDATE tasks SET deleted = 'scrubbed' WHERE key = ?", erased)
+            self._next_scrub = 0
+
+    def _checkpoint(self, db: sqlite3.Connection) -> bool:
+        db.execute("PRAGMA wal_checkpoint(PASSIVE)")  # Most of the work, with no writer held up.
+        busy = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        # The first write to an empty write-ahead log waits for the disk, so let it be this one.
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        return not busy
