@@ -29,7 +29,8 @@ def start_turn(task: Task, event: e.TurnStarted) -> None:
         run.checklist = task.run.checklist
         tell_all(task, note)
     else:
-        task.plan, task.shared = None, []
+        # Attachments outlast a turn.
+        task.plan, task.shared = None, [n for n in task.shared if n.kind == "briefing"]
         main.unheard.append(note)
     task.runs.append(run)
     if plan := task.plan:
