@@ -9,6 +9,7 @@ from jupyter_server.auth.decorator import authorized, ws_authenticated
 from tornado import web
 from tornado.websocket import WebSocketClosedError
 
+from ..protocol import commands
 from .base import Api, may_execute, parse
 from .sockets import FRAME_SECONDS, Socket
 
@@ -53,7 +54,7 @@ class Feed(Socket):
 
 
 class Trial(msgspec.Struct, forbid_unknown_fields=True):
-    model: str
+    model: commands.Name
 
 
 class ModelTest(Api):
