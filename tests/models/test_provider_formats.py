@@ -1,58 +1,443 @@
-"""The two providers that the card offers, against servers that enforce their rules."""
+"""Each provider's format, against a server that enforces its rules."""
 
-from dataclasses import replace
+import json
+import os
+import re
+import sys
+from dataclasses import dataclass, replace
+from itertools import permutations
 
 import pytest
-from support.providers import Anthropic, Responses, signed
-from support.scripted import ScriptedModel, fail, python, say
+from support import providers
+from support.network import Watch
+from support.scripted import Gate, Handler, Reply, ScriptedModel, call, fail, python, say
+from support.server import Server
 
+from xagent_jupyter.models import failures
 from xagent_jupyter.models.catalog import OFFERS
-
-NAMES = {provider: f"{provider}:{name}" for provider, _, name, _ in OFFERS}
-
-
-@pytest.fixture(
-    params=[("anthropic", Anthropic, ""), ("openai", Responses, "/v1")], ids=lambda p: p[0]
+from xagent_jupyter.models.credentials import credentials
+from xagent_jupyter.protocol.chat import (
+    ModelError,
+    ModelMessage,
+    Overflow,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    UserMessage,
 )
-def provider(request, server, fresh_kernel):
-    name, handler, suffix = request.param
-    model = ScriptedModel(handler)
-    url = model.url.removesuffix("/v1") + suffix
-    fresh_kernel.run(
-        f"%env {name.upper()}_BASE_URL={url}\n%env {name.upper()}_API_KEY=sk-0123456789"
+
+KEY = "sk-provider-0123456789abcdef"
+OFFERED = {provider: f"{provider}:{name}" for provider, _, name, _ in OFFERS}
+THINKING = replace(say("Drawing.") + python("1") + python("2"), reasoning="Thought 1.")
+
+
+@dataclass
+class Format:
+    name: str
+    handler: type
+    address: str  # The variable that holds it,
+    path: str  # what follows the host there,
+    key: str  # and the variable for the key.
+    signature: str = ""  # The field in which one goes back.
+    server: ScriptedModel = None
+
+    @property
+    def environment(self):
+        return {self.address: self.server.address + self.path, self.key: KEY}
+
+    @property
+    def sent(self):
+        return json.dumps(self.server.requests[-1])
+
+    def got_back(self, label):
+        """Whether what `reasoned(label)` was signed with has come back. Gemini signs the call."""
+        if self.handler is not providers.Gemini:
+            return f"Thought {label}." in self.sent
+        parts = (part for turn in self.server.requests[-1]["contents"] for part in turn["parts"])
+        (part,) = (p for p in parts if p.get("functionCall", {}).get("args") == {"code": label})
+        return not part["thoughtSignature"].startswith("c2tpcF90aG91Z2h0")  # Its stand-in.
+
+
+def reasoned(label):
+    return replace(python(label), reasoning=f"Thought {label}.")
+
+
+FORMATS = {
+    "anthropic": Format(
+        OFFERED["anthropic"],
+        providers.Anthropic,
+        *("ANTHROPIC_BASE_URL", "", "ANTHROPIC_API_KEY", '"signature"'),
+    ),
+    "responses": Format(
+        OFFERED["openai"],
+        providers.Responses,
+        *("OPENAI_BASE_URL", "/v1", "OPENAI_API_KEY", '"encrypted_content"'),
+    ),
+    "gemini": Format(
+        OFFERED["google"],
+        providers.Gemini,
+        *("GOOGLE_GEMINI_BASE_URL", "", "GEMINI_API_KEY", '"thoughtSignature"'),
+    ),
+    "bedrock": Format(
+        "bedrock:us.anthropic.claude-sonnet-5-6",
+        providers.Bedrock,
+        *("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "", "AWS_SECRET_ACCESS_KEY", '"signature"'),
+    ),
+    "chat": Format("vllm:lab/m:8b-q4", Handler, "VLLM_BASE_URL", "/v1", "VLLM_API_KEY"),
+}
+SIGNING = ["anthropic", "responses", "gemini", "bedrock"]
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    nowhere = str(tmp_path_factory.mktemp("aws") / "none")
+    variables = {"AWS_CONFIG_FILE": nowhere, "AWS_SHARED_CREDENTIALS_FILE": nowhere}
+    variables |= {"AWS_EC2_METADATA_DISABLED": "true", "AWS_REGION": "us-east-1"}
+    variables |= {"AWS_ACCESS_KEY_ID": "AKIAEXAMPLE"}
+    for each in FORMATS.values():
+        each.server = ScriptedModel(each.handler)
+        variables |= each.environment
+    yield variables
+    for each in FORMATS.values():
+        each.server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def use(talk, environment, monkeypatch):
+    """Has the conversation go on with a provider, which is to give these replies."""
+    monkeypatch.setattr("os.environ", {"PATH": os.environ["PATH"]} | environment)
+    models = {}
+
+    def use(kind, *replies, name=None):
+        name = name or FORMATS[kind].name
+        if name not in models:
+            models[name] = talk.use(name, **credentials(name.partition(":")[0], {})).model
+        talk.model = models[name]
+        FORMATS[kind].server.script(*replies)
+        return FORMATS[kind]
+
+    yield use
+    faults = [fault for each in FORMATS.values() for fault in each.server.faults]
+    for each in FORMATS.values():
+        each.server.reset()
+    assert not faults
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_reasoning_streams_and_goes_back_with_its_signature_and_a_plot(talk, use, kind):
+    provider, talk.plots = use(kind, THINKING, say("It rises.")), True
+    first = talk.ask()
+    assert (talk.ear.thought, talk.ear.said) == ("Thought 1.", "Drawing.")
+    calls = [part.parsed() for part in first.parts if isinstance(part, ToolCall)]
+    assert calls == [{"code": "1"}, {"code": "2"}]
+    assert talk.ask().parts[-1].text == "It rises."
+    assert provider.got_back("1")
+    assert all(part in provider.sent for part in (provider.signature, "iVBORw0K"))
+    assert provider.server.keys[-1] == KEY or "Credential=AKIAEXAMPLE/" in provider.server.keys[-1]
+
+
+@pytest.mark.parametrize("kind", SIGNING)
+def test_the_cache_is_asked_for_and_its_share_is_counted_and_priced(talk, use, kind):
+    use(kind, say("Hi."))
+    usage = talk.ask().usage
+    assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (1000, 800, 100)
+    assert 0 < usage.cost < 0.01
+
+
+def test_the_cost_counts_cached_and_written_tokens_at_their_own_prices(talk, use):
+    usage = {"input_tokens": 100, "cache_read_input_tokens": 2000, "output_tokens": 1}
+    usage |= {"cache_creation_input_tokens": 400}
+    raw = [
+        {"type": "message_start", "message": {"usage": usage}},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}},
+        {"type": "message_delta", "usage": {"output_tokens": 50, "input_tokens": None}},
+    ]
+    use("anthropic", Reply(raw=raw), name="anthropic:claude-sonnet-4-5")
+    assert talk.ask().usage.cost == pytest.approx((300 + 2000 * 0.3 + 400 * 3.75 + 50 * 15) / 1e6)
+
+
+@pytest.mark.parametrize("kind", ["anthropic", "gemini", "chat"])
+def test_an_unknown_price_is_unknown(talk, use, kind):
+    use(kind, say("Hi."), name=FORMATS[kind].name.partition(":")[0] + ":unheard-of")
+    assert talk.ask().usage.cost is None
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_an_overload_and_a_broken_stream_are_tried_again_and_nothing_is_doubled(talk, use, kind):
+    faults = fail(429, "Slow down"), fail(503, "Overloaded"), say("It ris", finish="broken")
+    provider = use(kind, *faults, say("It rises."))
+    assert (talk.ask().parts[-1].text, talk.ear.said) == ("It rises.", "It rises.")
+    # Each try is one that the card has shown: no SDK has made any of its own.
+    assert (len(provider.server.requests), len(talk.ear.waits)) == (4, 3)
+    assert talk.ear.waits[0].startswith("HTTP 429: Slow down. Try 2 of 5")
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_stalled_stream_is_tried_again(talk, use, kind, monkeypatch):
+    monkeypatch.setattr(failures, "STALL_SECONDS", 0.25)
+    monkeypatch.setattr(failures, "ATTEMPTS", 50)  # A busy machine can stall a try too.
+    use(kind, say("It ris", gate=Gate()), *[say("It rises.")] * 50)
+    assert (talk.ask().parts[-1].text, talk.ear.said) == ("It rises.", "It rises.")
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_wrong_key_or_name_fails_at_once_with_the_fix(talk, use, kind):
+    provider = use(kind, fail(401, "Bad key"), fail(404, "No such model"))
+    with pytest.raises(ModelError, match=r"Check (\w+_API_KEY|the AWS cred.*). HTTP 401: Bad key."):
+        talk.ask()
+    with pytest.raises(
+        ModelError, match=f"Check its name, and the address {provider.server.address}"
+    ):
+        talk.ask()
+    assert len(provider.server.requests) == 2
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_reply_at_the_length_limit_is_cut_off(talk, use, kind):
+    use(kind, replace(python("1"), finish="length"))
+    assert talk.ask().cut_off
+
+
+@pytest.mark.parametrize(
+    ("kind", "words", "window"),
+    [
+        ("anthropic", "prompt is too long: 210000 tokens > 200000 maximum", 200_000),
+        ("responses", "Your input exceeds the context window of this model", None),
+        ("gemini", "The input token count exceeds the maximum number of tokens allowed", None),
+        ("bedrock", "Input is too long for requested model", None),
+        ("chat", "This model's maximum context length is 8192 tokens", 8192),
+    ],
+)
+def test_an_overflow_is_known_by_its_words(talk, use, kind, words, window):
+    use(kind, fail(400, words))
+    with pytest.raises(Overflow) as raised:
+        talk.ask()
+    assert raised.value.window == window
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_an_untidy_history_is_never_refused(talk, use, kind):
+    arguments = "", '{"code": "a\nb"}', "[1]", '{"code": '
+    calls = [ToolCall("run_python", a, f"functions.f:{n}" * 9) for n, a in enumerate(arguments)]
+    talk.messages += [
+        UserMessage(" "),
+        ModelMessage([Text("One.")]),
+        ModelMessage([Reasoning("Unsigned."), Text("\n\n"), *calls]),
+        *(ToolResult(each, "Not run.", failed=True) for each in calls),
+        ModelMessage([Text("Two.")]),
+    ]
+    talk.tools = []
+    provider = use(kind, say("Fine."))
+    assert talk.ask().parts[-1].text == "Fine."
+    assert "Unsigned." not in provider.sent
+
+
+def test_any_model_can_take_over_from_any_other(talk, use):
+    for pair in permutations(FORMATS, 2):
+        del talk.messages[1:]
+        for kind in (*pair, pair[0]):
+            provider = use(kind, reasoned(kind))
+            talk.ask()
+        assert [*map(provider.got_back, pair)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("kind", "other"),
+    [("anthropic", "claude-opus-5-6"), ("responses", "gpt-5.6"), ("gemini", "gemini-3-pro")],
+)
+def test_signatures_do_not_go_to_another_model_of_the_same_provider(talk, use, kind, other):
+    provider = use(kind, THINKING, say("Done."))
+    talk.ask()
+    use(kind, name=f"{provider.name.partition(':')[0]}:{other}")
+    talk.ask()
+    assert not provider.got_back("1")
+
+
+@pytest.mark.parametrize("kind", SIGNING)
+@pytest.mark.parametrize("change", ["system", "tools", "result", "thought"])
+def test_after_a_change_only_reasoning_that_is_still_valid_goes_back(talk, use, kind, change):
+    provider = use(kind, *map(reasoned, "1234"))
+    talk.ask()
+    talk.ask()
+    if change == "system":
+        talk.system = "Another."
+    elif change == "tools":
+        talk.tools = [*talk.tools, type(talk.tools[0])("more", "More.", {"type": "object"})]
+    elif change == "result":
+        talk.messages[2] = ToolResult(talk.messages[2].call, "Shortened.")
+    else:  # As when a secret in it is masked.
+        thought, *rest = talk.messages[3].parts
+        masked = Reasoning("Thought [masked].", opaque=thought.opaque)
+        talk.messages[3] = ModelMessage([masked, *rest], provider.name)
+    talk.ask()
+    talk.ask()
+    binds = kind in ("anthropic", "bedrock")
+    kept = "123"
+    if binds or (change, kind) == ("thought", "responses"):
+        kept = "3" if change in ("system", "tools") else "13"
+    assert "".join(filter(provider.got_back, "123")) == kept
+
+
+@pytest.mark.parametrize("kind", SIGNING)
+def test_signatures_that_are_refused_all_the_same_are_left_out_from_then_on(talk, use, kind):
+    provider = use(kind, THINKING, fail(400, "Invalid signature"), reasoned("3"), say("Done."))
+    for _ in range(3):
+        talk.ask()
+    assert [*map(provider.got_back, "13")] == [False, True]
+
+
+def test_redacted_thinking_goes_back_and_an_error_in_the_stream_is_retried(talk, use):
+    redacted = {"type": "redacted_thinking", "data": "c2VjcmV0"}
+    raw = [
+        {"type": "content_block_start", "index": 0, "content_block": redacted},
+        {"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "A"}},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}},
+    ]
+    overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    provider = use("anthropic", Reply(raw=[*raw[:2], overloaded]), Reply(raw=raw), say("B"))
+    talk.ask()
+    assert talk.ear.waits[0].startswith("Overloaded. Try 2")
+    talk.ask()
+    assert provider.server.requests[-1].messages[1]["content"][0] == redacted
+
+
+def test_anthropics_cache_is_read_where_the_last_request_wrote_it(talk, use):
+    provider = use("anthropic", *[Reply(calls=[("run_python", {})] * 15)] * 3)
+    marks = []
+    for _ in range(3):
+        talk.ask()
+        messages = provider.server.requests[-1].messages
+        marks.append([n for n, m in enumerate(messages) if "cache_control" in m["content"][-1]])
+    assert marks == [[0], [0, 2], [2, 4]]
+
+
+def test_responses_stores_nothing_and_does_without_summaries_that_it_may_not_have(talk, use):
+    refusal = fail(400, "Your organization must be verified to generate reasoning summaries")
+    provider = use("responses", refusal, THINKING, say("Done."))
+    talk.ask()
+    talk.ask()
+    requests = provider.server.requests
+    assert ["summary" in request.get("reasoning", {}) for request in requests] == [1, 0, 0]
+    assert ({request["store"] for request in requests}, provider.signature in provider.sent) == (
+        {False},
+        True,
     )
 
-    def start(*replies):
-        queue = iter(replies)
-        model.respond = lambda _: next(queue)
-        return server.task(model=NAMES[name], kernel_id=fresh_kernel.id, approve="auto")
 
-    model.start = start
-    yield model
-    model.shutdown()
-    assert not model.faults
+@pytest.mark.parametrize(
+    ("kind", "name", "variables", "path", "header"),
+    [
+        (
+            "chat",
+            "azure:my-gpt",
+            {"AZURE_OPENAI_ENDPOINT": "", "OPENAI_API_VERSION": "2024-10-21"},
+            "/openai/deployments/my-gpt/chat/completions?api-version=2024-10-21",
+            "api-key",
+        ),
+        (
+            "responses",
+            "azure-responses:my-gpt",
+            {"AZURE_OPENAI_ENDPOINT": "/openai/v1/"},
+            "/openai/v1/responses",
+            "Authorization",
+        ),
+        (
+            "chat",
+            "openrouter:anthropic/claude-sonnet-4.5:nitro",
+            {"OPENROUTER_BASE_URL": "/api/v1"},
+            "/api/v1/chat/completions",
+            "Authorization",
+        ),
+        ("chat", "vllm:a/b:c", {"VLLM_BASE_URL": "/v1"}, "/v1/chat/completions", "Authorization"),
+        (
+            "chat",
+            "ollama:a/b:c",
+            {"OLLAMA_BASE_URL": "/v1"},
+            "/v1/chat/completions",
+            "Authorization",
+        ),
+        ("chat", "ollama:a/b:c", {"OLLAMA_BASE_URL": ""}, "/v1/chat/completions", "Authorization"),
+    ],
+    ids=["azure", "azure-responses", "openrouter", "vllm", "ollama", "ollama with no path"],
+)
+def test_a_provider_is_reached_at_its_address_with_its_key_and_the_name_intact(
+    talk, kind, name, variables, path, header
+):
+    server, (provider, _, model) = FORMATS[kind].server, name.partition(":")
+    address, *_ = variables
+    key = address.replace("ENDPOINT", "API_KEY").replace("BASE_URL", "API_KEY")
+    notebook = variables | {address: server.address + variables[address], key: "sk-its-own"}
+    server.script(python("1"), say("Done."))
+    talk.use(name, **credentials(provider, notebook)).ask()
+    assert talk.ask().parts[-1].text == "Done."
+    request = server.requests[-1]
+    assert (request.path, request["model"]) == (path, model)
+    assert request.headers[header].removeprefix("Bearer ") == "sk-its-own"
+    assert ("cache_control" in str(request)) == (provider == "openrouter")
 
 
-def test_a_run_with_reasoning_a_plot_and_a_retry(provider):
-    plot = say("Drawing.") + python("import matplotlib.pyplot as plt; plt.plot([1]);") + python("2")
-    task = provider.start(
-        replace(plot, reasoning="A line will do."),
-        fail(529, "Overloaded", Retry_After=0),
-        say("It ris", finish="broken"),
-        say("It rises."),
-    )
-    detail = task.wait("completed")
-    assert (detail["answer"], task.statuses()) == ("It rises.", ["done", "done"])
-    assert task.view()["replies"][0]["reasoning"] == "A line will do."
-    assert all(
-        sent in str(provider.requests[-1]) for sent in (signed("A line will do."), "iVBORw0K")
-    )
-    usage = detail["usage"]
-    assert (usage["input_tokens"], usage["cached_tokens"], usage["cost"] > 0) == (2000, 1600, True)
+@pytest.mark.parametrize(
+    ("name", "lacking", "fix"),
+    [
+        ("bedrock:m", "AWS_REGION", "Set AWS_REGION"),
+        ("bedrock:m", "AWS_(ACCESS|SECRET)", "Set AWS_PROFILE, AWS's access keys or AWS_BEARER"),
+        ("google:m", "GEMINI_API_KEY", "Set GOOGLE_API_KEY"),
+        ("openrouter:a/m", "OPENROUTER", "Set OPENROUTER_API_KEY"),
+        ("azure:m", "AZURE", "Set AZURE_OPENAI_ENDPOINT"),
+        ("vllm:m", "VLLM", "Set VLLM_BASE_URL"),
+    ],
+)
+def test_a_missing_setting_is_named(talk, environment, monkeypatch, name, lacking, fix):
+    left = {k: v for k, v in environment.items() if not re.match(lacking, k)}
+    monkeypatch.setattr("os.environ", left)
+    with pytest.raises(ModelError, match=f"{name} is not set up. {fix}"):
+        talk.use(name, **credentials(name.partition(":")[0], {}))
 
 
-def test_a_reply_at_the_length_limit_and_a_wrong_key_end_the_run(provider):
-    task = provider.start(replace(python("1"), finish="length"), fail(401, "Bad key"))
-    assert (task.wait("failed")["outcome"], task.calls()) == ("incomplete", [])
-    task.send("resume")
-    assert "_API_KEY. HTTP 401: Bad key." in task.until(lambda d: d["outcome"] == "failed")["error"]
+@pytest.mark.parametrize(
+    ("provider", "sdk", "package"),
+    [
+        ("bedrock", "boto3", "xagent-jupyter[bedrock]"),
+        ("google", "google.genai.client", "xagent-jupyter[google]"),
+        ("groq", "groq", "pydantic-ai-slim[groq]"),
+    ],
+)
+def test_a_missing_extra_is_named_with_its_command(talk, monkeypatch, provider, sdk, package):
+    monkeypatch.delitem(sys.modules, f"pydantic_ai.providers.{provider}", raising=False)
+    monkeypatch.setitem(sys.modules, sdk, None)
+    with pytest.raises(ModelError, match=re.escape(f"pip install '{package}'")):
+        talk.use(f"{provider}:m")
+
+
+def test_one_task_goes_through_every_provider_a_restart_and_compactions_and_nowhere_else(
+    environment, tmp_path
+):
+    watch = Watch(tmp_path)
+    settings = ["--XAgent.context_tokens=16000", "--XAgent.max_rounds=9"]
+    with Server(tmp_path, environment | watch.environment, settings) as server:
+        for n in range(6):
+            (server.root / f"{n}.txt").write_text(f"Line of {n}.\n" * 500)
+        for kind, each in FORMATS.items():
+            reads = (call("read_file", path=f"{n}.txt") for n in range(6))
+            each.server.script(*(replace(read, reasoning=f"Read, {kind}.") for read in reads))
+            asking = reasoned("last")
+            each.server.script(asking, say(f"Done, {kind}."))
+        tasks = {kind: server.task(model=each.name) for kind, each in FORMATS.items()}
+        for task in tasks.values():
+            task.wait("waiting_for_user")
+        server.restart()
+        for kind, task in tasks.items():
+            task.decide(allow=False)
+            assert task.wait("completed")["answer"] == f"Done, {kind}."
+            view = task.view()
+            assert view["replies"][0]["reasoning"] == f"Read, {kind}."
+            assert "compaction" in [remark["kind"] for remark in view["remarks"]]
+            assert FORMATS[kind].got_back("last")
+
+        for kind, each in FORMATS.items():
+            each.server.script(replace(call("list_files"), reasoning="Look."), say(f"Also {kind}."))
+            task.send("configure", model=each.name)
+            task.say("And you?")
+            task.until(lambda detail, kind=kind: detail["answer"] == f"Also {kind}.")
+    assert watch.addresses() == {f"127.0.0.1:{f.server.server_port}" for f in FORMATS.values()}

@@ -33,7 +33,8 @@ class Reply:
     reasoning: str = ""
     gate: Gate | None = None  # Held after the text, before the calls and the end.
     delay: float = 0
-    finish: str | None = None
+    pace: float = 0  # Seconds between two chunks.
+    finish: str | None = None  # Any format takes "length", and "broken" for no end at all.
     status: int = 200  # For any other, `text` is the error's message.
     headers: dict = field(default_factory=dict)
     raw: list | None = None  # Chunks to send in place of all the above.
@@ -71,9 +72,11 @@ def fail(status, message="Something went wrong.", **headers):
 
 
 class Request(dict):
+    """The body. It also has the `path` and the `headers`."""
+
     @property
     def messages(self):
-        return self["messages"]
+        return self.get("messages", [])
 
     @property
     def text(self):
@@ -106,6 +109,13 @@ def fault_in(messages):
     """Why a strict provider would refuse this history."""
     due, seen = [], set()
     for message in messages:
+        if not (message.get("content") or message.get("tool_calls")):
+            return f"An empty message of the {message['role']}"
+        for part in message["content"] if isinstance(message.get("content"), list) else ():
+            if part["type"] == "image_url" and not (
+                message["role"] == "user" and part["image_url"]["url"].startswith("data:image/")
+            ):
+                return "An image must be a data: URL, in a message of the user"
         if message["role"] == "tool":
             if message["tool_call_id"] not in due:
                 return f"A result for no call: {message['tool_call_id']!r}"
@@ -114,8 +124,8 @@ def fault_in(messages):
         if due:
             break
         for made in message.get("tool_calls") or []:
-            if not made["id"] or made["id"] in seen:
-                return f"An empty or repeated id: {made['id']!r}"
+            if not 0 < len(made["id"]) <= 40 or made["id"] in seen:
+                return f"An empty, long or repeated id: {made['id']!r}"
             json.loads(made["function"]["arguments"])
             seen.add(made["id"])
             due.append(made["id"])
@@ -126,9 +136,12 @@ class ScriptedModel(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 256
 
-    def __init__(self, handler=None):
+    def __init__(self, handler=None, tls=None):
         super().__init__(("127.0.0.1", 0), handler or Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.address = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{self.address}/v1"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self._gates = []
         self.reset()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -144,6 +157,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.requests, self.faults, self.keys = [], [], []
         self.asked, self.ended = [], []  # When each request came in, and each stream ended.
         self.respond = self._next
+        self.loaded = {}  # As Ollama would list them: the context of each model.
 
     def script(self, *replies, when=""):
         """Queue replies. `when` keeps them for requests that hold that text."""
@@ -174,30 +188,51 @@ class ScriptedModel(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    key_header = "Authorization"
+    stream_type = "text/event-stream"
 
     def log_message(self, *args):
         pass
+
+    def do_GET(self):
+        models = [{"name": n, "context_length": size} for n, size in self.server.loaded.items()]
+        self.answer(Reply(status=200 if self.path == "/api/ps" else 404), {"models": models})
 
     def do_POST(self):
         model = self.server
         model.asked.append(time.perf_counter())
         request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        model.keys.append(self.headers.get("Authorization", "").removeprefix("Bearer "))
+        request.path, request.headers = self.path, self.headers
+        model.keys.append(self.headers.get(self.key_header, "").removeprefix("Bearer "))
         model.requests.append(request)
-        if fault := fault_in(request.messages):
+        if fault := self.fault_in(request):
             model.faults.append(fault)
         reply = fail(400, fault) if fault else model.respond(request)
         time.sleep(reply.delay)
         if reply.status != 200:
             return self.refuse(reply)
-        self.begin(reply, "text/event-stream", {"Transfer-Encoding": "chunked"})
+        self.begin(reply, self.stream_type, {"Transfer-Encoding": "chunked"})
         for item in self.chunks(request, reply) if reply.raw is None else reply.raw:
-            self.emit(item if isinstance(item, bytes) else f"data: {json.dumps(item)}\n\n".encode())
+            self.emit(item if isinstance(item, bytes) else self.frame(item))
+            if reply.pace:
+                time.sleep(reply.pace)
         model.ended.append(time.perf_counter())
         return self.emit(b"")
 
+    def fault_in(self, request):
+        return fault_in(request.messages)
+
+    def frame(self, item):
+        return f"data: {json.dumps(item)}\n\n".encode()
+
+    def error(self, reply):
+        return {"error": {"message": reply.text}}
+
     def refuse(self, reply):
-        body = json.dumps({"error": {"message": reply.text}}).encode()
+        self.answer(reply, self.error(reply))
+
+    def answer(self, reply, value):
+        body = json.dumps(value).encode()
         self.begin(reply, "application/json", {"Content-Length": len(body)})
         self.wfile.write(body)
 
@@ -213,9 +248,10 @@ class Handler(BaseHTTPRequestHandler):
     def chunks(self, request, reply):
         yield chunk({"role": "assistant"})
         for name, text in ("reasoning_content", reply.reasoning), ("content", reply.text):
-            for start in range(0, len(text), 7):
-                yield chunk({name: text[start : start + 7]})
+            yield from (chunk({name: piece}) for piece in pieces(text))
         self.server.hold(reply.gate)
+        if reply.finish == "broken":
+            return
         for index, (tool, arguments) in enumerate(reply.calls):
             text = arguments if isinstance(arguments, str) else json.dumps(arguments)
             start = {"id": f"call_{next(_ids)}", "type": "function"}
@@ -230,6 +266,11 @@ class Handler(BaseHTTPRequestHandler):
         yield b"data: [DONE]\n\n"
 
 
+def pieces(text):
+    return [text[start : start + 7] for start in range(0, len(text), 7)]
+
+
 def chunk(delta, finish=None):
     choice = {"index": 0, "delta": delta, "finish_reason": finish}
-    return {"id": "r", "object": "chat.completion.chunk", "created": 1, "choices": [choice]}
+    head = {"id": "r", "object": "chat.completion.chunk", "created": 1, "model": ""}
+    return head | {"choices": [choice]}

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..kernel.options import VALUED
-from ..protocol.errors import Refusal, UnreadableLog
+from ..protocol.errors import Refusal
 
 APPROVE = VALUED["--approve"]
 
@@ -58,7 +58,7 @@ def main() -> None:
     command = arguments.pop("command")
     try:
         sys.exit(import_module(f".{command}", __name__).main(**arguments))
-    except (Refusal, UnreadableLog, OSError) as error:
+    except (Refusal, OSError) as error:
         print(f"jupyter xagent {command}: {error}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:

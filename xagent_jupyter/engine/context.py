@@ -6,6 +6,7 @@ the last one unchanged, and the provider's cache holds.
 """
 
 from itertools import accumulate
+from typing import Any
 
 import msgspec
 
@@ -51,6 +52,7 @@ class History:
     def __init__(self, lane: Lane, window: int) -> None:
         self.lane = lane
         self.window = window
+        self.memo: dict[object, Any] = {}
         self._compaction = lane.compaction
         self._messages: list[Message] = []
         self._size = 0
@@ -65,7 +67,7 @@ class History:
         if cut and not self._drawn:
             new, self._drawn = self._before(cut.dropped, cut.shortened), cut.shortened
         for entry in history[self._drawn :]:
-            new += self._full(entry, not cut or (isinstance(entry, Reply) and entry.cut is cut))
+            new += self._full(entry, fresh=isinstance(entry, Reply) and entry.cut is cut)
         self._messages += new
         self._size += _size(new)
         self._drawn = len(history)
@@ -84,7 +86,7 @@ class History:
         if self.size() <= room:
             return None
         history, old = self.lane.history, self.lane.compaction or Compacted(0, 0, 0)
-        sizes = [_size(self._full(entry, keep_reasoning=False)) for entry in history]
+        sizes = [_size(self._full(entry)) for entry in history]
         tails = [*accumulate(reversed(sizes), initial=0)][::-1]
         replies = [index for index, entry in enumerate(history) if isinstance(entry, Reply)]
         # The model has yet to read the newest results, so they are the last to be shortened.
@@ -107,15 +109,17 @@ class History:
             return None
         return Compacted(self.lane.number, dropped, shortened)
 
-    def _full(self, entry: Note | Reply, keep_reasoning: bool) -> list[Message]:
+    def _full(self, entry: Note | Reply, fresh: bool = False) -> list[Message]:
+        """`fresh` is for a reply that was made since the last compaction."""
         if isinstance(entry, Note):
             return [UserMessage(entry.text, typed=entry.kind == "user")]
         whole = limits.result_characters(self.window)
         share = max(min(whole, self.window // 2 // max(len(entry.calls), 1)), SHORT)
-        # Some providers bind reasoning to all that came before it, and refuse it after a change.
-        parts = [p for p in entry.parts if keep_reasoning or not isinstance(p, Reasoning)]
+        # In a small context, long reasoning would crowd out the results.
+        thinks = fresh or tokens(entry.reasoning) <= self.window // 16
+        parts = [part for part in entry.parts if thinks or not isinstance(part, Reasoning)]
         results = [_result(call, share, images=share > 2 * SHORT) for call in entry.calls]
-        return [ModelMessage(parts), *results] if entry.text or entry.calls else []
+        return [ModelMessage(parts, entry.model), *results] if entry.text or entry.calls else []
 
     def _before(self, dropped: int, shortened: int) -> list[Message]:
         entries = self.lane.history[:shortened]
@@ -125,7 +129,7 @@ class History:
         for index, entry in enumerate(entries):
             if isinstance(entry, Note):
                 if entry.kind in ("user", "briefing") or (scenes and entry is scenes[-1]):
-                    messages += self._full(entry, keep_reasoning=False)
+                    messages += self._full(entry)
                 elif entry.kind == "note" and index >= dropped:
                     messages.append(UserMessage(entry.text[: self.window // 2], typed=False))
             elif not entry.calls:
@@ -133,7 +137,7 @@ class History:
             elif index < dropped and not any(call.answer for call in entry.calls):
                 gone += entry.calls
             else:
-                messages.append(ModelMessage([p for p in entry.parts if isinstance(p, ToolCall)]))
+                messages.append(ModelMessage([call.part for call in entry.calls], entry.model))
                 messages += [_result(call, SHORT, images=False) for call in entry.calls]
             if gone and index == dropped - 1:
                 messages.append(_gone(gone))

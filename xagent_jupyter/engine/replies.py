@@ -6,7 +6,6 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ..protocol import events as e
-from ..protocol import limits
 from ..protocol.chat import (
     Completion,
     Model,
@@ -27,6 +26,7 @@ from . import calls, moves, prompts
 from .context import History, affordable
 from .host import NoModel
 from .journal import Journal
+from .scene import set_scene
 
 OVERFLOW_RETRIES = 4
 SMALLEST_WINDOW = 1024
@@ -64,21 +64,6 @@ async def ask(
         journal.record(*_accept(journal, lane, completion, proposals))
 
 
-async def set_scene(journal: Journal, lane: Lane, window: int) -> None:
-    """Describe the kernel at the start of a turn, and again if it is no longer the same one."""
-    task = journal.task
-    kernel = journal.host.kernel(task, lane.number)
-    events: list[e.Event] = []
-    if lane.scene_turn != task.turn or lane.kernel_life not in ("", kernel.life):
-        seen = await kernel.describe(task.request)
-        if lane.kernel_life not in ("", kernel.life):
-            events.append(e.Noted(lane.number, prompts.KERNEL_GONE))
-        if seen and (text := prompts.scene(seen, limits.result_characters(window))) != lane.scene:
-            events.append(e.Noted(lane.number, text, "scene"))
-    if events or (lane.kernel_life, lane.scene_turn) != (kernel.life, task.turn):
-        journal.record(e.KernelSeen(lane.number, kernel.life), *events)
-
-
 async def _complete(
     journal: Journal,
     lane: Lane,
@@ -108,12 +93,16 @@ async def _complete(
             history.messages(),
             lane.equipment.tools,
             "plan" if plans else None,
+            size,
+            history.memo,
         )
         try:
             return await model.complete(request, draft)
-        except Overflow:
-            smaller = max(min(size, task.window) * 3 // 4, SMALLEST_WINDOW)
-            journal.record(e.Overflowed(model.name, smaller))
+        except Overflow as overflow:
+            tried = min(size, task.window)
+            stated = overflow.window or tried
+            smaller = stated if stated < tried else tried * 3 // 4
+            journal.record(e.Overflowed(model.name, max(smaller, SMALLEST_WINDOW)))
             draft.restart()
     raise ModelError(
         f"The request does not fit the context of {model.name}, even with its results shortened. "

@@ -18,7 +18,7 @@ TRIAL_SECONDS = 30
 OFFERS = [
     ("anthropic", "Anthropic", "claude-sonnet-5-6", "anthropic"),
     ("openai", "OpenAI", "gpt-6.2-sol", "openai"),
-    ("google", "Google", "gemini-3.8-flash", "google"),
+    ("google", "Google", "gemini-3.8-flash", "google.genai"),
 ]
 
 
@@ -55,7 +55,7 @@ class Catalog:
             )
         elif not any(key[0] == name for key in self._hosted):
             async with self._lock:
-                await asyncio.to_thread(lambda: _hosted().provider_class(name))
+                await asyncio.to_thread(lambda: _hosted().providers.provider_class(name))
 
     async def is_ready(self, name: str, environment: Mapping[str, str]) -> bool:
         try:
@@ -87,7 +87,7 @@ class Catalog:
         found = [
             Choice(f"{provider}:{model}", f"{label}: {model}", _detail(label, arguments))
             for provider, label, model, sdk in OFFERS
-            if "api_key" in (arguments := credentials(provider, environment)) and find_spec(sdk)
+            if "api_key" in (arguments := credentials(provider, environment)) and _installed(sdk)
         ]
         return [
             Choice(f"local:{local.DEFAULT}", "The embedded model", self._runtime.offer()),
@@ -117,6 +117,10 @@ def _detail(label: str, arguments: Mapping[str, str]) -> str:
         "A key was found. Your request, a summary of your variables and cells, and the results of "
         f"the agent's code are sent to {arguments.get('base_url', label)}, at its prices."
     )
+
+
+def _installed(module: str) -> bool:
+    return bool(find_spec(module.partition(".")[0]) and find_spec(module))
 
 
 def _hosted() -> ModuleType:

@@ -1,173 +1,108 @@
-"""Chat Completions for OpenAI-compatible servers.
+"""Chat Completions for OpenAI-compatible servers. pydantic-ai makes the client."""
 
-pydantic-ai makes the client, and prices the reply. The request and the stream are handled here,
-because these servers bend the format, and because the SDK's walk over the whole history would be
-most of the time between two requests.
-"""
+import copy
+import re
+from typing import Any, Self
 
-import asyncio
-import json
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
-
-import httpx2
 import msgspec
 import openai
-from pydantic_ai import messages as ai
-from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
 from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.usage import RequestUsage
 
-from ..protocol.chat import (
-    Completion,
-    Listener,
-    ModelMessage,
-    Reasoning,
-    Request,
-    Text,
-    ToolCall,
-    ToolResult,
-)
-from . import messages
+from ..protocol.chat import Completion, Listener, ModelMessage, Reasoning, Request, Text, ToolCall
+from . import ollama, sse
 from .chat_stream import Assembly, Chunk
-from .failures import STALL_SECONDS
+from .transcript import PICTURES, Asking, Turn
+from .wire import broke_off, priced
 
-_decode = msgspec.json.Decoder(Chunk, strict=False).decode
-_CUT_OFF = ("length", "max_tokens", "model_length", "content_filter", "error", "abort")
+# What some servers insist on, and the words by which their refusal is known.
+_DEMANDS = {
+    "no usage": r"stream_options|include_usage",
+    "signed calls": r"missing a .?thought_signature",
+    "reasoning with calls": r"reasoning_content.{0,60}(missing|passed back)|missing .?reasoning_c",
+    "no reasoning": r"(?=.*\breasoning(_content|_details)?\b).*(unsupported|not permitted|unknown)",
+    "alternating roles": r"must alternate|role 'user' after role 'tool'",
+}
+# Google's documented stand-in, for a call that another model made.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 class ChatWire:
     def __init__(self, name: str, model: OpenAIChatModel) -> None:
         self._name, self._model = name, model
-        self._client = model.client.with_options(max_retries=0, timeout=STALL_SECONDS)
-        self._options = {"stream": True, "stream_options": {"include_usage": True}}
+        self._endpoint = sse.Endpoint(name, openai, model.client, "/chat/completions", Chunk)
+        self._demands: frozenset[str] = frozenset()
 
-    async def stream(self, request: Request, listener: Listener, images: bool) -> Completion:
-        assembly = Assembly(listener)
+    def adapted(self, refusal: str) -> Self | None:
+        for demand, words in _DEMANDS.items():
+            if demand not in self._demands and re.search(words, refusal, re.I):
+                wire = copy.copy(self)
+                wire._demands |= {demand}
+                return wire
+        return None
+
+    def encode(self, turn: Turn) -> bytes:
+        messages = self._asking(turn) if isinstance(turn, Asking) else [self._assistant(turn)]
+        return msgspec.json.encode(messages)[1:-1]
+
+    async def stream(self, request: Request, turns: list[bytes], listener: Listener) -> Completion:
+        system = msgspec.json.encode({"role": "system", "content": request.system})
+        reply = Assembly(self._name, listener)
         try:
-            response = await self._post(request, images)
-            try:
-                ended = await self._read(response, assembly)
-            finally:
-                await response.aclose()
-        except openai.APIStatusError as error:
-            if "stream_options" in str(error.body) and self._options.pop("stream_options", None):
-                return await self.stream(request, listener, images)
-            headers = error.response.headers
-            raise ModelHTTPError(
-                error.status_code, self._name, error.body, headers=headers
-            ) from error
-        except (openai.APIError, httpx2.HTTPError) as error:
-            if not assembly.finish_reason:
-                raise ModelAPIError(self._name, "The connection failed") from error
-            ended = True
-        if not (ended or assembly.finish_reason):
-            raise ModelAPIError(self._name, "The reply broke off before its end")
-        cut_off = assembly.finish_reason in _CUT_OFF
-        return Completion(
-            assembly.parts(self._name), messages.usage(self._priced(assembly)), cut_off
-        )
+            over = await self._endpoint.post(
+                sse.json_object(self._fields(request), [system, *turns]), reply.add
+            )
+        except sse.Dropped:
+            if not reply.finished:
+                raise
+            over = True
+        if not reply.is_whole(over):
+            raise broke_off(self._model)
+        window = None
+        if self._model.system == "ollama" or reply.fingerprint == ollama.FINGERPRINT:
+            window = await ollama.window(self._model)
+        parts = reply.parts([tool.name for tool in request.tools])
+        usage = priced(self._model, reply.counts(), reply.model)
+        return Completion(parts, usage, reply.cut_off, window)
 
-    async def _post(self, request: Request, images: bool) -> httpx2.Response:
-        body = {"model": self._model.model_name, "messages": [*self._messages(request, images)]}
-        if request.tools:
-            body["tools"] = [
-                {
-                    "type": "function",
-                    "function": {
-                        "name": t.name,
-                        "description": t.description,
-                        "parameters": t.schema,
-                    },
-                }
-                for t in request.tools
-            ]
-        return await self._client.post(
-            "/chat/completions",
-            content=msgspec.json.encode(body | self._options),
-            cast_to=httpx2.Response,
-            stream=True,
-        )
+    def _fields(self, request: Request) -> dict[str, Any]:
+        fields: dict[str, Any] = {"model": self._model.model_name, "stream": True}
+        if "no usage" not in self._demands:
+            fields["stream_options"] = {"include_usage": True}
+        for tool in request.tools:
+            spec = {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+            fields.setdefault("tools", []).append({"type": "function", "function": spec})
+        return fields
 
-    async def _read(self, response: httpx2.Response, assembly: Assembly) -> bool:
-        """Whether the server said that the reply was over."""
-        if "application/json" in response.headers.get("content-type", ""):
-            whole = await response.aread()
-            if not whole.lstrip().startswith(b"data:"):
-                assembly.add(self._chunk(whole))
-                return True
-        rest, pieces = b"", response.aiter_bytes()
-        # Not by lines of text, which would also break at separators inside a JSON string.
-        async for data in pieces:
-            *lines, rest = (rest + data).split(b"\n")
-            if self._take(lines, assembly):
-                # Reading to the end lets the connection be used again, if the server ends it.
-                with suppress(TimeoutError, httpx2.HTTPError):
-                    async with asyncio.timeout(0.1):
-                        await anext(pieces, None)
-                return True
-        return self._take([rest], assembly)
+    def _asking(self, turn: Asking) -> list[dict[str, Any]]:
+        messages = [
+            {"role": "tool", "tool_call_id": result.call.id, "content": result.text}
+            for result in turn.results
+        ]
+        contents: list[Any] = [*turn.texts]
+        urls = [{"type": "image_url", "image_url": {"url": uri}} for uri in turn.images]
+        if "alternating roles" in self._demands and (contents or urls):
+            messages += [{"role": "assistant", "content": "Noted."}] if messages else []
+            text = "\n\n".join([*([PICTURES] if urls else []), *contents])
+            contents = [[{"type": "text", "text": text}, *urls] if urls else text]
+        elif urls:
+            contents.insert(0, [{"type": "text", "text": PICTURES}, *urls])
+        return [*messages, *({"role": "user", "content": content} for content in contents)]
 
-    def _take(self, lines: list[bytes], assembly: Assembly) -> bool:
-        for line in lines:
-            if line.startswith(b"data:") and (data := line[5:].strip()):
-                if data == b"[DONE]":
-                    return True
-                assembly.add(self._chunk(data))
-        return False
-
-    def _chunk(self, data: bytes) -> Chunk:
-        try:
-            try:
-                chunk: Chunk = _decode(data)
-            except msgspec.DecodeError:  # A chunk can end in the middle of a surrogate pair.
-                chunk = msgspec.convert(json.loads(data), Chunk, strict=False)
-        except ValueError:
-            raise ModelAPIError(self._name, f"Not a chat reply: {data[:100]!r}") from None
-        if chunk.error:
-            raise ModelAPIError(self._name, "The reply failed", body=chunk.error)
-        return chunk
-
-    def _messages(self, request: Request, images: bool) -> Iterator[dict[str, Any]]:
-        yield {"role": "system", "content": request.system}
-        for message in messages.with_images_apart(request.messages, images):
-            if isinstance(message, ToolResult):
-                yield {"role": "tool", "tool_call_id": message.call.id, "content": message.text}
-            elif isinstance(message, ModelMessage):
-                yield self._assistant(message)
-            elif isinstance(message, messages.Images):
-                urls = ({"type": "image_url", "image_url": {"url": uri}} for uri in message.uris)
-                yield {"role": "user", "content": [{"type": "text", "text": message.text}, *urls]}
-            else:
-                yield {"role": "user", "content": message.text}
-
-    def _assistant(self, message: ModelMessage) -> dict[str, Any]:
-        result: dict[str, Any] = {"role": "assistant", "content": ""}
-        for part in message.parts:
-            ours = part.opaque.get("source") == self._name
+    def _assistant(self, turn: ModelMessage) -> dict[str, Any]:
+        message: dict[str, Any] = {"role": "assistant", "content": ""}
+        for part in turn.parts:
             if isinstance(part, ToolCall):
-                function = {"name": part.tool, "arguments": messages.sendable(part.arguments)}
+                function = {"name": part.tool, "arguments": part.arguments}
                 call = {"id": part.id, "type": "function", "function": function}
-                call |= {"extra_content": part.opaque["extra_content"]} if ours else {}
-                result.setdefault("tool_calls", []).append(call)
+                call |= {"extra_content": _UNSIGNED} if "signed calls" in self._demands else {}
+                message.setdefault("tool_calls", []).append(call | part.opaque)
             elif isinstance(part, Text):
-                result["content"] += part.text
-            elif isinstance(part, Reasoning) and ours:
-                result[part.opaque["field"]] = part.text
-        return result
-
-    def _priced(self, assembly: Assembly) -> ai.ModelResponse:
-        counts = assembly.usage
-        usage = RequestUsage(
-            input_tokens=counts.get("prompt_tokens") or 0,
-            output_tokens=counts.get("completion_tokens") or 0,
-            cache_read_tokens=(counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-        )
-        return ai.ModelResponse(
-            [],
-            usage=usage,
-            model_name=assembly.model or self._model.model_name,
-            provider_name=self._model.system,
-            provider_url=self._model.base_url,
-        )
+                message["content"] += part.text
+            elif isinstance(part, Reasoning) and "no reasoning" not in self._demands:
+                if name := part.opaque.get("field"):
+                    message[name] = part.text
+                if details := part.opaque.get("details"):
+                    message["reasoning_details"] = details
+        if "reasoning with calls" in self._demands:
+            message.setdefault("reasoning_content", " ")
+        return message

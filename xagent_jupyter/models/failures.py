@@ -1,81 +1,161 @@
 """What a provider's error means: wait and try again, or tell the user the fix."""
 
 import asyncio
+import json
 import random
 import re
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
 
+import httpx2
 from pydantic_ai import exceptions as ai
 
 from ..protocol.chat import Completion, Listener, ModelError, Overflow, Unavailable
-from .credentials import variables
+from .credentials import key_names
 
 ATTEMPTS = 5
-STALL_SECONDS = 300  # With no byte from the provider. A model can think for long.
+FIRST_WAIT = 0.5  # Seconds. It doubles with each try.
+CONNECT_SECONDS = 20
+STALL_SECONDS = 300  # With nothing from the provider. A model can think for long.
 LONGEST_WAIT = 300  # Seconds. A provider that asks for more has run out for the day.
 
 # An overflow has no common code, and servers that pydantic-ai does not know only say it in words.
 _OVERFLOW = re.compile(
-    r"context[ _](length|window|size)|too many tokens|prompt is too long|maximum.{0,30}tokens", re.I
+    r"context[ _](length|window|size|limit)|too many tokens|(prompt|input) is too long"
+    r"|maximum.{0,30}(?<!output )tokens|maximum model length",
+    re.I,
 )
+_WINDOW = re.compile(
+    r"(?:context length is|context length of only|context size \(|model length of|tokens > )"
+    r"\s*(\d{4,})"
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance")
+_STATUS_OF = {"invalid_request_error": 400, "authentication_error": 401, "not_found_error": 404}
+
+
+def timeout() -> httpx2.Timeout:
+    return httpx2.Timeout(STALL_SECONDS, connect=CONNECT_SECONDS)
 
 
 async def with_retries(
-    name: str, attempt: Callable[[], Awaitable[Completion]], listener: Listener
+    name: str, address: str, attempt: Callable[[], Awaitable[Completion]], listener: Listener
 ) -> Completion:
     number = 1
     while True:
         try:
             return await attempt()
         except (ai.AgentRunError, ai.UserError) as error:
-            if final := _final(name, error):
+            if final := _final(name, address, error):
                 raise final from error
             wait = getattr(error, "retry_after", None)
             if wait is None:
-                wait = 2 ** (number - 2) * random.uniform(1, 1.25)
+                wait = FIRST_WAIT * 2 ** (number - 1) * random.uniform(1, 1.25)
             if number == ATTEMPTS or wait > LONGEST_WAIT:
-                raise Unavailable(f"{name} is not answering: {said(error)}") from error
+                raise Unavailable(f"{name} is not answering: {_why(address, error)}") from error
             number += 1
             listener.restart()
-            listener.progress(f"{said(error)} Try {number} of {ATTEMPTS} in {wait:.0f} s.")
+            listener.progress(f"{_why(address, error)} Try {number} of {ATTEMPTS} in {wait:.0f} s.")
             await asyncio.sleep(wait)
 
 
-def _final(name: str, error: Exception) -> ModelError | None:
+def in_stream(name: str, body: Any) -> ai.ModelAPIError:
+    """An error that came after a 200, with the status that it would have had before."""
+    if isinstance(body, str):
+        with suppress(ValueError):
+            body = json.loads(body)
+    if isinstance(body, dict):
+        for code in body.get("code"), body.get("status"), _STATUS_OF.get(str(body.get("type"))):
+            if re.fullmatch(r"[45]\d\d", str(code)):
+                return ai.ModelHTTPError(int(str(code)), name, body)
+    return ai.ModelAPIError(name, "The reply failed", body=body)
+
+
+def overflow(error: Exception) -> Overflow | None:
+    status, words = getattr(error, "status_code", None), said(error)
+    known = isinstance(error, ai.ModelContextWindowExceededError) or status == 413
+    if not (known or (status != 429 and _OVERFLOW.search(words))):
+        return None
+    stated = _WINDOW.search(words)
+    return Overflow(words, int(stated[1]) if stated else None)
+
+
+def _final(name: str, address: str, error: Exception) -> ModelError | None:
     """The error for the user, unless another try could help."""
-    status = getattr(error, "status_code", None)
-    key = variables(name.partition(":")[0])["api_key"]
-    if isinstance(error, ai.ModelContextWindowExceededError) or (
-        status == 413 or (status != 429 and _OVERFLOW.search(said(error)))
-    ):
-        return Overflow(said(error))
-    if status in (401, 403):
-        return ModelError(f"The key for {name} was refused. Check {key}. {said(error)}")
-    if status == 404:
-        return ModelError(f"The model {name} was not found. Check its name. {said(error)}")
-    if isinstance(_root(error), ssl.SSLCertVerificationError):
+    status, words = getattr(error, "status_code", None), said(error)
+    if too_long := overflow(error):
+        return too_long
+    if status in (401, 403) or isinstance(error, ai.ModelAuthenticationError):
+        key = key_names(name.partition(":")[0])
+        return ModelError(f"The key for {name} was refused. Check {key}. {words}")
+    if status == 404 or isinstance(error, ai.ModelNotFoundError):
         return ModelError(
-            f"The certificate of {name}'s server is not trusted. "
-            f"Set SSL_CERT_FILE to your CA's file. {said(error)}"
+            f"The model {name} was not found. Check its name, and the address "
+            f"{_shown(address)}. {words}"
         )
+    for cause in _causes(error):
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return ModelError(
+                f"The certificate of {name}'s server is not trusted. Set SSL_CERT_FILE to your "
+                f"CA's file for the Jupyter server. {cause.verify_message.capitalize()}."
+            )
+        if isinstance(cause, httpx2.UnsupportedProtocol | httpx2.InvalidURL):
+            return ModelError(f"The address of {name} must start with http:// or https://.")
+        if isinstance(cause, httpx2.ProxyError) and str(cause).startswith("4"):
+            return ModelError(
+                f"The proxy does not let {name} through. Check HTTPS_PROXY and NO_PROXY. {cause}."
+            )
     passing = status in (408, 409, 429) or (status or 0) >= 500
-    if isinstance(error, ai.ModelQuotaExceededError | ai.UserError) or (status and not passing):
-        return ModelError(f"{name} refused the request. {said(error)}")
+    broke = _NO_CREDIT.search(str(getattr(error, "body", "")))
+    lasting = ai.ModelQuotaExceededError | ai.ModelRequestRejectedError | ai.UserError
+    if broke or isinstance(error, lasting) or (status and not passing):
+        return ModelError(f"{name} refused the request. {words}")
     return None
 
 
-def _root(error: BaseException) -> BaseException:
-    while (cause := error.__cause__ or error.__context__) and not isinstance(error, ssl.SSLError):
-        error = cause
-    return error
+def _why(address: str, error: Exception) -> str:
+    for cause in _causes(error):
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+            return f"There is no connection to {_shown(address)}. {said(error)}"
+        if isinstance(cause, httpx2.ReadTimeout):
+            return f"Nothing came for {STALL_SECONDS:g} s."
+    return said(error)
+
+
+def _shown(address: str) -> str:
+    """Without a password or a query, where a gateway may want its key."""
+    parts = urlsplit(address)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
 
 
 def said(error: Exception) -> str:
     """The provider's own words, as one short sentence."""
     body = getattr(error, "body", None)
-    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
+    while inner := _inside(body):
         body = inner
-    text = " ".join(str(body or str(_root(error)) or error).split())[:400].rstrip(".") + "."
+    *_, root = (cause for cause in _causes(error) if cause is error or str(cause))
+    text = " ".join(str(body or root).split())[:400].rstrip(".") + "."
     status = getattr(error, "status_code", None)
     return f"HTTP {status}: {text}" if status else text
+
+
+def _inside(body: Any) -> Any:
+    match body:
+        case [only]:
+            return only
+        case {"metadata": {"raw": str(raw)}}:  # OpenRouter's own message is only "Provider error".
+            return raw
+        case dict():
+            names = "error", "Error", "message", "Message", "detail"
+            inner = [body[name] for name in names if body.get(name)]
+            # Beside a message, `error` is only the name of the status.
+            return max(inner, key=lambda value: len(str(value)), default=None)
+    return None

@@ -1,74 +1,117 @@
 """Any model that pydantic-ai can reach."""
 
 import re
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from pydantic_ai.exceptions import ModelHTTPError, UserError
-from pydantic_ai.models import infer_model
-from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.providers import Provider, infer_provider_class
+from msgspec import Struct
+from msgspec.structs import replace
+from pydantic_ai.exceptions import ModelHTTPError
+from pydantic_ai.usage import RequestUsage
 
-from ..protocol.chat import Completion, Listener, ModelError, Request, ToolResult
-from . import failures
-from .chat_wire import ChatWire
-from .credentials import variables
-from .provider_wire import ProviderWire
+from ..protocol.chat import (
+    Completion,
+    Listener,
+    ModelMessage,
+    Overflow,
+    Request,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
+from . import failures, providers
+from .transcript import Terms, Transcript
+from .wire import Wire, priced
 
 # A longer history costs more than it helps, even where it would fit.
 LARGEST_CONTEXT = 200_000
 UNKNOWN_CONTEXT = 32_768
-OLLAMA_CONTEXT = 4_096  # Its default, whatever the model could do. It cuts the rest silently.
-_COMPATIBLE = ("openai-chat", "ollama", "vllm")
-_ABOUT_IMAGES = re.compile(r"image|vision|multi-?modal", re.I)
+OLLAMA_CONTEXT = 4_096  # Its smallest default, whatever the model could do.
+
+_ABOUT_IDS = re.compile(r"(call|use).?id\b.{0,80}(length|pattern|too long)|IDs should be", re.I)
+_ABOUT_SIGNATURES = re.compile(r"signature|thinking|encrypted|reasoning", re.I)
+_ABOUT_IMAGES = re.compile(r"image|\bvision|multi-?modal", re.I)
 
 
-def provider_class(name: str) -> Callable[..., Provider[Any]]:
-    provider = name.partition(":")[0]
-    try:
-        return infer_provider_class(provider)
-    except ValueError:
-        raise ModelError(f"Unknown model {name!r}: there is no provider {provider!r}.") from None
-    except ImportError:
-        raise ModelError(
-            f"{name} needs a package that is missing: pip install 'pydantic-ai-slim[{provider}]'"
-        ) from None
+class _Manner(Struct, frozen=True):
+    """How one history is sent. A refusal is often the only sign of what a server wants."""
+
+    wire: Wire
+    images: bool
+    own_ids: bool = True
+    refused: list[dict[str, Any]] = []
+
+    def adapted(self, request: Request, error: ModelHTTPError) -> "_Manner | None":
+        if error.status_code in (401, 403, 429) or failures.overflow(error):
+            return None
+        refusal = failures.said(error)
+        pictured = self.images and any(
+            message.images for message in request.messages if isinstance(message, ToolResult)
+        )
+        if pictured and _ABOUT_IMAGES.search(refusal):
+            return replace(self, images=False)
+        if wire := self.wire.adapted(refusal):
+            return replace(self, wire=wire)
+        if self.own_ids and _ABOUT_IDS.search(refusal):
+            return replace(self, own_ids=False)
+        if error.status_code not in (400, 422):
+            return None
+        replies = (message for message in request.messages if isinstance(message, ModelMessage))
+        signed = [part.opaque for reply in replies for part in reply.parts if part.opaque]
+        if _ABOUT_SIGNATURES.search(refusal) and signed and signed != self.refused:
+            return replace(self, refused=signed)
+        return replace(self, images=False) if pictured else None
 
 
 class HostedModel:
     def __init__(self, name: str, credentials: dict[str, str]) -> None:
         self.name = name
-        provider = name.partition(":")[0]
-        try:
-            model = infer_model(name, lambda _: provider_class(name)(**credentials))
-        except UserError as error:
-            missing = [v for arg, v in variables(provider).items() if arg not in credentials]
-            missing = [variable for variable in missing if variable in str(error)]
-            fix = f"Set {missing[0]} for the server, or with %env." if missing else str(error)
-            raise ModelError(f"{name} is not set up. {fix}") from error
-        known = OLLAMA_CONTEXT if provider == "ollama" else model.context_window
+        model, wire = providers.connect(name, credentials)
+        known = OLLAMA_CONTEXT if model.system == "ollama" else model.context_window
         self.context_tokens = min(known or UNKNOWN_CONTEXT, LARGEST_CONTEXT)
-        self._wire: ChatWire | ProviderWire = ProviderWire(name, model)
-        if provider in _COMPATIBLE and isinstance(model, OpenAIChatModel):
-            self._wire = ChatWire(name, model)
-        self._sees_images = model.profile.get("supports_image_input", True)
+        self._address = model.base_url or name
+        self._binds = bool(model.profile.get("anthropic_binds_thinking_blocks"))
+        self._manner = _Manner(wire, model.profile.get("supports_image_input", True))
+        priced(model, RequestUsage(input_tokens=1), None)  # Loads the prices, while off the loop.
 
     async def complete(self, request: Request, listener: Listener) -> Completion:
         attempt = partial(self._attempt, request, listener)
-        return await failures.with_retries(self.name, attempt, listener)
+        completion = await failures.with_retries(self.name, self._address, attempt, listener)
+        if window := completion.window:
+            self.context_tokens = min(window, LARGEST_CONTEXT)
+            if request.tokens > window:
+                raise Overflow(f"{self.name} has read only the end of the request.", window)
+        if completion.usage.input_tokens:
+            return completion
+        # The server does not count. An estimate keeps the token cap working.
+        written = (p.arguments if isinstance(p, ToolCall) else p.text for p in completion.parts)
+        return replace(
+            completion, usage=Usage(request.tokens, sum(map(len, written)) // 3, 0, None)
+        )
 
     async def _attempt(self, request: Request, listener: Listener) -> Completion:
-        try:
-            return await self._wire.stream(request, listener, self._sees_images)
-        except ModelHTTPError as error:
-            # Behind a compatible server, a refusal is the only sign that a model is text-only.
-            sent = any(isinstance(m, ToolResult) and m.images for m in request.messages)
-            blames_them = bool(_ABOUT_IMAGES.search(failures.said(error)))
-            if not (
-                sent and self._sees_images and (blames_them or error.status_code in (400, 422))
-            ):
-                raise
-        completion = await self._wire.stream(request, listener, images=False)
-        self._sees_images = not blames_them
-        return completion
+        kept: tuple[_Manner, Transcript | None] = request.memo.get(self, (self._manner, None))
+        manner, transcript = kept
+        while True:
+            terms = Terms(
+                self.name,
+                manner.wire.encode,
+                request.system,
+                request.tools,
+                self._binds,
+                manner.images,
+                manner.own_ids,
+                manner.refused,
+            )
+            if not (transcript and transcript.leads_to(request, terms)):
+                transcript = Transcript(terms)
+            try:
+                completion = await manner.wire.stream(request, transcript.turns(request), listener)
+            except ModelHTTPError as error:
+                if not (adapted := manner.adapted(request, error)):
+                    raise
+                manner = adapted
+                listener.restart()
+            else:
+                request.memo[self] = manner, transcript  # Only what has worked is kept.
+                return replace(completion, parts=transcript.sealed(completion.parts))

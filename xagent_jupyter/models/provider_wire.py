@@ -1,23 +1,52 @@
-"""Any provider's own format, through pydantic-ai."""
+"""Any other format, through pydantic-ai: Responses, Gemini, Bedrock, and the vendors' dialects."""
 
+import copy
+import json
+from dataclasses import replace
+from typing import Any, Self
+
+from pydantic import ValidationError
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from ..protocol.chat import Completion, Listener, Request
-from . import messages
-from .failures import STALL_SECONDS
+from ..protocol.chat import Completion, Listener, Part, Reasoning, Request, Text, ToolCall
+from . import failures
+from .transcript import PICTURES, Asking, Turn
+from .wire import broke_off, usage_of
+
+_OPAQUE = ("id", "signature", "provider_name", "provider_details")
 
 
 class ProviderWire:
-    def __init__(self, name: str, model: Model) -> None:
-        self._name, self._model = name, model
+    """`settings` are what the provider needs besides. `chat` is for a Chat Completions model."""
 
-    async def stream(self, request: Request, listener: Listener, images: bool) -> Completion:
+    def __init__(self, model: Model, settings: ModelSettings, chat: bool = False) -> None:
+        self._model, self._chat = model, chat
+        self._settings = ModelSettings(cache=True, thinking_summary=True) | settings
+
+    def adapted(self, refusal: str) -> Self | None:
+        # OpenAI gives summaries only to organizations that it has verified.
+        if "summar" not in refusal or "thinking_summary" not in self._settings:
+            return None
+        wire = copy.copy(self)
+        wire._settings = self._settings.copy()
+        del wire._settings["thinking_summary"]
+        return wire
+
+    def encode(self, turn: Turn) -> ai.ModelMessage:
+        if isinstance(turn, Asking):
+            return ai.ModelRequest(_asking(turn))
+        # Responses refuses an item's id when the reasoning that led to the item is not there.
+        reasoned = any(isinstance(part, Reasoning) for part in turn.parts)
+        parts = [_part(part, _OPAQUE if reasoned else _OPAQUE[1:]) for part in turn.parts]
+        maker = next((part.provider_name for part in parts if part.provider_name), None)
+        name = self._model.model_name if maker else None
+        return ai.ModelResponse(parts, model_name=name, provider_name=maker)
+
+    async def stream(self, request: Request, turns: list[Any], listener: Listener) -> Completion:
         tools = [
             ToolDefinition(
                 name=tool.name,
@@ -27,23 +56,64 @@ class ProviderWire:
             )
             for tool in request.tools
         ]
-        async with model_request_stream(
-            self._model,
-            messages.to_provider(request.system, request.messages, images),
-            # The SDKs' own retries would be invisible on the card.
-            model_settings=ModelSettings(max_retries=0, cache=True, timeout=STALL_SECONDS),
-            model_request_parameters=ModelRequestParameters(function_tools=tools),
-        ) as stream:
-            async for event in stream:
-                _relay(event, listener)
-            response = stream.get()
+        try:
+            async with model_request_stream(
+                self._model,
+                [*turns[:-1], replace(turns[-1], instructions=request.system)],
+                model_settings=self._settings,
+                model_request_parameters=ModelRequestParameters(function_tools=tools),
+            ) as stream:
+                async for event in stream:
+                    _relay(event, listener)
+                response = stream.get()
+        except ValidationError as error:
+            raise failures.in_stream(self._model.model_name, str(error)) from error
         # For a Chat stream, pydantic-ai supplies the finish reason that is missing.
-        supplied = isinstance(self._model, OpenAIChatModel) and not response.usage.output_tokens
+        supplied = self._chat and not response.usage.output_tokens
         stated = (response.provider_details or {}).get("finish_reason")
         if not (stated or (response.finish_reason and not supplied)):
-            raise ModelAPIError(self._name, "The reply broke off before its end")
-        cut_off = response.finish_reason in ("length", "content_filter", "error")
-        return Completion(messages.from_provider(response), messages.usage(response), cut_off)
+            raise broke_off(self._model)
+        if response.finish_reason == "error":
+            raise failures.in_stream(self._model.model_name, f"The reply ended with {stated}")
+        cut_off = response.finish_reason in ("length", "content_filter")
+        return Completion(_parts(response), usage_of(response), cut_off)
+
+
+def _asking(turn: Asking) -> list[ai.ModelRequestPart]:
+    parts: list[ai.ModelRequestPart] = [
+        ai.ToolReturnPart(result.call.tool, result.text, result.call.id) for result in turn.results
+    ]
+    if turn.images:
+        parts.append(
+            ai.UserPromptPart([PICTURES, *map(ai.BinaryContent.from_data_uri, turn.images)])
+        )
+    return [*parts, *map(ai.UserPromptPart, turn.texts)]
+
+
+def _part(part: Part, names: tuple[str, ...]) -> ai.TextPart | ai.ThinkingPart | ai.ToolCallPart:
+    theirs = {name: part.opaque[name] for name in names if name in part.opaque}
+    match part:
+        case Text():
+            return ai.TextPart(part.text, **theirs)
+        case Reasoning():
+            return ai.ThinkingPart(part.text, **theirs)
+        case ToolCall():
+            return ai.ToolCallPart(part.tool, part.arguments, part.id, **theirs)
+
+
+def _parts(response: ai.ModelResponse) -> list[Part]:
+    parts: list[Part] = []
+    for part in response.parts:
+        opaque = {name: value for name in _OPAQUE if (value := getattr(part, name, None))}
+        match part:
+            case ai.TextPart() if part.content:
+                parts.append(Text(part.content, opaque=opaque))
+            case ai.ThinkingPart():
+                parts.append(Reasoning(part.content, opaque=opaque))
+            case ai.ToolCallPart():
+                arguments = part.args if isinstance(part.args, str) else json.dumps(part.args or {})
+                parts.append(ToolCall(part.tool_name, arguments, part.tool_call_id, opaque=opaque))
+    return parts
 
 
 def _relay(event: ai.ModelResponseStreamEvent, listener: Listener) -> None:

@@ -61,6 +61,7 @@ class UserMessage(Struct, frozen=True):
 
 class ModelMessage(Struct, frozen=True):
     parts: list[Part]
+    model: str = ""  # The one that made it, and that alone can read its signatures.
 
 
 class ToolResult(Struct, frozen=True):
@@ -84,12 +85,16 @@ class Request(Struct, frozen=True):
     messages: list[Message]
     tools: list[ToolSpec]
     wants: str | None = None  # A tool that the reply is expected to call.
+    tokens: int = 0  # An estimate of its size, on the high side.
+    # The same for every request from one history, so that a model can keep what it has encoded.
+    memo: dict[object, Any] = {}
 
 
 class Completion(Struct, frozen=True):
     parts: list[Part]
     usage: Usage = Usage()
     cut_off: bool = False  # By a length limit or a filter: it is neither an answer nor a call.
+    window: int | None = None  # The context that the server turned out to have, if it says.
 
 
 class Listener(Protocol):
@@ -127,3 +132,7 @@ class Unavailable(ModelError):
 
 class Overflow(ModelError):
     """The request is larger than the model's context."""
+
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window  # In tokens, if the server has said.

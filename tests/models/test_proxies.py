@@ -1,0 +1,125 @@
+"""A company's network: a proxy, and certificates from a private CA."""
+
+import socket
+import ssl
+from urllib.parse import unquote
+
+import pytest
+import trustme
+from support import providers
+from support.network import Proxy, Watch
+from support.scripted import Handler, ScriptedModel, say
+
+from xagent_jupyter.models.catalog import OFFERS
+from xagent_jupyter.protocol.chat import ModelError, Unavailable
+
+HOST = "models.test"  # Only the proxy can find it.
+CLAUDE, GPT, GEMINI = (f"{provider}:{name}" for provider, _, name, _ in OFFERS)
+BEDROCK = "bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0"
+HANDLERS = {
+    "vllm:m": Handler,
+    CLAUDE: providers.Anthropic,
+    GPT: providers.Responses,
+    GEMINI: providers.Gemini,
+    BEDROCK: providers.Bedrock,
+}
+
+
+class Network:
+    def __init__(self, folder):
+        authority, self._tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert(HOST).configure_cert(self._tls)
+        authority.cert_pem.write_to_path(folder / "ca.pem")
+        self.proxy = ScriptedModel(Proxy)
+        self.servers = [self.proxy]
+        self.environment = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), self.proxy.address) | {
+            "SSL_CERT_FILE": str(folder / "ca.pem"),
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": str(folder / "none"),
+            "AWS_SHARED_CREDENTIALS_FILE": str(folder / "none"),
+        }
+
+    def serve(self, handler):
+        self.servers.append(model := ScriptedModel(handler, self._tls))
+        model.address = f"https://{HOST}:{model.server_port}"
+        model.script(say("Hi."))
+        return model
+
+    def connect(self, talk, name):
+        model = self.serve(HANDLERS[name])
+        self.environment["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = model.address
+        where = {"region_name": "eu-west-1"} if name == BEDROCK else {"base_url": model.address}
+        talk.use(name, api_key="sk-0123456789", **where)
+        return model
+
+
+@pytest.fixture
+def network(tmp_path):
+    yield (network := Network(tmp_path))
+    for server in network.servers:
+        server.shutdown()
+
+
+@pytest.fixture
+def inside(network, monkeypatch):
+    """This process is on the network."""
+    monkeypatch.setattr("os.environ", network.environment)
+    return network
+
+
+def test_model_traffic_uses_the_proxy_and_the_kernels_link_does_not(
+    network, start_server, tmp_path
+):
+    model, watch = network.serve(Handler), Watch(tmp_path)
+    variables = network.environment | watch.environment | {"OPENAI_BASE_URL": f"{model.address}/v1"}
+    server = start_server(environment=variables | {"http_proxy": network.proxy.address})
+    kernel = server.kernel()
+    kernel.run("%load_ext xagent_jupyter")
+    kernel.run("%xagent --out answer Hello.")
+    assert kernel.value("answer") == "Hi."
+    assert network.proxy.requests == [f"{HOST}:{model.server_port}"]
+    ports = network.proxy.server_port, server.port
+    assert watch.addresses() == {f"127.0.0.1:{port}" for port in ports}
+
+
+@pytest.mark.parametrize("name", HANDLERS)
+def test_each_format_uses_the_proxy_and_the_ca(inside, talk, name):
+    model = inside.connect(talk, name)
+    assert talk.ask().parts[0].text == "Hi."
+    assert (len(inside.proxy.requests), model.keys) == (1, ["sk-0123456789"])
+    assert name.partition(":")[2] in f"{unquote(model.requests[0].path)} {model.requests[0]}"
+
+
+@pytest.mark.parametrize("name", HANDLERS)
+def test_without_the_ca_there_is_one_clear_error_and_no_retry(inside, talk, name):
+    del inside.environment["SSL_CERT_FILE"]
+    inside.connect(talk, name)
+    with pytest.raises(ModelError, match=r"is not trusted\. Set SSL_CERT_FILE"):
+        talk.ask()
+    assert (len(inside.proxy.requests), talk.ear.waits) == (1, [])
+
+
+def test_a_ca_file_that_is_not_there_is_named(inside, talk):
+    inside.environment["SSL_CERT_FILE"] += ".gone"
+    with pytest.raises(ModelError, match="Check that SSL_CERT_FILE names a file"):
+        inside.connect(talk, "vllm:m")
+        talk.ask()
+
+
+def test_a_proxy_that_wants_a_password_is_not_tried_again(inside, talk):
+    inside.proxy.refusal = 407
+    inside.connect(talk, "vllm:m")
+    with pytest.raises(ModelError, match=r"Check HTTPS_PROXY and NO_PROXY\. 407"):
+        talk.ask()
+    assert len(inside.proxy.requests) == 1
+
+
+def test_a_server_that_is_not_running_is_named_without_its_password(talk, monkeypatch):
+    monkeypatch.setattr("os.environ", {})
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        place = f"127.0.0.1:{unused.getsockname()[1]}/v1"
+        with pytest.raises(Unavailable, match=f"There is no connection to http://{place}. "):
+            talk.use("ollama:m", base_url=f"http://me:word@{place}").ask()
+        with pytest.raises(ModelError, match="must start with http:// or https://"):
+            talk.use("ollama:m", base_url=place).ask()

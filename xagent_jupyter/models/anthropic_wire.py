@@ -1,0 +1,195 @@
+"""Anthropic's Messages. pydantic-ai makes the client, and knows what each model can do."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import anthropic
+import msgspec
+from msgspec import Struct
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.usage import RequestUsage
+
+from ..protocol.chat import Completion, Listener, Part, Reasoning, Request, Text, ToolCall
+from . import failures, sse
+from .transcript import PICTURES, Asking, Turn
+from .wire import broke_off, priced
+
+UNKNOWN_OUTPUT = 16_384  # Tokens. The format needs a limit.
+OLD_OUTPUT = 4_096
+_CACHE = {"cache_control": {"type": "ephemeral"}}
+_CACHED_END = b"," + msgspec.json.encode(_CACHE)[1:] + b"]}"
+_WHOLE = ("end_turn", "tool_use", "stop_sequence")
+
+
+class AnthropicWire:
+    def __init__(self, name: str, model: AnthropicModel) -> None:
+        self._name, self._model = name, model
+        self._endpoint = sse.Endpoint(name, anthropic, model.client, "/v1/messages", _Event)
+        profile = model.profile
+        old = profile.get("anthropic_rejects_max_tokens_beyond_context_window")
+        limit = OLD_OUTPUT if old else profile.get("anthropic_max_output_tokens") or UNKNOWN_OUTPUT
+        self._fixed = {"model": model.model_name, "max_tokens": limit, "stream": True}
+        if profile.get("thinking_enabled_by_default"):  # It would keep its thoughts to itself.
+            self._fixed["thinking"] = {"type": "adaptive", "display": "summarized"}
+
+    def encode(self, turn: Turn) -> bytes:
+        if isinstance(turn, Asking):
+            return msgspec.json.encode({"role": "user", "content": _asking(turn)})
+        return msgspec.json.encode({"role": "assistant", "content": [*map(_block, turn.parts)]})
+
+    async def stream(self, request: Request, turns: list[bytes], listener: Listener) -> Completion:
+        fields = self._fixed | {"system": [_text(request.system) | _CACHE]}
+        if request.tools:
+            fields["tools"] = [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+                for tool in request.tools
+            ]
+        # The cache is written at the end, and read where the last request ended. That place is
+        # marked too, since the provider looks back only 20 blocks from a mark.
+        for place in (-1, -3)[: min(len(turns), 2)]:
+            turns[place] = turns[place].removesuffix(b"}]}") + _CACHED_END
+        reply = _Assembly(self._name, listener)
+        try:
+            await self._endpoint.post(sse.json_object(fields, turns), reply.add)
+        except sse.Dropped:
+            if not reply.stop_reason:
+                raise
+        if not reply.stop_reason:
+            raise broke_off(self._model)
+        usage = priced(self._model, reply.counts(), reply.model)
+        return Completion(reply.parts(), usage, reply.stop_reason not in _WHOLE)
+
+    def adapted(self, refusal: str) -> None:
+        return None
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+def _asking(turn: Asking) -> list[dict[str, Any]]:
+    blocks: list[dict[str, Any]] = [
+        {"type": "tool_result", "tool_use_id": r.call.id, "content": r.text, "is_error": r.failed}
+        for r in turn.results
+    ]
+    blocks += [_text(PICTURES)] if turn.images else []
+    for uri in turn.images:
+        kind, _, data = uri.removeprefix("data:").partition(";base64,")
+        source = {"type": "base64", "media_type": kind, "data": data}
+        blocks.append({"type": "image", "source": source})
+    return [*blocks, *map(_text, turn.texts)]
+
+
+def _block(part: Part) -> dict[str, Any]:
+    match part:
+        case Text():
+            return _text(part.text)
+        case ToolCall():
+            # The model can invent a name that the provider would not take back.
+            name, arguments = re.sub(r"[^\w-]", "_", part.tool), msgspec.Raw(part.arguments)
+            return {"type": "tool_use", "id": part.id, "name": name, "input": arguments}
+        case Reasoning(opaque={"redacted": data}):
+            return {"type": "redacted_thinking", "data": data}
+        case Reasoning():
+            signature = part.opaque["signature"]
+            return {"type": "thinking", "thinking": part.text, "signature": signature}
+
+
+class _Piece(Struct):
+    """The start of a block, or more of one."""
+
+    type: str = ""
+    text: str | None = None
+    thinking: str | None = None
+    partial_json: str | None = None
+    signature: str | None = None
+    data: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    stop_reason: str | None = None
+
+
+class _Message(Struct):
+    model: str | None = None
+    usage: dict[str, Any] | None = None
+
+
+class _Event(Struct):
+    type: str = ""
+    index: int = 0
+    delta: _Piece | None = None
+    content_block: _Piece | None = None
+    message: _Message | str | None = None
+    usage: dict[str, Any] | None = None
+    error: Any = None
+
+
+@dataclass
+class _Block:
+    start: _Piece
+    pieces: list[str] = field(default_factory=list)
+    signature: str = ""
+
+
+@dataclass
+class _Assembly:
+    name: str
+    listener: Listener
+    stop_reason: str | None = None
+    model: str | None = None
+    _usage: dict[str, Any] = field(default_factory=dict)
+    _blocks: dict[int, _Block] = field(default_factory=dict)
+
+    def add(self, event: _Event) -> bool:
+        if event.type == "content_block_delta" and event.delta and event.index in self._blocks:
+            self._extend(self._blocks[event.index], event.delta)
+        elif event.content_block:
+            block = self._blocks[event.index] = _Block(event.content_block)
+            self._extend(block, event.content_block)
+        elif event.error:
+            raise failures.in_stream(self.name, event.error)
+        elif isinstance(event.message, _Message):
+            self.model, self._usage = event.message.model, event.message.usage or {}
+        elif event.type == "message_delta":
+            self._usage |= {name: count for name, count in (event.usage or {}).items() if count}
+            self.stop_reason = (event.delta and event.delta.stop_reason) or self.stop_reason
+        return event.type == "message_stop"
+
+    def _extend(self, block: _Block, piece: _Piece) -> None:
+        if text := piece.text:
+            self.listener.text(text)
+        elif text := piece.thinking:
+            self.listener.reasoning(text)
+        elif text := piece.partial_json:
+            self.listener.code(text)
+        block.pieces.append(text or "")
+        block.signature += piece.signature or ""
+
+    def parts(self) -> list[Part]:
+        parts: list[Part] = []
+        for block in self._blocks.values():
+            start, text = block.start, sse.joined(block.pieces)
+            if start.type == "text" and text:
+                parts.append(Text(text))
+            elif start.type == "thinking":
+                parts.append(Reasoning(text, opaque={"signature": block.signature}))
+            elif start.type == "redacted_thinking":
+                parts.append(Reasoning("", opaque={"redacted": start.data}))
+            elif start.type == "tool_use":
+                arguments = text or msgspec.json.encode(start.input or {}).decode()
+                parts.append(ToolCall(start.name or "unnamed", arguments, start.id or ""))
+        return parts
+
+    def counts(self) -> RequestUsage:
+        fresh, read, written, output = (
+            self._usage.get(f"{kind}_tokens") or 0
+            for kind in ("input", "cache_read_input", "cache_creation_input", "output")
+        )
+        return RequestUsage(
+            input_tokens=fresh + read + written,
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+            output_tokens=output,
+        )

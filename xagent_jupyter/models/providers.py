@@ -1,0 +1,104 @@
+"""From a model's name and credentials to pydantic-ai's model, and the wire that speaks to it.
+
+An SDK takes a second or more to import, so only the one that is needed is, and never on the loop.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any, cast
+
+from pydantic_ai.exceptions import UserError
+from pydantic_ai.models import Model, infer_model
+from pydantic_ai.providers import Provider, infer_provider_class
+from pydantic_ai.settings import ModelSettings
+
+from ..protocol.chat import ModelError
+from . import failures
+from .credentials import variables
+from .provider_wire import ProviderWire
+from .wire import Wire
+
+_COMPATIBLE = ("openai-chat", "ollama", "vllm")
+_OUR_EXTRAS = ("google", "bedrock")
+
+
+def provider_class(name: str) -> Callable[..., Provider[Any]]:
+    provider = name.partition(":")[0]
+    try:
+        return infer_provider_class(provider)
+    except ValueError:
+        raise ModelError(f"Unknown model {name!r}: there is no provider {provider!r}.") from None
+    except ImportError:
+        extra = provider.removesuffix("-cloud")
+        package = "xagent-jupyter" if extra in _OUR_EXTRAS else "pydantic-ai-slim"
+        raise ModelError(
+            f"{name} needs a package that the server lacks: pip install '{package}[{extra}]'"
+        ) from None
+
+
+def connect(name: str, credentials: dict[str, str]) -> tuple[Model, Wire]:
+    provider, make = name.partition(":")[0], provider_class(name)
+    try:
+        arguments = _bedrock(credentials) if provider == "bedrock" else credentials
+        model = infer_model(name, lambda _: make(**arguments))
+        return model, _wire(name, model)
+    except OSError as error:
+        raise ModelError(
+            f"{name} is not set up. Check that SSL_CERT_FILE names a file of certificates. {error}"
+        ) from error
+    except Exception as error:  # Each SDK has errors of its own for settings that it cannot use.
+        missing = [v for argument, v in variables(provider).items() if argument not in credentials]
+        named = [variable for variable in missing if variable in str(error)]
+        ours = named and provider != "bedrock"
+        fix = f"Set {named[0]} for the server, or with %env." if ours else str(error)
+        raise ModelError(f"{name} is not set up. {fix}") from error
+
+
+def _wire(name: str, model: Model) -> Wire:
+    provider, kinds = name.partition(":")[0], {kind.__name__ for kind in type(model).__mro__}
+    if provider == "anthropic":
+        from .anthropic_wire import AnthropicWire
+
+        return AnthropicWire(name, cast(Any, model))
+    if provider in _COMPATIBLE:
+        from .chat_wire import ChatWire
+
+        return ChatWire(name, cast(Any, model))
+    # The SDKs' own retries would be invisible on the card. Bedrock's client has these built in.
+    settings: dict[str, Any] = {"max_retries": 0, "timeout": failures.STALL_SECONDS}
+    if provider == "bedrock":
+        settings = {}
+    elif "OpenAIResponsesModel" in kinds:
+        settings["openai_store"] = False  # The history is in our log, and need be nowhere else.
+    return ProviderWire(model, cast(ModelSettings, settings), chat="OpenAIChatModel" in kinds)
+
+
+def _bedrock(credentials: dict[str, str]) -> dict[str, Any]:
+    """pydantic-ai's own client would retry unseen, and find no credentials only when it is used."""
+    import boto3
+    from botocore.config import Config
+    from botocore.session import Session
+    from botocore.tokens import FrozenAuthToken
+
+    class Keyed(Session):  # type: ignore[misc]
+        def get_auth_token(self, **_: Any) -> Any:
+            return FrozenAuthToken(key)
+
+        def get_credentials(self) -> None:
+            return None
+
+    arguments = dict(credentials)
+    key = arguments.pop("api_key", None)
+    session = boto3.Session(botocore_session=Keyed() if key else None, **arguments)
+    if not session.region_name:
+        raise UserError("Set AWS_REGION for the server, or with %env.")
+    if not (key or session.get_credentials()):
+        raise UserError("Set AWS_PROFILE, AWS's access keys or AWS_BEARER_TOKEN_BEDROCK.")
+    config = Config(
+        retries={"total_max_attempts": 1},
+        connect_timeout=failures.CONNECT_SECONDS,
+        read_timeout=failures.STALL_SECONDS,
+        signature_version="bearer" if key else None,
+    )
+    authority = os.environ.get("AWS_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE")
+    return {"bedrock_client": session.client("bedrock-runtime", config=config, verify=authority)}

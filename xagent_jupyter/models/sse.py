@@ -1,0 +1,143 @@
+"""Posts ready-made JSON through a provider's SDK client, and reads the events of the answer.
+
+The SDKs' own methods walk the whole history for each request and build an object for each event,
+which would be most of our time. They also give up on streams that bend the format.
+"""
+
+import asyncio
+import json
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
+
+import httpx2
+import msgspec
+from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
+
+from . import failures
+
+E = TypeVar("E")
+_FIELD = re.compile(rb"(?:\xef\xbb\xbf)?(data|error|event|id|retry|):\s*")
+
+
+def json_object(fields: dict[str, Any], messages: list[bytes]) -> bytes:
+    """A request, from its other fields and its messages, which are already encoded."""
+    head = msgspec.json.encode(fields)[:-1]
+    return b"".join([head, b',"messages":[', b",".join(messages), b"]}"])
+
+
+class Endpoint(Generic[E]):
+    """`sdk` is the module that `client` is from: `openai` or `anthropic`."""
+
+    def __init__(self, name: str, sdk: Any, client: Any, path: str, event: type[E]) -> None:
+        self._name, self._sdk, self._path, self._event = name, sdk, path, event
+        self._client = client.with_options(max_retries=0, timeout=failures.timeout())
+
+    async def post(self, body: bytes, take: Callable[[E], bool]) -> bool:
+        """Whether the reply was said to be over: by `take` returning true, or by the server."""
+        try:
+            response = await self._client.post(
+                self._path, content=body, cast_to=httpx2.Response, stream=True
+            )
+            try:
+                return await self._read(response, _Lines(self._name, self._event, take))
+            finally:
+                await response.aclose()
+        except self._sdk.APIStatusError as error:
+            headers = error.response.headers
+            raise ModelHTTPError(
+                error.status_code, self._name, error.body, headers=headers
+            ) from error
+        except (self._sdk.APIError, httpx2.HTTPError) as error:
+            raise Dropped(self._name, "The connection failed") from error
+
+    async def _read(self, response: httpx2.Response, lines: "_Lines[E]") -> bool:
+        pieces = response.aiter_bytes()
+        async for data in pieces:
+            if lines.feed(data):
+                # Reading to the end lets the connection be used again, if the server ends it.
+                with suppress(TimeoutError, httpx2.HTTPError):
+                    async with asyncio.timeout(0.1):
+                        await anext(pieces, None)
+                return True
+        return lines.close()
+
+
+class Dropped(ModelAPIError):
+    """The connection failed, perhaps when all that matters had come."""
+
+
+class _Lines(Generic[E]):
+    """Takes an event as soon as it is whole JSON, whether or not a blank line follows it, and with
+    or without `data:`. So a server that ignores `stream` needs nothing of its own."""
+
+    def __init__(self, name: str, event: type[E], take: Callable[[E], bool]) -> None:
+        self._name, self._event, self._take = name, event, take
+        self._decode = msgspec.json.Decoder(event, strict=False).decode
+        self._rest = b""  # Of a line.
+        self._begun = b""  # Of an event that spans lines.
+        self._stray = b""
+        self._heard = 0.0  # When the last event came.
+
+    def feed(self, data: bytes) -> bool:
+        # As bytes: lines of text would also break at separators inside a JSON string.
+        lines = (self._rest + data).splitlines()
+        self._rest = b"" if data.endswith((b"\n", b"\r")) or not lines else lines.pop()
+        for line in lines:
+            if line and self._line(line):
+                return True
+        # A server may keep the line alive while it queues a request, but not in mid-reply.
+        if self._heard and time.monotonic() - self._heard > failures.STALL_SECONDS:
+            raise httpx2.ReadTimeout("")
+        return False
+
+    def close(self) -> bool:
+        over = self.feed(b"\n")
+        if self._stray and not self._heard:
+            raise self._unreadable(self._stray)
+        return over
+
+    def _line(self, line: bytes) -> bool:
+        if line.startswith(b"data: {"):
+            return self._data(line[6:])
+        field = _FIELD.match(line)
+        kind, value = (field[1], line[field.end() :]) if field else (b"data", line)
+        if kind == b"error":  # As llama.cpp sends it.
+            raise failures.in_stream(self._name, value.decode(errors="replace"))
+        if kind != b"data":
+            return False
+        if (value := value.strip()) == b"[DONE]":
+            if self._begun:
+                raise self._unreadable(self._begun)
+            return True
+        if self._begun or value.startswith(b"{"):
+            return self._data(value)
+        self._stray = self._stray or value
+        return False
+
+    def _data(self, data: bytes) -> bool:
+        data, self._begun = self._begun + data, b""
+        try:
+            event = self._decode(data)
+        except ValueError:
+            try:  # A chunk can end in the middle of a surrogate pair, or of a character.
+                value = json.loads(data.decode(errors="replace"), strict=False)
+                event = msgspec.convert(value, self._event, strict=False)
+            except json.JSONDecodeError:
+                self._begun = data
+                return False
+            except ValueError:
+                raise self._unreadable(data) from None
+        self._heard = time.monotonic()
+        return self._take(event)
+
+    def _unreadable(self, data: bytes) -> ModelAPIError:
+        start = data[:100].decode(errors="replace")
+        return ModelAPIError(self._name, "", body=f"This is not a model's reply: {start}")
+
+
+def joined(pieces: list[str]) -> str:
+    """Through UTF-16, which mends a surrogate pair that two events have split."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
