@@ -2,10 +2,12 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+import zlib
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -62,7 +64,7 @@ class Server:
         self.environment = clean_environment(self.folder / "home") | (environment or {})
         self.environment.setdefault("JUPYTER_RUNTIME_DIR", str(self.folder / "runtime"))
         self.data = Path(self.environment["XAGENT_DATA_DIR"])
-        self.command = [sys.executable, "-c", _LAUNCH.format(app=app), *arguments]
+        self.app, self.arguments = app, arguments
         self.port = 0
         self.start()
 
@@ -80,8 +82,9 @@ class Server:
             self.process = self.spawn(fixed, log)
 
     def spawn(self, arguments, log):
+        command = [sys.executable, "-c", _LAUNCH.format(app=self.app), *self.arguments, *arguments]
         return subprocess.Popen(
-            [*self.command, *arguments], env=self.environment, cwd=self.root, stdout=log, stderr=log
+            command, env=self.environment, cwd=self.root, stdout=log, stderr=log
         )
 
     def start(self):
@@ -116,6 +119,13 @@ class Server:
     @property
     def log(self):
         return (self.folder / "server.log").read_text()
+
+    def stored(self, but=None):
+        """The bytes of the data folder, and of its compressed events once inflated."""
+        with closing(sqlite3.connect(self.data / "events.sqlite")) as log:
+            rows = log.execute("SELECT data FROM events WHERE typeof(data) = 'blob'").fetchall()
+        files = [path for path in self.data.rglob("*") if path.is_file() and but not in path.parts]
+        return b"".join([*map(Path.read_bytes, files), *(zlib.decompress(d) for (d,) in rows)])
 
     def stop(self, kill=False):
         if self.process.poll() is not None:

@@ -3,7 +3,8 @@ task allows, and then comes to rest in the state that says why there are no more
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from ..protocol import commands as c
 from ..protocol import events as e
@@ -74,11 +75,13 @@ class Runner(Journal):
             return self._enter("running" if self._slots.take(self.wake) else "pending")
 
         if isinstance(move, moves.AskModel):
-            self._start(lane, replies.ask(self, task.lanes[lane], self._histories, self.wake))
+            self._start(
+                lane, partial(replies.ask, self, task.lanes[lane], self._histories, self.wake)
+            )
         elif isinstance(move, moves.Play):
-            self._start(lane, replay.play(self))
+            self._start(lane, partial(replay.play, self))
         elif isinstance(move, Call):
-            self._start(lane, calls.run(self, move))
+            self._start(lane, partial(calls.run, self, move))
         else:
             self.record(*move)
         return True
@@ -104,7 +107,11 @@ class Runner(Journal):
                 work.cancel()
         self.record(*(moves.abandon(c) for c in self.task.open_calls.values() if not c.started))
 
-    def _start(self, lane: int, work: Coroutine[None, None, None]) -> None:
+    def _start(self, lane: int, work: Callable[[], Awaitable[None]]) -> None:
+        async def in_turn() -> None:
+            await self._slots.turnstile.wait()
+            await work()
+
         def finished(done: asyncio.Task[None]) -> None:
             del self._work[lane]
             if not done.cancelled() and (error := done.exception()):
@@ -113,7 +120,7 @@ class Runner(Journal):
                 self.record(e.Ending("failed", f"{type(error).__name__}: {error}"))
             self._advance()
 
-        self._work[lane] = asyncio.create_task(work)
+        self._work[lane] = asyncio.create_task(in_turn())
         self._work[lane].add_done_callback(finished)
 
     def _enter(self, state: State, outcome: Outcome | None = None, reason: str = "") -> bool:

@@ -1,13 +1,28 @@
-"""Keeps the number of running tasks within a limit, first come, first served."""
+"""Shares the server among tasks, first come, first served."""
 
+import asyncio
 from collections.abc import Callable
 from itertools import islice
 
 Waker = Callable[[], None]
 
 
+class Turnstile:
+    """Lets a few through at each turn of the loop, which so stays short however many are ready."""
+
+    def __init__(self, width: int = 1) -> None:
+        self._lock = asyncio.Semaphore(width)
+
+    async def wait(self) -> None:
+        async with self._lock:
+            await asyncio.sleep(0)
+
+
 class Slots:
+    """Keeps the number of running tasks within a limit."""
+
     def __init__(self, size: int) -> None:
+        self.turnstile = Turnstile()  # For each piece of their work.
         self._size = size
         self._holders: set[Waker] = set()
         self._queue: dict[Waker, None] = {}

@@ -1,6 +1,7 @@
 """All the tasks of a server. Routes and sockets only translate to and from this."""
 
 import asyncio
+import gc
 import logging
 import os
 from collections.abc import Sequence
@@ -30,7 +31,7 @@ from ..store.folder import private_folder, remove_folder
 from ..store.log import Log
 from ..store.preferences import Preferences
 from ..store.presence import Presence
-from ..store.upkeep import Upkeep
+from ..store.upkeep import LARGE_BYTES, Upkeep
 from ..store.workspace import Workspace
 from ..tools import Setup, Tool
 from ..tools.places import Places
@@ -60,6 +61,7 @@ class Service:
         self._presence = Presence(self.folder / "servers")
         self.log = Log(self.folder / "events.sqlite", self._presence.id)
         self._upkeep = Upkeep(self.log.database)
+        self._untidy = asyncio.Event()
         self._erasing = asyncio.Lock()
         self._activity = server.web_app.settings["last_activity_times"]
         self.choices = Choices(settings, Preferences(self.folder / "preferences.json"), server)
@@ -74,6 +76,7 @@ class Service:
         self.toolbox = Toolbox(Setup(settings, server, self.masker))
         self.kernels = Kernels(server, door, self)
         roster.look_around()
+        self._frozen: set[str] = set()
         self._tending = asyncio.create_task(self._tend())
         self._warming = asyncio.create_task(self._warm_up())
 
@@ -181,7 +184,10 @@ class Service:
                 file.unlink(missing_ok=True)
         told = ""
         while True:
-            await asyncio.sleep(TICK_SECONDS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(TICK_SECONDS):
+                    await self._untidy.wait()
+            self._untidy.clear()
             if self.working:  # JupyterHub's culler goes by this.
                 self._activity["xagent"] = datetime.now(UTC)
             try:
@@ -209,9 +215,21 @@ class Service:
 
     async def _warm_up(self) -> None:
         """Do the slow imports while the user is still typing. Any fault shows when a task runs."""
+        self._freeze("jupyter")
         await self.toolbox.load()
+        self._freeze("tools")
         if name := self.choices.model():
             await asyncio.gather(self.catalog.get(name, {}), return_exceptions=True)
+            self._freeze(name.partition(":")[0])
+
+    def _freeze(self, imported: str) -> None:
+        """Modules last for ever, and each full collection would stop the loop to walk them all.
+
+        It is once for each, since the tasks that are in memory now can never be collected either.
+        """
+        if imported not in self._frozen:
+            self._frozen.add(imported)
+            gc.freeze()
 
     # The engine's `Host`.
 
@@ -221,6 +239,8 @@ class Service:
 
     def append(self, task: Task, events: Sequence[e.Event]) -> None:
         self._roster.append(task, events)
+        if not task.live and self._upkeep.backlog > LARGE_BYTES:
+            self._untidy.set()
         if any(isinstance(event, e.StepEnded | e.StatusChanged) for event in events):
             self.kernels.tidy(task)
             if task.state == "completed":
@@ -231,7 +251,9 @@ class Service:
         name = task.options.model or self.choices.model()
         if not name and task.origin.asks == "card":
             raise NoModel(self.catalog.choices(environment))
-        return await self.catalog.get(name or "local:", environment)
+        model = await self.catalog.get(name or "local:", environment)
+        self._freeze(model.name.partition(":")[0])
+        return model
 
     async def has_model(self, task: Task) -> bool:
         name = task.options.model or self.choices.model()

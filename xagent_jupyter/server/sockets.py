@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,12 +13,16 @@ from jupyter_server.base.websocket import WebSocketMixin
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
 from ..engine.runner import Runner
+from ..engine.slots import Turnstile
 from ..protocol import commands, limits, view
 from ..protocol.errors import Refusal
 from ..protocol.task import Call, Reply
 from .base import TASK, Handler, parse
+from .drawing import drawn
 
 FRAME_SECONDS = 0.04
+EVENTS_AT_ONCE = 16  # This is all the backlog that a client of the events can have.
+_frames = Turnstile(8)
 
 
 async def follow(runner: Runner, send_news: Callable[[], Awaitable[bool]]) -> None:
@@ -31,6 +36,7 @@ async def follow(runner: Runner, send_news: Callable[[], Awaitable[bool]]) -> No
     try:
         with suppress(WebSocketClosedError):
             while not runner.deleted:
+                await _frames.wait()
                 changed.clear()
                 if await send_news():
                     await asyncio.sleep(FRAME_SECONDS)
@@ -96,7 +102,9 @@ class ViewSocket(TaskSocket):
 
     async def send_news(self) -> bool:
         task = self.runner.task
-        patch, self.tick = view.patch(task, self.tick, self._first_turn), task.tick
+        draw = partial(view.patch, task, self.tick, self._first_turn)
+        patch = draw() if self.tick else await drawn(task, draw)
+        self.tick = task.tick
         await self.send({"type": "view", "view": patch, "now": time.time()})
         return True
 
@@ -113,7 +121,7 @@ class EventSocket(TaskSocket):
     async def send_news(self) -> bool:
         task = self.runner.task
         while self._seq < task.seq:
-            events = self.service.log.read(task.id, self._seq, limit=200)
+            events = self.service.log.read(task.id, self._seq, limit=EVENTS_AT_ONCE)
             if not events:
                 return False
             self._seq += len(events)

@@ -26,7 +26,7 @@ MIGRATIONS = [
         "CREATE INDEX deleted_tasks ON tasks (deleted) WHERE deleted IS NOT NULL",
         """CREATE TABLE events (
             task INTEGER NOT NULL REFERENCES tasks, seq INTEGER NOT NULL,
-            data TEXT NOT NULL, PRIMARY KEY (task, seq)
+            data NOT NULL, PRIMARY KEY (task, seq)
         )""",
     ),
 ]

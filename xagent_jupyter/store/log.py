@@ -7,7 +7,9 @@ servers hear of it.
 """
 
 import sqlite3
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,8 @@ from ..protocol.task import Task
 from .database import Database
 
 SEARCHED_CHARACTERS = 2000  # Of a task's first prompt.
+# In bytes. A shorter event would not shrink, and a longer one would hold the loop up.
+COMPRESSED = range(2**9, 2**18)
 _LISTED = (
     *(e.Created, e.Moved, e.TurnStarted, e.StatusChanged, e.Listed, e.Planned, e.StepEnded),
     *(e.CallReviewed, e.Decided, e.Asked, e.Answered),
@@ -47,7 +51,7 @@ class Log:
 
     def append(self, task: Task, events: Sequence[Event]) -> None:
         """Store events that have just been applied to a claimed task: all of them, or none."""
-        rows = [(task.id, event.seq, msgspec.json.encode(event).decode()) for event in events]
+        rows = [(task.id, event.seq, _packed(event)) for event in events]
         with self._writing() as db:
             if isinstance(events[0], e.Created):
                 db.execute(
@@ -68,20 +72,27 @@ class Log:
     def read(self, task_id: str, after: int = 0, limit: int = -1) -> list[str]:
         """Events as JSON."""
         query = f"SELECT data FROM events WHERE task = {_KEY} AND seq > ? ORDER BY seq LIMIT ?"
-        return [data for (data,) in self._read(query, task_id, after, limit)]
+        rows = self._read(query, task_id, after, limit)
+        with self._intact(task_id):
+            return [d if isinstance(d, str) else zlib.decompress(d).decode() for (d,) in rows]
 
     def catch_up(self, task: Task, limit: int = -1) -> int:
         """Apply the events that the task has not had yet, and count them."""
         events = self.read(task.id, task.seq, limit)
-        for data in events:
-            try:
+        with self._intact(task.id):
+            for data in events:
                 fold.apply(task, _decode(data))
-            except msgspec.DecodeError as error:
-                raise Unusable(
-                    f"Event {task.seq + 1} of the task {task.id} is damaged ({error}), "
-                    f"and is kept as it is, in {self.database.path}."
-                ) from error
         return len(events)
+
+    @contextmanager
+    def _intact(self, task_id: str) -> Iterator[None]:
+        try:
+            yield
+        except (msgspec.DecodeError, zlib.error) as error:
+            raise Unusable(
+                f"An event of the task {task_id} is damaged ({error}). "
+                f"It is kept as it is, in {self.database.path}."
+            ) from error
 
     def is_at_rest(self, task_id: str, seq: int) -> bool:
         """Whether this is the last event of a task that is not live."""
@@ -181,6 +192,11 @@ class Log:
 
     def close(self) -> None:
         self.database.close()
+
+
+def _packed(event: Event) -> str | bytes:
+    data = msgspec.json.encode(event)
+    return zlib.compress(data, 1) if len(data) in COMPRESSED else data.decode()
 
 
 def _row(task: Task) -> dict[str, object]:

@@ -10,7 +10,8 @@ from ..protocol.errors import Unusable
 from .database import Database, connect
 
 APPLICATION_ID = 0x78616774  # "xagt"
-SMALL_BYTES, LARGE_BYTES = 2**15, 2**25  # Of the write-ahead log.
+# The write-ahead log is emptied past these sizes: while nothing runs, as a run ends, at any time.
+SMALL_BYTES, LARGE_BYTES, MOST_BYTES = 2**15, 2**18, 2**25
 RETRY_SECONDS = 60  # After a scrub that did not finish.
 
 
@@ -20,16 +21,22 @@ class Upkeep:
         self._wal = Path(f"{database.path}-wal")
         self._turn = asyncio.Lock()
         self._scrubbing: sqlite3.Connection | None = None
-        self._last_size = 0
         self._next_scrub = 0.0
 
+    @property
+    def backlog(self) -> int:
+        try:
+            return self._wal.stat().st_size
+        except FileNotFoundError:
+            return 0
+
     async def run(self, now: bool = False) -> None:
-        """Unless `now`, the write-ahead log is left for a moment at which nothing adds to it."""
+        """A task that writes meanwhile has to wait, so most of this is left until none runs."""
         async with self._turn:
-            size = self._wal.stat().st_size if self._wal.exists() else 0
-            still, self._last_size = size == self._last_size, size
-            scrub = (now or time.monotonic() >= self._next_scrub) and self._may_scrub()
-            due = size > (SMALL_BYTES if still else LARGE_BYTES)
+            quiet = not self._any("owner IS NOT NULL AND state = 'running'")
+            may_scrub = quiet and (now or time.monotonic() >= self._next_scrub)
+            scrub = may_scrub and self._any("deleted = 'erased'")
+            due = self.backlog > (SMALL_BYTES if quiet else MOST_BYTES)
             if (now or scrub or due) and not self._database.condemned:
                 # Whatever is in the way, such as another server or a full disk, it is tried again.
                 with suppress(Unusable), self._database.explained():
@@ -41,13 +48,8 @@ class Upkeep:
             with suppress(sqlite3.ProgrammingError):  # It has just been closed.
                 db.interrupt()
 
-    def _may_scrub(self) -> bool:
-        return bool(
-            self._database.read("SELECT 1 FROM tasks WHERE deleted = 'erased' LIMIT 1")
-            and not self._database.read(
-                "SELECT 1 FROM tasks WHERE owner IS NOT NULL AND state = 'running' LIMIT 1"
-            )
-        )
+    def _any(self, condition: str) -> bool:
+        return bool(self._database.read(f"SELECT 1 FROM tasks WHERE {condition} LIMIT 1"))
 
     def _work(self, scrub: bool) -> None:
         with closing(connect(self._database.path, patience=0.1)) as db:
