@@ -37,11 +37,11 @@ def server(shared_server, model):
 def start_server(model, tmp_path):
     servers = []
 
-    def start(*arguments, environment=None, **how):
+    def start(*arguments, environment=None, kind=Server, **how):
         folder = tmp_path / f"server{len(servers)}"
         variables = model.environment | (environment or {})
         variables = {name: value for name, value in variables.items() if value is not None}
-        servers.append(Server(folder, variables, arguments, **how))
+        servers.append(kind(folder, variables, arguments, **how))
         return servers[-1]
 
     yield start

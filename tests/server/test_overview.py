@@ -8,14 +8,17 @@ def test_the_feed_has_each_change_to_a_tasks_row(model, server):
     frames = iter(lambda: json.loads(socket.recv()), None)
     items = [{"title": "a", "done": True}, {"title": "b", "done": False}]
     model.script(call("update_checklist", items=items) + python("1"))
-    task = server.task("A Needle_50% here")
+    task = server.task(f"A Needle_50% here{' ' * 500}ÉTÉ")
     rows = (row for frame in frames for row in frame["tasks"])
     row = next(row for row in rows if row["state"] == "waiting_for_user")
     assert (row["task_id"], row["done"], row["total"], row["waits"]) == (task.id, 1, 2, 1)
-    for search, found in ("needle_50%", [row]), ("needle%here", []):
+    assert row in server.json("GET", "api/chat/tasks?unfinished=1")["tasks"]
+    for search, found in ("needle_50%", [row]), ("été", [row]), ("needle%here", []):
         assert server.json("GET", "api/chat/tasks", params={"search": search})["tasks"] == found
     assert server.http.delete(task.path).status_code == 409
     server.tidy()
+    unfinished = server.json("GET", "api/chat/tasks?unfinished=1")["tasks"]
+    assert task.id not in [row["task_id"] for row in unfinished]
     server.json("DELETE", task.path)
     assert next(frame for frame in frames if frame["deleted"])["deleted"] == [task.id]
 
