@@ -46,8 +46,9 @@ class TakesRecord(Api):
 class Cells(TakesRecord):
     @web.authenticated
     @may_read
-    def post(self) -> None:
-        self.answer({"cells": export.cells(parse(self.request.body, Saved).data)})
+    async def post(self) -> None:
+        saved: Saved = parse(self.request.body, Saved)
+        self.answer({"cells": await asyncio.to_thread(export.cells, saved.data)})
 
 
 class Adopt(TakesRecord):
@@ -58,7 +59,7 @@ class Adopt(TakesRecord):
     async def post(self) -> None:
         saved: Saved = parse(self.request.body, Saved)
         data, notebook = record.standing(saved.data), saved.notebook
-        recorded = script.read(data)
+        recorded = await asyncio.to_thread(script.read, data)
         if not recorded.beats:
             raise Conflict("The saved run did not complete, so there is nothing to follow up.")
         if notebook and not await ensure_async(self.contents_manager.file_exists(notebook)):
@@ -70,7 +71,8 @@ class Adopt(TakesRecord):
         places = self.service.places(runner.task)
         runner.record(
             CellRan(recorded.head.key, str(places.folder), str(places.workspace), data),
-            ReplayStarted(foreign=True, strict=True, acts=False),
+            # Where the record does not add up, no model goes on from it until the user writes.
+            ReplayStarted(foreign=True, strict=True, acts=False, takeover=False),
         )
         runner.command(commands.Message(new.prompt), self.user)
         self.answer({"task_id": runner.task.id})

@@ -5,13 +5,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..protocol import script
+from markdown_it import MarkdownIt
+
+from ..protocol import limits, script
 from ..protocol.outputs import as_text
 
 Cell = dict[str, str]
 
 # These change nothing, so there is nothing to keep of them.
 _LOOKS = re.compile(r"(read|list|search|inspect)_.*|.*_read|plan|update_checklist|ask_user|replay")
+_STATEMENT = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#]")  # What can begin a top one.
+_PARSES = 10
+_parse = MarkdownIt("commonmark").enable("table").parse
 
 
 def cells(data: dict[str, Any], attached: dict[str, str] | None = None) -> list[Cell]:
@@ -77,28 +82,42 @@ if _old in _text and not (_old in _new and _new in _text):
 
 
 def _before_failure(code: str, traceback: str) -> str:
-    failed = re.search(r"^  line (\d+), in <module>", traceback, re.M)
-    lines = code.lstrip("\n").splitlines()[: int(failed[1]) - 1] if failed else []
-    # The line may be inside a statement, which has to go as a whole.
-    while lines:
-        rest = code.lstrip("\n").splitlines()[len(lines)]
+    """The whole statements before the line that failed."""
+    failed = re.search(r"^  line (\d{1,9}), in <module>", traceback, re.M)
+    if not failed or len(code) > limits.MESSAGE_CHARACTERS:
+        return ""
+    lines = code.lstrip("\n").split("\n")[: int(failed[1])]
+    starts = [number for number, line in enumerate(lines) if _STATEMENT.match(line)]
+    for _ in range(_PARSES):
+        start = "\n".join(lines[: starts.pop()]) if starts else ""
         try:
-            ast.parse(re.sub(r"(?m)^(\s*)[%!].*", r"\1pass", "\n".join(lines)))
-            if not rest[:1].isspace():
-                break
-        except SyntaxError:
-            pass
-        lines.pop()
-    return "\n".join(lines)
+            ast.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", start))
+            return start
+        except SyntaxError as error:  # That line was inside a bracket or a string.
+            starts = [number for number in starts if number < (error.lineno or 0)]
+        except (ValueError, RecursionError, MemoryError):
+            break
+    return ""
 
 
 def _quoted(text: str) -> str:
-    return "\n".join(f"> {line}" for line in _inert(text).splitlines())
+    return "\n".join(f"> {line}" for line in _inert("\n".join(text.splitlines())).splitlines())
 
 
 def _inert(markdown: str) -> str:
-    """A Markdown cell would draw raw HTML, and fetch remote images."""
-    pieces = re.split(r"(^```[^`\n]*\n.*?^```$|`[^`\n]+`)", markdown, flags=re.S | re.M)
-    prose = (re.sub(r"<(?=[\w/!?])", "&lt;", piece) for piece in pieces[::2])
-    pieces[::2] = [re.sub(r"!(?=\[)|(?<=\])(?=\(\s*(?!https?:)\w+:)", "\u200b", p) for p in prose]
-    return "".join(pieces)
+    """A Markdown cell would draw raw HTML, and fetch remote images. Code is left as it is, if a
+    parser agrees that it is code."""
+    pieces = re.split(r"(^```[^`\n]*\n.*?(?:^```$|\Z)|`[^`\n]+`)", markdown, flags=re.S | re.M)
+    pieces[::2] = map(_defused, pieces[::2])
+    spared, safe = "".join(pieces), _defused(markdown)
+    return safe if spared == safe or _is_live(spared) else spared
+
+
+def _defused(markdown: str) -> str:
+    markdown = re.sub(r"<(?=[\w/!?])", "&lt;", markdown)
+    return re.sub(r"!(?=\[)|(?<=\])(?=\(\s*(?!https?:)\w+:)", "\u200b", markdown)
+
+
+def _is_live(markdown: str) -> bool:
+    tokens = (token for block in _parse(markdown) for token in (block, *(block.children or ())))
+    return any(token.type in ("html_block", "html_inline", "image") for token in tokens)

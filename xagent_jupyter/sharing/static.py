@@ -35,10 +35,11 @@ def html(view: Json) -> str:
 
 def text(view: Json) -> str:
     lines = []
+    steps = defaultdict(list)
+    for step in _by_id(view["steps"]):
+        steps[step["turn"]].append(f"{step['number']}. {step['title']} ({step['status']})")
     for run in _by_id(view["runs"]):
-        lines.append(f"> {_request(run)}")
-        steps = (step for step in _by_id(view["steps"]) if step["turn"] == run["id"])
-        lines += [f"{step['number']}. {step['title']} ({step['status']})" for step in steps]
+        lines += [f"> {_request(run)}", *steps[run["id"]]]
         lines += filter(None, [run["answer"], footer(view["head"], run)])
     return "\n".join(lines)
 
@@ -50,6 +51,7 @@ def footer(head: Json, run: Json) -> str:
 class _Page:
     def __init__(self, view: Json) -> None:
         self.view = view
+        self.steps = {step["id"]: step for step in view["steps"]}
         self.pictures = {picture["id"]: picture["uri"] for picture in view["pictures"]}
         # Rows by what holds them: ("turn", 1), ("step", 3) or ("reply", 17).
         self.inside: dict[tuple[str, int], list[tuple[str, Json]]] = defaultdict(list)
@@ -73,7 +75,7 @@ class _Page:
 
     def _plan(self, numbers: list[int]) -> str:
         """The graph as a table, since SVG is stripped: a step is right of what it needs."""
-        steps = {step["id"]: step for step in self.view["steps"] if step["id"] in numbers}
+        steps = {number: self.steps[number] for number in numbers if number in self.steps}
         sorter = TopologicalSorter({key: step["node"]["needs"] for key, step in steps.items()})
         sorter.prepare()
         columns = []
