@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import re
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,12 +12,12 @@ from uuid import uuid4
 import httpx2
 import pytest
 import websocket
-from support import docs
+from support import docs, fuzz
 from support.routes import operations
 from support.scripted import NAME, call, say
 from support.server import TOKEN, Server
 
-from xagent_jupyter.protocol import commands, link
+from xagent_jupyter.protocol import commands, limits, link
 from xagent_jupyter.server.kernel_socket import KernelSocket
 
 FOREIGN = "http://elsewhere.invalid"  # Only ever a header's value.
@@ -41,7 +42,7 @@ def guarded(model_server, tmp_path_factory):
     (folder / "denied").touch()
     variables = {"DENIED": str(folder / "denied"), "PYTHONPATH": str(Path(__file__).parents[1])}
     arguments = ["--ServerApp.authorizer_class=support.authorizer.FromFile"]
-    with Server(folder, model_server.environment | variables, arguments) as server:
+    with Server(folder, model_server.environment | variables | fuzz.OFFLINE, arguments) as server:
         yield server
 
 
@@ -202,6 +203,18 @@ def test_a_socket_asks_the_authorizer_about_every_command(site, kind):
     assert made.exists()
 
 
+def test_generated_requests_get_only_the_answers_that_the_openapi_file_allows(guarded, model):
+    """`python -m benchmarks fuzz` is the long form of this."""
+    seen, kernels = len(guarded.log), guarded.json("GET", "api/kernels")
+    done = fuzz.run(guarded, model, "--seed=1", "--phases=fuzzing", "--max-examples=4")
+    guarded.tidy()
+    defaults = dict.fromkeys(commands.SettingsChange.__struct_fields__)
+    guarded.json("PATCH", "api/chat/settings", json=defaults)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Traceback" not in guarded.log[seen:]
+    assert len(guarded.json("GET", "api/kernels")) == len(kernels)
+
+
 class AsKernel:
     """The kernel's socket, on the credential that the server would hand to a kernel."""
 
@@ -229,6 +242,19 @@ def test_a_kernels_credential_opens_only_its_socket_and_only_for_its_own_id(site
     site.refuses(EVERYTHING, {"Authorization": f"token {kernel.headers['X-Kernel']}"})
     site.refuses({"WS kernel"}, kernel.headers | {"Origin": FOREIGN})
     site.refuses({"WS kernel"}, {"X-Kernel": kernel.headers["X-Kernel"].replace("mine", "other")})
+
+
+def test_the_server_holds_a_kernel_to_the_limits_too(guarded):
+    kernel = AsKernel(guarded, "mine")
+    kernel.ask("upload", name="grows.csv", data="")
+    (staged,) = filter(Path.is_file, guarded.data.glob("staging/**/*"))
+    os.truncate(staged, limits.UPLOAD_BYTES - 1)
+    assert "error" not in kernel.ask("upload", name=None, data="eA==")
+    assert "over 200 MiB" in kernel.ask("upload", name=None, data="eA==")["error"]
+    assert not staged.exists()
+    kernel.socket.sock.sendall(b"\x81\xff" + (limits.KERNEL_FRAME_BYTES + 1).to_bytes(8))
+    assert int.from_bytes(kernel.socket.recv_frame().data[:2]) == 1009
+    kernel.socket.close()
 
 
 def test_a_kernels_credential_is_good_for_that_kernels_tasks_only(site):

@@ -225,6 +225,8 @@ def test_with_a_full_disk_nothing_runs_and_the_log_has_no_gap_afterwards(model, 
     limits = process.rlimit(psutil.RLIMIT_FSIZE)
     process.rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))
     assert task.post("decide", ids=["c1"], allow=True).status_code == 503
+    upload = server.http.put(f"api/chat/workspace/{task.id}/files/a.txt", content=b"abc")
+    assert (upload.status_code, "cannot be stored" in upload.text) == (503, True)
     assert "Is the disk full?" in task.wait("failed")["error"]
     assert (task.statuses(), (server.root / "out.txt").exists()) == (["not_run"], False)
 

@@ -3,7 +3,6 @@
 import re
 from itertools import product
 
-from tornado.web import RequestHandler
 from tornado.websocket import WebSocketHandler
 
 from xagent_jupyter.server.app import ROUTES
@@ -18,8 +17,7 @@ def operations():
         choices = [piece.split("|") for piece in re.split(r"[()]", path)]
         methods = [
             "WS" if issubclass(handler, WebSocketHandler) else method
-            for method in set(handler.SUPPORTED_METHODS) - {"OPTIONS"}
-            if getattr(handler, method.lower()) is not RequestHandler._unimplemented_method
+            for method in set(handler.methods()) - {"OPTIONS"}
         ]
         found |= {f"{method} {''.join(parts)}" for method, *parts in product(methods, *choices)}
     return found

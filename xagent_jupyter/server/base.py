@@ -64,6 +64,11 @@ class Handler(JupyterHandler):
             if not await ensure_async(may):
                 raise Forbidden(f"You may not control the agent. That takes execute on {resource}.")
 
+    @classmethod
+    def methods(cls) -> list[str]:
+        missing = web.RequestHandler._unimplemented_method
+        return [name for name in cls.SUPPORTED_METHODS if getattr(cls, name.lower()) is not missing]
+
     def number(self, name: str, default: int, most: int = 2**53) -> int:
         text = self.get_query_argument(name, str(default))
         if not (text.isascii() and text.isdecimal() and len(text) < 17 and int(text) <= most):
@@ -117,6 +122,8 @@ class Api(Handler, APIHandler):
 
     def write_error(self, status_code: int, **kwargs: Any) -> None:
         self.set_header("Connection", "close")  # Tornado hangs up on a body that it has not read.
+        if status_code == 405:
+            self.set_header("Allow", ", ".join(self.methods()))
         super().write_error(status_code, **kwargs)
 
     def answer(self, body: Any, status: int = 200) -> None:

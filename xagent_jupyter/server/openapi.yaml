@@ -5,7 +5,8 @@ info:
   description: >-
     Routes under the Jupyter server's `base_url`, behind its authentication. The authorizer is
     asked about the resource `xagent`: `read` to watch, `execute` to start, control or upload, and
-    `write` to delete.
+    `write` to delete. What takes `execute` also takes it on `kernels`. An integer is written with
+    no fraction or exponent.
 security:
   - token: []
 paths:
@@ -27,7 +28,8 @@ paths:
                 type: object
                 required: [task_id]
                 properties: { task_id: { type: string } }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/adoption:
     post:
       operationId: adoptRecord
@@ -36,21 +38,15 @@ paths:
         required: true
         content:
           application/json:
-            schema:
-              type: object
-              required: [data]
-              additionalProperties: false
-              properties:
-                data: { type: object, description: The output's MIME bundle. }
-                notebook: { type: [string, "null"] }
-                cell_id: { type: [string, "null"] }
+            schema: { $ref: "#/components/schemas/Saved" }
       responses:
         "200":
           description: The new task.
           content:
             application/json:
               schema: { type: object, required: [task_id] }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/cells:
     post:
       operationId: exportCells
@@ -59,14 +55,15 @@ paths:
         required: true
         content:
           application/json:
-            schema: { type: object, required: [data], properties: { data: { type: object } } }
+            schema: { $ref: "#/components/schemas/Saved" }
       responses:
         "200":
           description: "`cells`, each with `cell_type` and `source`."
           content:
             application/json:
               schema: { type: object, required: [cells] }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}/sent:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -84,7 +81,8 @@ paths:
           content:
             application/json:
               schema: { type: object, required: [model, system, tools, messages] }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/tasks:
     get:
       operationId: listTasks
@@ -92,6 +90,10 @@ paths:
       parameters:
         - { name: notebook, in: query, schema: { type: string } }
         - { name: search, in: query, schema: { type: string }, description: In the prompt or notebook. }
+        - name: unfinished
+          in: query
+          description: With 1, only the tasks whose run has no outcome.
+          schema: { type: integer, minimum: 0, maximum: 1, default: 0 }
         - { name: limit, in: query, schema: { type: integer, minimum: 0, maximum: 1000, default: 100 } }
         - { name: offset, in: query, schema: { $ref: "#/components/schemas/Count" } }
       responses:
@@ -120,7 +122,8 @@ paths:
                         total: { type: integer }
                         waits: { type: integer, description: Open approvals and questions. }
                         created: { type: number, description: Seconds since 1970. }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -133,13 +136,15 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Task" }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
     delete:
       operationId: deleteTask
       summary: Delete a task that is not active, with its log and its workspace.
       responses:
         "204": { description: Deleted. }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}/status:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -147,7 +152,8 @@ paths:
       operationId: getStatus
       responses:
         "200": { $ref: "#/components/responses/Status" }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}/command:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -161,7 +167,8 @@ paths:
             schema: { $ref: "#/components/schemas/Command" }
       responses:
         "200": { $ref: "#/components/responses/Status" }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}/undo:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -169,7 +176,7 @@ paths:
       operationId: previewUndo
       summary: What undoing a run would restore, and what it cannot. This changes nothing.
       parameters:
-        - { name: turn, in: query, description: By default the last., schema: { type: integer } }
+        - { name: turn, in: query, description: By default the last., schema: { $ref: "#/components/schemas/Count" } }
       responses:
         "200":
           description: The two lists.
@@ -194,7 +201,8 @@ paths:
                       type: object
                       required: [name, reason]
                       properties: { name: { type: string }, reason: { type: string } }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
     post:
       operationId: undo
       summary: Undo a run. 409 while the task is active or the kernel is busy.
@@ -221,7 +229,8 @@ paths:
                 properties:
                   restored: { type: array, items: { $ref: "#/components/schemas/UndoItem" } }
                   skipped: { type: array, items: { $ref: "#/components/schemas/UndoItem" } }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}/record:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -237,7 +246,8 @@ paths:
               schema:
                 type: object
                 required: [application/vnd.xagent.task+json, text/html, text/plain]
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}/events:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -247,7 +257,8 @@ paths:
       summary: A WebSocket of every event after a number, then live ones. It takes commands.
       responses:
         "101": { description: The socket is open. }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}/view:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -257,23 +268,26 @@ paths:
       summary: A WebSocket of the view that the card draws, then its changes. It takes commands.
       responses:
         "101": { description: The socket is open. }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/page:
     get:
       operationId: answerForNotebooks
       summary: A WebSocket on which a JupyterLab page reads and edits its notebooks for the agent.
       responses:
         "101": { description: The socket is open. }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/workspace/{id}/files:
     parameters:
       - $ref: "#/components/parameters/Id"
     get:
       operationId: listFiles
-      summary: Every file of the task, in uploads, scratch and output.
+      summary: Every file of the task, in uploads, output and scratch.
       responses:
         "200": { $ref: "#/components/responses/Files" }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/workspace/{id}/output:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -282,7 +296,8 @@ paths:
       summary: The files that the task produced.
       responses:
         "200": { $ref: "#/components/responses/Files" }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/workspace/{id}/files/{path}:
     parameters:
       - $ref: "#/components/parameters/Id"
@@ -297,10 +312,12 @@ paths:
         "200":
           description: The file, under a policy that keeps its scripts from running.
           content: { "*/*": {} }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
     put:
       operationId: attachFile
       summary: Add `uploads/{name}`, and tell the agent. A name that is taken gets a number.
+      description: The name is printable, has no folder or drive, and is at most 200 bytes. Else 400.
       requestBody:
         content: { application/octet-stream: {} }
       responses:
@@ -309,19 +326,22 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/File" }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
     delete:
       operationId: deleteFile
       responses:
         "204": { description: Deleted. }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/feed:
     get:
       operationId: followTasks
       summary: "A WebSocket of `{tasks, deleted}`: the rows of the listing that have changed."
       responses:
         "101": { description: The socket is open. }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/model-test:
     post:
       operationId: testModel
@@ -334,20 +354,22 @@ paths:
               type: object
               required: [model]
               additionalProperties: false
-              properties: { model: { type: string } }
+              properties: { model: { $ref: "#/components/schemas/Name" } }
       responses:
         "200":
           description: Whether it answered, and one line for the user.
           content:
             application/json:
               schema: { type: object, required: [ok, message] }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/settings:
     get:
       operationId: getSettings
       responses:
         "200": { $ref: "#/components/responses/Settings" }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
     patch:
       operationId: changeSettings
       summary: Change the user's settings. Null gives one back to the server's default.
@@ -359,14 +381,18 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                model: { type: [string, "null"] }
+                model: { anyOf: [{ $ref: "#/components/schemas/Name" }, { type: "null" }] }
                 approval_mode: { enum: [ask, auto, bypass, null] }
                 low_risk: { type: [boolean, "null"] }
-                scratch_folders: { type: [array, "null"], items: { type: string, minLength: 1 } }
-                bypassed_tools: { type: [array, "null"], items: { type: string } }
+                scratch_folders:
+                  type: [array, "null"]
+                  maxItems: 1000
+                  items: { $ref: "#/components/schemas/Path" }
+                bypassed_tools: { anyOf: [{ $ref: "#/components/schemas/Names" }, { type: "null" }] }
       responses:
         "200": { $ref: "#/components/responses/Settings" }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/openapi.yaml:
     get:
       operationId: describe
@@ -374,7 +400,8 @@ paths:
         "200":
           description: This file.
           content: { application/yaml: {} }
-        default: { $ref: "#/components/responses/Refusal" }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
 components:
   securitySchemes:
     token: { type: apiKey, in: header, name: Authorization, description: "`token <Jupyter's token>`" }
@@ -389,7 +416,7 @@ components:
     Refusal:
       description: >-
         400 malformed, 403 not allowed, 404 unknown, 409 not in this state, 413 too large,
-        503 the log cannot be kept.
+        503 the log or a file cannot be used.
       content:
         application/json:
           schema:
@@ -423,8 +450,9 @@ components:
         application/json:
           schema:
             type: object
-            required: [files]
+            required: [files, more]
             properties:
+              more: { type: boolean, description: There are more than the 10000 that are listed. }
               files: { type: array, items: { $ref: "#/components/schemas/File" } }
   schemas:
     UndoItem:
@@ -433,6 +461,20 @@ components:
       properties: { kind: { enum: [variable, file] }, name: { type: string } }
     Count: { type: integer, minimum: 0, maximum: 9007199254740992 }
     Text: { type: string, pattern: '\S', maxLength: 200000 }
+    Name: { type: string, maxLength: 1000 }
+    Names: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/Name" } }
+    Path: { type: string, pattern: '^[^\x00]+$', maxLength: 1000 }
+    Saved:
+      type: object
+      required: [data]
+      additionalProperties: false
+      properties:
+        data:
+          type: object
+          required: [application/vnd.xagent.task+json]
+          description: An output's MIME bundle. A record that is damaged gets a 400.
+        notebook: { anyOf: [{ $ref: "#/components/schemas/Path" }, { type: "null" }] }
+        cell_id: { anyOf: [{ $ref: "#/components/schemas/Name" }, { type: "null" }] }
     State: { enum: [pending, running, paused, waiting_for_user, completed, failed] }
     Outcome: { enum: [completed, incomplete, failed, stopped, null] }
     Mode: { enum: [auto, flash, balanced, think] }
@@ -452,10 +494,10 @@ components:
         prompt: { $ref: "#/components/schemas/Text" }
         mode: { anyOf: [{ $ref: "#/components/schemas/Mode" }, { type: "null" }] }
         approve: { anyOf: [{ $ref: "#/components/schemas/Approve" }, { type: "null" }] }
-        model: { type: [string, "null"] }
+        model: { anyOf: [{ $ref: "#/components/schemas/Name" }, { type: "null" }] }
         budget: { $ref: "#/components/schemas/Budget" }
         max_tokens: { $ref: "#/components/schemas/MaxTokens" }
-        kernel_id: { type: [string, "null"] }
+        kernel_id: { anyOf: [{ $ref: "#/components/schemas/Name" }, { type: "null" }] }
     Command:
       oneOf:
         - required: [type]
@@ -475,33 +517,41 @@ components:
           type: object
           properties:
             type: { enum: [edit_message, answer] }
-            id: { type: string }
+            id: { $ref: "#/components/schemas/Name" }
             text: { $ref: "#/components/schemas/Text" }
         - required: [type, id]
           additionalProperties: false
           type: object
           properties:
             type: { enum: [remove_message, stop_process] }
-            id: { type: string }
+            id: { $ref: "#/components/schemas/Name" }
         - required: [type, id]
           additionalProperties: false
           type: object
           properties:
             type: { enum: [send_message] }
-            id: { type: string }
+            id: { $ref: "#/components/schemas/Name" }
             delivery: { $ref: "#/components/schemas/Delivery" }
         - required: [type, ids, allow]
           additionalProperties: false
           type: object
           properties:
             type: { enum: [decide] }
-            ids: { type: array, minItems: 1, items: { type: string } }
+            ids: { type: array, minItems: 1, items: { $ref: "#/components/schemas/Name" } }
             allow: { type: boolean }
             reason: { type: [string, "null"], maxLength: 200000 }
             edited:
               type: [string, "null"]
+              maxLength: 2000000
               description: When allowing one call, new text for the argument that it names in `editable`.
             for_task: { type: boolean, description: Also allow these tools for the rest of the task. }
+          allOf:
+            - anyOf:
+                - properties: { edited: { type: "null" } }
+                - properties: { allow: { const: true }, ids: { maxItems: 1 } }
+            - anyOf:
+                - properties: { for_task: { const: false } }
+                - properties: { allow: { const: true } }
         - required: [type]
           additionalProperties: false
           type: object
@@ -509,8 +559,8 @@ components:
             type: { enum: [configure] }
             mode: { $ref: "#/components/schemas/Mode" }
             approve: { $ref: "#/components/schemas/Approve" }
-            model: { type: string }
-            allowed: { type: array, items: { type: string }, description: Tools allowed for the task. }
+            model: { $ref: "#/components/schemas/Name" }
+            allowed: { $ref: "#/components/schemas/Names", description: Tools allowed for the task. }
             budget: { $ref: "#/components/schemas/Budget" }
             max_tokens: { $ref: "#/components/schemas/MaxTokens" }
     Status:

@@ -36,7 +36,9 @@ class Tasks(Api):
         notebook = self.get_query_argument("notebook", None, strip=False)
         page = self.number("limit", 100, most=limits.LISTED_TASKS), self.number("offset", 0)
         search = self.get_query_argument("search", "")
-        self.answer({"tasks": self.service.log.listing(search, *page, notebook=notebook)})
+        unfinished = bool(self.number("unfinished", 0, most=1))
+        rows = self.service.log.listing(search, *page, notebook=notebook, unfinished=unfinished)
+        self.answer({"tasks": rows})
 
 
 class OneTask(Api):
