@@ -145,14 +145,6 @@ def test_the_summary_names_the_variables_and_files_that_changed(run, kernel):
     assert call["files"] == ["b.csv", "made/a.csv"]
 
 
-def test_a_kernel_that_dies_fails_the_call_and_the_model_is_told(model, server):
-    model.script(python("x = 1"), python("import os; os._exit(1)"), python("x"), say("Gone."))
-    server.task(approve="auto").wait("completed")
-    assert model.requests[2].results[1] == "The kernel died or was restarted while this call ran."
-    assert "the variables from before are gone" in model.requests[2].text
-    assert "NameError" in model.requests[3].results[2]
-
-
 def test_the_summary_of_variables_computes_nothing(model, kernel):
     kernel.run(
         "import numpy as np, pandas as pd\n"

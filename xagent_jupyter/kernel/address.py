@@ -8,13 +8,14 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import msgspec
 from IPython.core.interactiveshell import InteractiveShell
 from jupyter_core.paths import jupyter_runtime_dir
 
-from ..protocol.link import VARIABLE, Address, Door
+from ..protocol.link import METADATA, VARIABLE, Address, Door
 from .errors import AgentError
 
 
@@ -26,7 +27,15 @@ def connection_file(shell: InteractiveShell) -> str | None:
     return get_connection_file()
 
 
+def metadata(shell: InteractiveShell) -> dict[str, Any]:
+    """What came along with the running cell."""
+    kernel = getattr(shell, "kernel", None)
+    return kernel.get_parent("shell").get("metadata", {}) if kernel else {}
+
+
 def find(shell: InteractiveShell) -> Address:
+    if handed := metadata(shell).get(METADATA):
+        return msgspec.convert(handed, Address)
     path = os.environ.get(VARIABLE)
     named = re.fullmatch(r"kernel-([\w-]+)\.json", Path(connection_file(shell) or "").name)
     served = named and ("JPY_SESSION_NAME" in os.environ or "KERNEL_GATEWAY" in os.environ)

@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -21,7 +21,9 @@ from ..protocol.jobs import Result
 from ..protocol.outputs import Output, Plain
 from . import address, execute, interrupts, snapshots, variables
 from .capture import Capture
+from .errors import AgentError
 from .link import Link
+from .mirror import Mirror
 
 _WORK: dict[str, Callable[..., Result]] = {
     "run": execute.run,
@@ -34,10 +36,11 @@ _SERVE = "__import__('xagent_jupyter.kernel.session', fromlist='_').serve()"
 class Executor:
     def __init__(self, shell: InteractiveShell, before_output: Callable[[], None]) -> None:
         self.news = threading.Condition()
+        self.mirrors: dict[str, Mirror] = {}  # By workspace.
         self._shell, self._before_output = shell, before_output
         self._queue: deque[tuple[Link, dict[str, Any]]] = deque()
         self._waiting = False
-        self._running: int | None = None
+        self._running: tuple[Link, int] | None = None
         self._connection_file = address.connection_file(shell)
         if self._connection_file:
             threading.Thread(target=self._keep_awake, name="xagent-waker", daemon=True).start()
@@ -51,9 +54,10 @@ class Executor:
             self._queue.append((link, job))
             self.news.notify_all()
 
-    def interrupt(self, number: int) -> None:
+    def interrupt(self, link: Link, number: int | None) -> None:
+        """With no `number`, whichever job came by that link."""
         with self.news:
-            if self._running != number:
+            if not self._running or self._running != (link, number or self._running[1]):
                 return
             if hasattr(signal, "pthread_kill"):  # Unlike the other way, this ends a sleep too.
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
@@ -95,7 +99,7 @@ class Executor:
         try:
             with suppress(KeyboardInterrupt), interrupts.noticing(tell):
                 try:
-                    self._running = number
+                    self._running = link, number
                     if link.open and link.ask("claim", job=number):
                         result = self._run(link, number, job["op"], job["arguments"], in_cell)
                 finally:
@@ -120,14 +124,28 @@ class Executor:
             return Result(value=snapshots.of(self._shell).offer(**arguments))
         if op == "undo":
             return Result(value=snapshots.of(self._shell).restore(**arguments))
+        work = partial(self._work, op, in_cell)
+        if not link.remote or op == "inspect":
+            return work(arguments, send)
+        ask = partial(link.ask, job=number)
+        try:
+            if (workspace := ask("workspace")) not in self.mirrors:
+                self.mirrors[workspace] = Mirror(workspace)
+            return self.mirrors[workspace].around(work, arguments, send, ask)
+        except (AgentError, OSError) as error:
+            send([Plain(f"The workspace cannot be copied to the kernel: {error}", "error")])
+            return Result(failed=True)
+
+    def _work(
+        self, op: str, in_cell: bool, arguments: Any, send: Callable[[list[Output]], None]
+    ) -> Result:
         capture = Capture(self._shell, send)
         with capture.running(in_cell):
             try:
-                result = _WORK[op](self._shell, capture, **arguments)
+                return _WORK[op](self._shell, capture, **arguments)
             except Exception as error:
                 capture.add(Plain(f"{type(error).__name__}: {error}", "error"))
                 return Result(failed=True)
-        return result
 
     def _keep_awake(self) -> None:
         while True:

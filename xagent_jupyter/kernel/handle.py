@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.display import display
 
-from ..protocol import commands, limits
+from ..protocol import commands
 from ..protocol.commands import Approve, Delivery, Mode
 from ..protocol.errors import Refusal
+from ..protocol.link import CHUNK_BYTES
 from ..protocol.states import ACTIVE
-from . import cells, session, variables
+from . import address, cells, session, variables
 from .errors import AgentError
 from .link import Link
 from .showing import Showing
@@ -48,8 +49,10 @@ class Handle:
             self.relayed and not origin["cell_id"]
         )
         self.showing = Showing(self, self.relayed)
-        here.followers.setdefault((task_id, first_turn), []).append(self._update)
-        self._ask("watch", first_turn=first_turn, streaming=self.relayed or self.in_terminal)
+        streaming = self.relayed or self.in_terminal
+        self.watched = {"task_id": task_id, "first_turn": first_turn, "streaming": streaming}
+        self.output_of: tuple[str, int] | None = None  # For a magic's: the cell, and which run.
+        here.follow(self)
 
     @property
     def state(self) -> str:
@@ -145,7 +148,7 @@ class Handle:
     def _ask(self, op: str, **fields: Any) -> Any:
         return self.session.link().ask(op, task_id=self.task_id, **fields)
 
-    def _update(self, frame: Json) -> None:
+    def update(self, frame: Json) -> None:
         if (
             frame["runs"]
             and frame["head"]["outcome"] == "completed"
@@ -208,7 +211,9 @@ def begin(
     task = {name: value for name, value in options.items() if value is not None}
     cell = None
     if fresh is not None:
-        fresh = fresh or bool(_metadata(here).get("xagent_fresh"))  # The card's button sets it.
+        fresh = fresh or bool(
+            address.metadata(here.shell).get("xagent_fresh")
+        )  # The card's button sets it.
         shaping = [prompt, task.get("mode"), task.get("model"), follow_up, [f.name for f in files]]
         cell = here.cell_run(sha256(json.dumps(shaping).encode()).hexdigest()[:32], origin, fresh)
     _upload(link, files)
@@ -220,6 +225,14 @@ def begin(
         display(begun["kept"], raw=True)  # Or the notebook would lose it.
         raise AgentError(begun["refused"])
     here.last = Handle(begun["task_id"], begun["first_turn"], origin, out)
+    if cell:
+        key, count = here.last.output_of = cells.running(), here.shell.execution_count
+        # A cell that is run again has lost its cards.
+        here.let_go(
+            lambda old: (
+                old.output_of is not None and old.output_of[0] == key and old.output_of[1] != count
+            )
+        )
     return here.last
 
 
@@ -238,21 +251,18 @@ def _upload(link: Link, files: list[Path]) -> None:
     for path in files:
         link.ask("upload", name=path.name, data="")
         with path.open("rb") as file:
-            while chunk := file.read(2**20):
+            while chunk := file.read(CHUNK_BYTES):
                 link.ask("upload", name=None, data=b64encode(chunk).decode())
-
-
-def _metadata(here: session.Session) -> Json:
-    """What the front end sent along with the cell."""
-    kernel = getattr(here.shell, "kernel", None)
-    return kernel.get_parent("shell").get("metadata", {}) if kernel else {}
 
 
 def _origin(here: session.Session) -> Json:
     kernel = getattr(here.shell, "kernel", None)
     # Programs that run notebooks unattended say so by refusing input requests.
     attended = os.isatty(0) if kernel is None else kernel._allow_stdin
-    origin = {"asks": "card" if attended else "nobody", "cell_id": _metadata(here).get("cellId")}
+    origin = {
+        "asks": "card" if attended else "nobody",
+        "cell_id": address.metadata(here.shell).get("cellId"),
+    }
     with suppress(OSError):
         origin["folder"] = str(Path.cwd())
     return origin
@@ -262,8 +272,8 @@ def _attachable(path: File) -> Path:
     file = Path(path).expanduser()
     if not file.is_file():
         raise AgentError(f"There is no file {os.fspath(path)!r} to attach.")
-    if file.stat().st_size > limits.UPLOAD_BYTES:
-        raise AgentError(
-            f"{file.name} is over {limits.UPLOAD_BYTES >> 20} MiB. Name its path in the prompt."
-        )
+    try:
+        commands.check_upload(file.stat().st_size)
+    except Refusal as error:
+        raise AgentError(f"{file.name}: {error}") from None
     return file

@@ -18,22 +18,28 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 import websocket
 
-from ..protocol.link import Address
+from ..protocol.link import BEAT_SECONDS, Address
 from .errors import AgentError
 
 LOST = "The connection to the Jupyter server was lost."
+_ADVICE = (
+    "This kernel is on a gateway. The server's XAgent.connect_url must be an address at which the "
+    "gateway's machine reaches the server."
+)
 
 
 class Link:
     def __init__(self, address: Address, hear: Callable[[dict[str, Any]], None]) -> None:
         """`hear` gets each frame that is not an answer, and `{"type": "closed"}` at the end."""
+        if not address.url:
+            raise AgentError(_ADVICE)
+        self.remote = address.remote
         try:
             self._socket = _open(address)
         except (OSError, websocket.WebSocketException) as error:
             reason = str(error).partition(" -+-+- ")[0]
-            raise AgentError(
-                f"The Jupyter server at {address.url} did not answer: {reason}"
-            ) from error
+            problem = f"The Jupyter server at {address.url} did not answer: {reason}"
+            raise AgentError(f"{problem}. {_ADVICE}" if self.remote else problem) from error
         self.open = True
         self._hear = hear
         self._numbers = count(1)
@@ -99,8 +105,8 @@ def _open(address: Address) -> websocket.WebSocket:
         import ssl
 
         # The server's own certificate is trusted as it is, whatever name it was made for.
-        context = ssl.create_default_context(cafile=address.certfile or None)
-        context.check_hostname = not address.certfile
+        context = ssl.create_default_context(cadata=address.certificate or None)
+        context.check_hostname = not address.certificate
         context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
         stream = context.wrap_socket(stream, server_hostname=url.hostname)
     opened = websocket.create_connection(
@@ -110,5 +116,6 @@ def _open(address: Address) -> websocket.WebSocket:
         suppress_origin=True,
         skip_utf8_validation=True,
     )
-    stream.settimeout(None)
+    # A machine that has gone closes no socket, and a blocked cell would wait for ever.
+    stream.settimeout(8 * BEAT_SECONDS if address.remote else None)
     return opened

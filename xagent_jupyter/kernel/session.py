@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
+from weakref import WeakValueDictionary, finalize
 
 import msgspec
 from IPython.core.getipython import get_ipython
@@ -30,7 +31,8 @@ class Session:
         self.shell = shell
         self.address: Address | None = None
         self.executor = Executor(shell, self.share)
-        self.followers: dict[tuple[str, int], list[Callable[[dict[str, Any]], None]]] = {}
+        # By task and first turn. One lives while the user holds it, or a card shows it.
+        self.handles: WeakValueDictionary[tuple[str, int], Handle] = WeakValueDictionary()
         self.last: Handle | None = None
         self.replaying: dict[str, Any] = {}  # Set by `jupyter xagent replay`.
         self._asked: dict[str, list[str | None]] = {}  # By a cell's key: the cells that had it.
@@ -51,7 +53,23 @@ class Session:
             self._shared = _offerings()
             link.ask("hello", protocol=PROTOCOL, life=self._life, **self._shared)
             self._link = link
+            for handle in list(self.handles.values()):
+                link.tell("watch", **handle.watched)
         return self._link
+
+    def follow(self, handle: "Handle") -> None:
+        link = self.link()
+        self.handles[key := (handle.task_id, handle.first_turn)] = handle
+        finalize(handle, self._unfollow, *key).atexit = False
+        link.ask("watch", **handle.watched)
+
+    def _unfollow(self, task_id: str, first_turn: int) -> None:
+        if self._link:
+            self._link.tell("unwatch", task_id=task_id, first_turn=first_turn)
+
+    def let_go(self, done_with: Callable[["Handle"], bool]) -> None:
+        for handle in filter(done_with, list(self.handles.values())):
+            handle.showing.let_go()
 
     def cell_run(self, key: str, origin: dict[str, Any], fresh: bool) -> dict[str, Any]:
         """A cell is replayed only the first time that this kernel runs it."""
@@ -78,12 +96,26 @@ class Session:
             case "job":
                 self.executor.add(link, frame)
             case "interrupt":
-                self.executor.interrupt(frame["job"])
+                self.executor.interrupt(link, frame["job"])
+            case "closed":  # Nobody could stop the code any more, or would get its result.
+                self.executor.interrupt(link, None)
             case "update":
-                for follower in self.followers[frame["head"]["task_id"], frame["first_turn"]]:
-                    follower(frame)
+                if handle := self.handles.get((frame["head"]["task_id"], frame["first_turn"])):
+                    handle.update(frame)
+            case "deleted":
+                if mirror := self.executor.mirrors.pop(frame["workspace"], None):
+                    mirror.remove()
+                self.let_go(lambda handle: handle.task_id == frame["task_id"])
+            case "beat" if frame["needed"]:
+                _look_busy(self.shell)
         with self.executor.news:
             self.executor.news.notify_all()
+
+
+def _look_busy(shell: Any) -> None:
+    """A gateway's culler counts this as activity. Pages ignore it, since there is no such comm."""
+    content = {"comm_id": "xagent-beat", "data": {}}
+    shell.kernel.session.send(shell.kernel.iopub_socket, "comm_msg", content)
 
 
 def _offerings() -> dict[str, Any]:

@@ -46,9 +46,13 @@ class Showing:
             state=handle.state,
             view=self.view if self._relayed else {},  # The page chooses its link by this, once.
         )
-        if self._relayed:
-            card.on_msg(self._clicked)
+        # ipywidgets keeps an open widget, which by this keeps the handle that updates it.
+        card.on_msg(self._clicked)
         return card
+
+    def let_go(self) -> None:
+        if self.has_widget:
+            self.widget.on_msg(self._clicked, remove=True)
 
     @property
     def view(self) -> Json:

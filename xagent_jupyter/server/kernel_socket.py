@@ -14,24 +14,27 @@ from typing import Any
 import msgspec
 from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import allow_unauthenticated
+from tornado.ioloop import PeriodicCallback
 from tornado.websocket import WebSocketClosedError
 
 from ..engine.runner import Runner
-from ..protocol import commands, link, view
+from ..protocol import commands, limits, link
 from ..protocol import events as e
 from ..protocol.chat import ToolSpec
 from ..protocol.errors import Conflict, Forbidden, Refusal
 from ..protocol.jobs import Result, Scene
 from ..protocol.outputs import Output
 from ..sharing import record
-from ..store.workspace import check_name
+from ..store.workspace import Workspace, check_name
 from ..tools.python import notebook_tool
-from . import cells
+from . import cells, mirror
 from .base import parse
 from .link import Link
-from .sockets import Socket, follow
+from .sockets import Socket
+from .watches import Watches
 
 USER = "the user"
+MISMATCH = "The kernel and the server have different versions of xagent-jupyter."
 
 
 class KernelSocket(Socket):
@@ -41,17 +44,20 @@ class KernelSocket(Socket):
 
     @property
     def max_message_size(self) -> int:
-        return 256 * 2**20
+        return limits.KERNEL_FRAME_BYTES
 
     @allow_unauthenticated  # A kernel has a credential of its own in place of the user's.
     async def get(self) -> None:
-        kernel_id = self.settings["xagent"].door.admit(self.request.headers.get("X-Kernel", ""))
-        if kernel_id is None or "Origin" in self.request.headers:
+        name = self.settings["xagent"].door.admit(self.request.headers.get("X-Kernel", "")) or ""
+        self._kernel_id: str = name.removeprefix(link.REMOTE)
+        self._remote = name != self._kernel_id
+        # A credential that has left this machine ends with its kernel.
+        expired = self._remote and self._kernel_id not in self.kernel_manager
+        if not name or expired or "Origin" in self.request.headers:
             raise Forbidden("This socket is for kernels.")
-        self._kernel_id: str = kernel_id
-        self._watches: dict[tuple[str, int], Watch] = {}
         self._files: list[tuple[str, Path]] = []
-        self._begun: Runner | None = None
+        self._begun: str | None = None
+        self._beats = PeriodicCallback(self._beat, link.BEAT_SECONDS * 1000)
         await super().get()
 
     def open(self, *args: str, **kwargs: str) -> None:
@@ -61,8 +67,10 @@ class KernelSocket(Socket):
         frame = parse(message, dict[str, Any])
         answer = {"type": "answer", "ask": frame.pop("ask", None)}
         try:
-            answer["result"] = await ensure_async(getattr(self, f"op_{frame.pop('op')}")(**frame))
-        except (Refusal, msgspec.ValidationError) as error:
+            if not (op := getattr(self, f"op_{frame.pop('op', '')}", None)):
+                raise Conflict(MISMATCH)
+            answer["result"] = await ensure_async(op(**frame))
+        except (Refusal, OSError, msgspec.ValidationError) as error:
             answer["error"] = str(error)
         if answer["ask"] is not None:
             self._tell(answer)
@@ -71,16 +79,19 @@ class KernelSocket(Socket):
         with suppress(WebSocketClosedError):
             self.send(frame)
 
+    def _beat(self) -> None:
+        """Proxies drop a quiet socket, and a gateway culls a quiet kernel."""
+        self._tell({"type": "beat", "needed": self._kernels.needed(self._kernel_id)})
+
     def on_close(self) -> None:
+        self._beats.stop()
         self.op_forget()
         if self._link:
             if self._kernels.links.get(self._kernel_id) is self._link:
                 del self._kernels.links[self._kernel_id]
-            self._link.close()
-        for watch in self._watches.values():
-            watch.following.cancel()
-            if watch.runner.task.blocking and not watch.runner.deleted:
-                watch.runner.record(e.Awaited(False))
+            self._link.lose()
+            self._staged.unlink(missing_ok=True)
+            self._watches.close()
 
     @property
     def link(self) -> Link:
@@ -95,10 +106,17 @@ class KernelSocket(Socket):
 
     def op_hello(self, protocol: int, life: str, **offerings: Any) -> None:
         if protocol != link.PROTOCOL:
-            raise Conflict("The kernel and the server have different versions of xagent-jupyter.")
+            raise Conflict(MISMATCH)
         self._kernels = self.service.kernels
-        self._link = Link(life, self._tell, partial(self._kernels.signal, self._kernel_id))
+        self._watches = Watches(self.service, self.send)
+        self._staged = self.service.staging_file()
+        signal = partial(self._kernels.signal, self._kernel_id)
+        process = self._kernels.process(self._kernel_id)
+        self._link = Link(life, self._tell, signal, self.close, process)
         self._kernels.links[self._kernel_id] = self._link
+        if self._remote:
+            self.service.masker.learn([self.request.headers["X-Kernel"].rpartition(":")[2]])
+            self._beats.start()
         self.op_offer(**offerings)
 
     def op_offer(self, providers: dict[str, str], secrets: list[str], tools: Any) -> None:
@@ -111,7 +129,12 @@ class KernelSocket(Socket):
 
     async def op_begin(self, origin: dict[str, Any], **fields: Any) -> dict[str, Any]:
         """With the files that have been uploaded since the last `forget`."""
-        fields["origin"] = origin | {"kernel_id": self._kernel_id}
+        # Only the sessions say which notebook a kernel has, and a remote one has no paths here.
+        trusted = ["asks", "cell_id"] + ["folder"] * (not self._remote)
+        fields["origin"] = {name: origin[name] for name in trusted if name in origin}
+        fields["origin"]["kernel_id"] = self._kernel_id
+        if self._remote and fields["cell"]:
+            fields["cell"]["file"] = None
         try:
             runner = await cells.begin(
                 self.service, msgspec.convert(fields, cells.Asked), self._files
@@ -120,13 +143,13 @@ class KernelSocket(Socket):
             return {"refused": str(error), "kept": error.data}
         finally:
             self.op_forget()
-        self._begun = runner
+        self._begun = runner.task.id
         return {"task_id": runner.task.id, "first_turn": runner.task.turn}
 
     def op_abort(self) -> None:
         """The cell was interrupted, perhaps before it had learnt its task's id."""
-        if self._begun and not self._begun.task.outcome:
-            self._begun.command(commands.Stop(), USER)
+        if self._begun and not (runner := self.service.runner(self._begun)).task.outcome:
+            runner.command(commands.Stop(), USER)
         self.op_forget()
 
     def op_forget(self) -> None:
@@ -139,7 +162,12 @@ class KernelSocket(Socket):
         if name is not None:
             self._files.append((check_name(name), self.service.staging_file()))
         with self._files[-1][1].open("ab") as file:
-            file.write(b64decode(data))
+            size = file.tell() + file.write(b64decode(data))
+        try:
+            commands.check_upload(size)
+        except Refusal:
+            self.op_forget()
+            raise
 
     def op_attach(self, task_id: str) -> None:
         self._own(task_id)
@@ -150,81 +178,70 @@ class KernelSocket(Socket):
     async def op_command(self, task_id: str, command: Any) -> None:
         self._own(task_id)
         await self.service.command(task_id, msgspec.convert(command, commands.Command), USER)
-        self._catch_up(task_id)
+        self._watches.catch_up(task_id)
 
     def op_watch(self, task_id: str, first_turn: int, streaming: bool) -> None:
-        if (task_id, first_turn) not in self._watches:
-            watch = Watch(self, self._own(task_id), first_turn, streaming)
-            self._watches[task_id, first_turn] = watch
-        self._catch_up(task_id)
+        self._own(task_id)
+        self._watches.add(task_id, first_turn, streaming)
+
+    def op_unwatch(self, task_id: str, first_turn: int) -> None:
+        self._watches.remove(task_id, first_turn)
 
     def op_block(self, task_id: str) -> None:
         runner = self._own(task_id)
         if not runner.task.settled:
             runner.record(e.Awaited(True))
-        self._catch_up(task_id)
+        self._watches.catch_up(task_id)
 
     def op_record(self, task_id: str, first_turn: int) -> dict[str, Any]:
         return record.bundle(self._own(task_id).task, first_turn)
-
-    def _catch_up(self, task_id: str) -> None:
-        """So that the kernel knows a request's effect by the time that it has the answer."""
-        for watch in self._watches.values():
-            if watch.runner.task.id == task_id:
-                watch.send()
 
     def op_claim(self, job: int) -> bool:
         return self.link.claim(job)
 
     def op_output(self, job: int, outputs: Any) -> None:
-        if job in self.link.jobs:
-            self.link.jobs[job].show(msgspec.convert(outputs, list[Output]))
+        if running := self.link.open_job(job):
+            running.show(msgspec.convert(outputs, list[Output]))
 
     def op_done(self, job: int, result: Any) -> None:
-        if job in self.link.jobs:
-            self.link.jobs[job].result.set_result(msgspec.convert(result, Result))
+        if running := self.link.open_job(job):
+            running.result.set_result(msgspec.convert(result, Result))
 
     def op_interrupted(self, job: int) -> bool:
         """Whether the user interrupted a job, and not we. If so, that is Stop now."""
-        running = self.link.jobs.get(job)
+        running = self.link.open_job(job)
         if running and not (running.interrupted or running.by_user):
             running.by_user = True
             with suppress(Conflict):
                 self.service.runner(running.task_id).command(commands.Stop(), USER)
         return running is None or running.by_user
 
+    # A remote kernel's copy of the workspace, which it may touch only during a job of that task.
 
-class Watch:
-    """Keeps a kernel's handle up to date: with the status, or with every change if `streaming`."""
+    def _workspace(self, job: int) -> Workspace:
+        running = self.link.open_job(job)
+        if not (running and running.claimed):
+            raise Conflict("The call has ended.")
+        return self.service.workspace(self.service.runner(running.task_id).task)
 
-    def __init__(self, socket: Socket, runner: Runner, first_turn: int, streaming: bool) -> None:
-        self.runner = runner
-        self._socket, self._first_turn, self._streaming = socket, first_turn, streaming
-        self._tick = 0
-        self._status: object = None
-        self.following = asyncio.create_task(follow(runner, self._send_news))
+    def op_workspace(self, job: int) -> str:
+        return str(self._workspace(job).root)
 
-    async def _send_news(self) -> bool:
-        if sent := self.send():
-            await sent
-        return self._streaming and sent is not None
+    async def op_files(self, job: int) -> dict[str, str]:
+        return await asyncio.to_thread(mirror.listing, self._workspace(job))
 
-    def send(self) -> "asyncio.Future[None] | None":
-        task = self.runner.task
-        status = task.version, task.blocking, task.approvals, list(task.questions)
-        if status == self._status and not (self._streaming and task.tick > self._tick):
-            return None
-        since, self._tick, self._status = self._tick, task.tick, status
-        frame: dict[str, Any] = {
-            "type": "update",
-            "first_turn": self._first_turn,
-            "head": view.head(task) | {"continued": view.continued(task, self._first_turn)},
-            "runs": [view.row(task, run) for run in task.runs[self._first_turn - 1 :]],
-            "approvals": [view.row(task, call) for call in task.approvals],
-        }
-        if self._streaming:
-            frame["patch"] = view.patch(task, since, self._first_turn)
-        return self._socket.send(frame)
+    async def op_fetch(self, job: int, name: str, offset: int) -> str:
+        return await asyncio.to_thread(mirror.read, self._workspace(job), name, offset)
+
+    async def op_stage(self, job: int, offset: int, data: str) -> None:
+        self._workspace(job)
+        await asyncio.to_thread(mirror.receive, self._staged, offset, data)
+
+    async def op_store(self, job: int, name: str) -> str:
+        return await asyncio.to_thread(mirror.store, self._workspace(job), name, self._staged)
+
+    async def op_remove(self, job: int, name: str) -> None:
+        await asyncio.to_thread(mirror.remove, self._workspace(job), name)
 
 
 ROUTES: list[tuple[Any, ...]] = [(f"/{link.ROUTE}", KernelSocket)]

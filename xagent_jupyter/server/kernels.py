@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import Popen
 from typing import TYPE_CHECKING, Any
-from uuid import uuid4
 
-import msgspec
 from jupyter_core.utils import ensure_async
 from msgspec.structs import replace
 
@@ -17,6 +16,9 @@ from ..protocol.link import Door
 from ..protocol.outputs import Output
 from ..protocol.task import Task
 from ..tools import ToolError
+from .dial import Dialler
+from .endings import Endings
+from .gateway import Gateway
 from .link import BUSY_SECONDS, Job, Link
 
 if TYPE_CHECKING:
@@ -31,7 +33,11 @@ class Kernels:
         self.manager = server.kernel_manager
         self._sessions = server.session_manager
         self._root = Path(server.root_dir)
-        self._door, self._service = door, service
+        self._service = service
+        remote = server.gateway_config.gateway_enabled
+        gateway = Gateway(server, door, service.settings.connect_url) if remote else None
+        self._dialler = Dialler(self.manager, door, gateway)
+        self._endings = Endings(self.manager, self.links, self.needed)
         self._ours: dict[tuple[str, int], str] = {}  # Those that we started, by task and lane.
         self._idle: dict[str, asyncio.TimerHandle] = {}
         self._dialling: dict[str, asyncio.Task[Link]] = {}
@@ -70,12 +76,15 @@ class Kernels:
 
     async def reach_soon(self, task: Task, lane: int) -> Link | None:
         """The link to a kernel that is running and not too busy to make one."""
+        await self._endings.over(kernel_id := self.id_of(task, lane))
+        if kernel_id and kernel_id not in self.links:
+            await self._dialler.refresh(kernel_id)
         if self.id_of(task, lane) is None and lane == MAIN and task.origin.notebook:
             self._move(task, await self.locate(task.origin))
         kernel_id = self.id_of(task, lane)
         if kernel_id is None or kernel_id in self.links:
             return self.links.get(kernel_id or "")
-        busy = self.manager.get_kernel(kernel_id).execution_state == "busy"
+        busy = self._dialler.is_busy(kernel_id)
         await asyncio.wait([self._dial(kernel_id)], timeout=BUSY_SECONDS if busy else 30)
         return self.links.get(kernel_id)
 
@@ -126,39 +135,25 @@ class Kernels:
             self._service.runner(task.id).record(Moved(origin))
 
     async def _connect(self, kernel_id: str) -> Link:
-        """Ask a kernel to open its link. That waits behind any cell that the kernel is running."""
-        address = msgspec.to_builtins(self._door.address(kernel_id))
-        code = f"__import__('xagent_jupyter.kernel.session', fromlist='_').connect({address!r})"
-        kernel = self.manager.get_kernel(kernel_id)
-        client = kernel.client()
-        client.session.session = uuid4().hex
-        await ensure_async(client.start_channels(iopub=False, stdin=False, hb=False, control=False))
-        try:
-            while kernel_id not in self.links:
-                if kernel_id not in self.manager:
-                    raise ToolError("The kernel has been shut down.")
-                # Silent, or it would write `Out`; and an error of ours must not abort their cells.
-                client.execute(code, silent=True, allow_stdin=False, stop_on_error=False)
-                await self._hear(client, kernel)
-        finally:
-            client.stop_channels()
+        while kernel_id not in self.links:
+            await self._endings.over(kernel_id)
+            if kernel_id not in self.manager:
+                raise ToolError("The kernel has been shut down.")
+            await self._dialler.ring(kernel_id)
         return self.links[kernel_id]
 
-    async def _hear(self, client: Any, kernel: Any) -> None:
-        """Return when the request has been answered, or may have been lost in a restart."""
-        while True:
-            try:
-                reply = (await asyncio.wait_for(client.get_shell_msg(), 5))["content"]
-            except TimeoutError:
-                if kernel.execution_state == "busy" and kernel.kernel_id in self.manager:
-                    continue
-                return
-            if reply["status"] == "error" and reply.get("ename"):
-                raise ToolError(
-                    f"The kernel cannot work for the agent: {reply['evalue']}. "
-                    "It needs Python, with xagent-jupyter installed."
-                )
-            return
+    def needed(self, kernel_id: str) -> bool:
+        """Whether a run that is under way, or waits for the user, works in this kernel."""
+        return any(
+            kernel_id == task.origin.kernel_id
+            or any(key[0] == task.id and ours == kernel_id for key, ours in self._ours.items())
+            for task in self._service.working
+        )
+
+    def process(self, kernel_id: str) -> Popen[bytes] | None:
+        """Only a kernel that this server has started on this machine has one."""
+        kernel = self.manager.get_kernel(kernel_id) if kernel_id in self.manager else None
+        return getattr(kernel and kernel.provisioner, "process", None)
 
     async def signal(self, kernel_id: str) -> None:
         if kernel_id in self.manager:
@@ -176,6 +171,10 @@ class Kernels:
                 self._idle[task_id] = loop.call_later(IDLE_SECONDS, self._end, (task_id, lane))
 
     async def release(self, task: Task) -> None:
+        """The task has been deleted."""
+        if link := self.links.get(task.origin.kernel_id or ""):
+            workspace = str(self._service.workspace(task).root)
+            link.send({"type": "deleted", "task_id": task.id, "workspace": workspace})
         await asyncio.gather(*[self._end(key) for key in list(self._ours) if key[0] == task.id])
 
     def _end(self, key: tuple[str, int]) -> asyncio.Task[None]:

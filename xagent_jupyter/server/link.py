@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
+from subprocess import Popen, TimeoutExpired
 from typing import Any
 
 import msgspec
@@ -15,6 +17,7 @@ from ..tools import Tool, ToolError
 BUSY_SECONDS = 2  # How long a description waits for a kernel that runs the user's own code.
 SIGNAL_SECONDS = 1  # How long an interrupt is left to the kernel, before the server sends one.
 SIGNALS = 5
+EXIT_SECONDS = 5  # How long after its socket a kernel's process may take to end.
 
 
 @dataclass
@@ -28,18 +31,24 @@ class Job:
     by_user: bool = False
 
 
+class _Lost(Exception):
+    """The socket has closed, and nobody had said that it would."""
+
+
 class Link:
     def __init__(
         self,
         life: str,
         send: Callable[[dict[str, Any]], object],
         signal: Callable[[], Awaitable[None]],
+        hang_up: Callable[[], None],
+        process: Popen[bytes] | None,
     ) -> None:
-        self.life = life
+        self.life, self.send, self.hang_up = life, send, hang_up
         self.environment: dict[str, str] = {}  # Provider keys from the notebook: never stored.
         self.tools: list[Tool] = []  # The notebook's own.
         self.jobs: dict[int, Job] = {}
-        self._send, self._signal = send, signal
+        self._signal, self._process = signal, process
         self._numbers = count(1)
         self._scene: Scene | None = None
         self._fresh = False
@@ -65,7 +74,7 @@ class Link:
     ) -> Result:
         number = next(self._numbers)
         self.jobs[number], self._fresh = job, False
-        self._send({"type": "job", "job": number, "op": op, "arguments": arguments})
+        self.send({"type": "job", "job": number, "op": op, "arguments": arguments})
         try:
             return await asyncio.shield(job.result)
         except asyncio.CancelledError:
@@ -74,13 +83,15 @@ class Link:
                 ended = job.result.done() and not job.result.exception()
                 raise Interrupted(job.result.result() if ended else Result()) from None
             raise
+        except _Lost:
+            raise ToolError(_gone(await self._fate(), job)) from None
         finally:
             del self.jobs[number]
 
     async def _interrupt(self, number: int, job: Job) -> None:
         job.interrupted = True
         if not job.by_user:  # The code has had theirs, and gets a moment to clean up.
-            self._send({"type": "interrupt", "job": number})
+            self.send({"type": "interrupt", "job": number})
         for _ in range(SIGNALS):
             if (await asyncio.wait([job.result], timeout=SIGNAL_SECONDS))[0]:
                 return
@@ -89,15 +100,35 @@ class Link:
             await self._signal()
         job.show([Plain("The code has not stopped yet. Restart the kernel to end it.\n", "stderr")])
 
-    def claim(self, number: int) -> bool:
+    def open_job(self, number: int) -> Job | None:
         job = self.jobs.get(number)
+        return job if job and not job.result.done() else None
+
+    def claim(self, number: int) -> bool:
+        job = self.open_job(number)
         if job and job.claim():
             job.claimed = True
         return bool(job and job.claimed)
 
-    def close(self) -> None:
+    def lose(self, fate: str | None = None) -> None:
+        """Fail every job. With no `fate`, each finds out for itself what became of the kernel."""
         for job in self.jobs.values():
             if not job.result.done():
-                when = "while this call ran" if job.claimed else "before this call could run"
-                job.result.set_exception(ToolError(f"The kernel died or was restarted {when}."))
+                job.result.set_exception(ToolError(_gone(fate, job)) if fate else _Lost())
                 job.result.exception()  # An interrupted job never looks at it.
+
+    async def _fate(self) -> str:
+        code = None
+        if self._process:
+            with suppress(TimeoutExpired):
+                code = await asyncio.to_thread(self._process.wait, EXIT_SECONDS)
+        if code is None:
+            return "died, or lost its connection to the server,"
+        if code == -9:
+            return "was killed, perhaps for want of memory,"
+        return f"died of signal {-code}" if code < 0 else f"died with exit code {code}"
+
+
+def _gone(fate: str, job: Job) -> str:
+    when = "while this call ran" if job.claimed else "before this call could run"
+    return f"The kernel {fate} {when}."

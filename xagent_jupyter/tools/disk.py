@@ -1,12 +1,10 @@
 """Changing a file safely, and showing the change first."""
 
 import difflib
-import operator
 import os
 import re
 import stat
 from hashlib import sha256
-from itertools import takewhile
 from pathlib import Path
 from uuid import uuid4
 
@@ -102,4 +100,4 @@ def unified_diff(label: str, old: str, new: str) -> str:
 
 def _shared(one: list[str], other: list[str]) -> int:
     """How many lines both begin with."""
-    return sum(takewhile(bool, map(operator.eq, one, other)))
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (these are not paths)

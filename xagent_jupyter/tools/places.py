@@ -15,6 +15,7 @@ class Places:
     workspace: Path
     scratch: tuple[Path, ...] = ()
     settings: tuple[Path, ...] = ()  # Jupyter's and our own.
+    remote: bool = False  # Kernels are on a gateway, and see only the workspace.
 
     def resolve(self, path: str) -> Path:
         if "\0" in path:

@@ -1,0 +1,116 @@
+"""A remote kernel's copy of a task's workspace.
+
+The model knows the workspace by the server's path alone, so that one path serves every tool, and
+a run replays on any kernel. That path is exchanged for the copy's on the way in, and back on the
+way out. Files that have changed are fetched before each call, and sent back after it.
+"""
+
+import os
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..protocol import limits
+from ..protocol.jobs import Result
+from ..protocol.link import CHUNK_BYTES, stamp
+from ..protocol.outputs import Output, Plain
+from .errors import AgentError
+from .interrupts import exposed
+
+Ask = Callable[..., Any]
+Send = Callable[[list[Output]], None]
+
+
+class Mirror:
+    def __init__(self, workspace: str) -> None:
+        self._temporary = TemporaryDirectory(prefix="xagent-", ignore_cleanup_errors=True)
+        self._folder = Path(self._temporary.name).resolve()
+        self._workspace = workspace
+        # By name: each side's stamp of a file, when the two were last made alike.
+        self._theirs: dict[str, str] = {}
+        self._ours: dict[str, str] = {}
+        for area in "uploads", "scratch", "output":
+            (self._folder / area).mkdir()
+
+    def remove(self) -> None:
+        """The kernel's exit does this too."""
+        self._temporary.cleanup()
+
+    def around(
+        self, work: Callable[[Any, Send], Result], arguments: Any, send: Send, ask: Ask
+    ) -> Result:
+        def translated(outputs: list[Output]) -> None:
+            send([replace(output, text=self._outward(output.text)) for output in outputs])
+
+        exposed(partial(self._pull, ask, translated))  # Stop now need not wait for a large file.
+        result = work(self._inward(arguments), translated)
+        self._push(ask, translated)
+        return replace(result, files=[*map(self._outward, result.files)])
+
+    def _inward(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: self._inward(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._inward(item) for item in value]
+        here = self._folder.as_posix()  # It may land inside a string literal.
+        return value.replace(self._workspace, here) if isinstance(value, str) else value
+
+    def _outward(self, text: str) -> str:
+        return text.replace(str(self._folder), self._workspace)
+
+    def _pull(self, ask: Ask, send: Send) -> None:
+        now = ask("files")
+        for name in {*now, *self._theirs}:
+            if now.get(name) == self._theirs.get(name):
+                continue
+            path = self._folder / name
+            with _warning(send, f"{name} was not copied to the kernel's machine"):
+                self._ours.pop(name, None)
+                self._theirs.pop(name, None)
+                path.unlink(missing_ok=True)
+                if name in now:
+                    self._fetch(ask, name, path)
+                    self._theirs[name], self._ours[name] = now[name], stamp(path)
+
+    def _push(self, ask: Ask, send: Send) -> None:
+        paths = (path for path in self._folder.glob("*/**/*") if path.is_file())
+        now = {path.relative_to(self._folder).as_posix(): stamp(path) for path in paths}
+        for name in {*now, *self._ours}:
+            if now.get(name) == self._ours.get(name):
+                continue
+            with _warning(send, f"{name} was not copied to the server"):
+                if name in now:
+                    self._ours[name] = now[name]  # One that is refused is not offered again.
+                    self._theirs[name] = self._upload(ask, name, self._folder / name)
+                elif self._ours.pop(name) and self._theirs.pop(name, ""):
+                    ask("remove", name=name)
+
+    def _fetch(self, ask: Ask, name: str, path: Path) -> None:
+        draft = self._folder / "draft"  # Outside the areas, so a part of a file is never sent back.
+        with draft.open("wb") as file:
+            while file.write(b64decode(ask("fetch", name=name, offset=file.tell()))) == CHUNK_BYTES:
+                pass
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(path)
+
+    def _upload(self, ask: Ask, name: str, path: Path) -> str:
+        with path.open("rb") as file:
+            if (size := os.fstat(file.fileno()).st_size) > limits.UPLOAD_BYTES:
+                raise AgentError(f"It is over {limits.UPLOAD_BYTES >> 20} MiB.")
+            for offset in range(0, size or 1, CHUNK_BYTES):
+                ask("stage", offset=offset, data=b64encode(file.read(CHUNK_BYTES)).decode())
+        return str(ask("store", name=name))
+
+
+@contextmanager
+def _warning(send: Send, what: str) -> Iterator[None]:
+    try:
+        yield
+    except (AgentError, OSError) as error:
+        send([Plain(f"{what}: {error}\n", "stderr")])
