@@ -2,6 +2,7 @@
 
 python dev.py lab     open the quickstart in JupyterLab; further arguments go to JupyterLab
 python dev.py test    run the linters, the type checkers and every test
+python dev.py bench   measure against the peers, or run the benchmarks that are named
 """
 
 import hashlib
@@ -66,10 +67,15 @@ def test(*arguments: str) -> None:
     run("pytest", "--numprocesses=2", "--dist=loadfile", *arguments)
 
 
+def bench(*names: str) -> None:
+    install("benchmarks")
+    run("python", "-m", "benchmarks", *names)
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036 (this is what tells them)
         sys.exit("xagent_jupyter needs Python 3.11 or newer.")
-    commands = {"lab": lab, "test": test}
+    commands = {"lab": lab, "test": test, "bench": bench}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*sys.argv[2:])

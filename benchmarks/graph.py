@@ -1,11 +1,11 @@
 """A plan of 12 uneven steps, with scripted model delays, against its critical path."""
 
-import tempfile
 from functools import cache
 from statistics import median
 
-from support.scripted import ScriptedModel, plan, say
-from support.server import Server
+from support.scripted import plan, say
+
+from .sides import scripted
 
 RUNS = 5
 # Seconds and dependencies. Running it level by level would take 4.3 s.
@@ -39,10 +39,8 @@ def respond(request):
 
 
 def main():
-    model = ScriptedModel()
-    model.respond = respond
-    arguments = ["--XAgent.max_parallel_steps=12"]
-    with tempfile.TemporaryDirectory() as folder, Server(folder, model.environment, arguments) as s:
+    with scripted("--XAgent.max_parallel_steps=12") as (model, s):
+        model.respond = respond
         runs = [s.task(mode="think").wait("completed")["runs"][0] for _ in range(RUNS + 1)][1:]
     seconds, path = median(run["summary"]["seconds"] for run in runs), max(map(finish, STEPS))
     print(f"  {seconds:.3f} s in all, {seconds / path:.3f}x the {path:.1f} s path")

@@ -1,48 +1,60 @@
-"""CPU time and added memory of `%load_ext` in a fresh kernel, against jupyter-ai's `%%ai`."""
+"""`%load_ext` in a fresh kernel, and on to the first cell's request, against jupyter-ai's %%ai."""
 
-import os
-import sys
+import json
+import time
+from contextlib import closing
 from statistics import median
-from subprocess import DEVNULL
 
 import psutil
-from jupyter_client import KernelManager
+from support.scripted import say
+from support.server import Kernel, until
 
 from .peers import python_of
+from .sides import scripted
 
 RUNS = 5
-# Keeps the peer from fetching its price list, which would count against it.
-PEER_ENVIRONMENT = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+SIDES = {
+    "python3": ("xagent_jupyter", "%%xagent\nHello."),
+    "peer": ("jupyter_ai_magic_commands", "%%ai openai/scripted\nHello."),
+}
 
 
-def measure(python, extension):
-    manager = KernelManager()
-    manager.kernel_spec.argv[0] = python
-    manager.start_kernel(env=os.environ | PEER_ENVIRONMENT, stdout=DEVNULL, stderr=DEVNULL)
-    client = manager.client()
-    try:
-        client.wait_for_ready()
-        client.execute_interactive("%reload_ext storemagic")  # Loads IPython's own machinery.
-        process = psutil.Process(manager.provisioner.pid)
-        memory = process.memory_info().rss
-        code = (
-            f"import time; began = time.process_time()\n%load_ext {extension}\n"
-            "spent = time.process_time() - began"
-        )
-        reply = client.execute(code, user_expressions={"cpu": "spent"}, reply=True)["content"]
-        cpu = float(reply["user_expressions"]["cpu"]["data"]["text/plain"])
-        return cpu, (process.memory_info().rss - memory) / 2**20
-    finally:
-        client.stop_channels()
-        manager.shutdown_kernel(now=True)
+def add_peer(server):
+    folder = server.folder / "home/.ipython/kernels/peer"
+    folder.mkdir(parents=True)
+    spec = {
+        "argv": [python_of("jupyter-ai"), "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+        "display_name": "peer",
+        # Keeps the peer from fetching its price list, which would count against it.
+        "env": {"LITELLM_LOCAL_MODEL_COST_MAP": "True"},
+    }
+    (folder / "kernel.json").write_text(json.dumps(spec))
+
+
+def measure(model, server, name):
+    """Milliseconds of CPU and MiB for loading, and milliseconds from then to the request."""
+    extension, cell = SIDES[name]
+    session = {"path": "new.ipynb", "type": "notebook", "kernel": {"name": name}}
+    with closing(Kernel(server, server.json("POST", "api/sessions", json=session))) as kernel:
+        kernel.run("import time\n%reload_ext storemagic")  # Loads IPython's own machinery.
+        process = psutil.Process(kernel.value("__import__('os').getpid()"))
+        model.reset()
+        model.script(say("Hi."))
+        memory, began = process.memory_info().rss, time.perf_counter()
+        kernel.run(f"_t = time.process_time()\n%load_ext {extension}\n_t -= time.process_time()")
+        added = process.memory_info().rss - memory
+        first = kernel.submit(cell)
+        wait = until(lambda: model.asked)[0] - began
+        first.wait()
+        return -1000 * kernel.value("_t"), added / 2**20, 1000 * wait
 
 
 def main():
-    sides = {
-        "xagent_jupyter": sys.executable,
-        "jupyter_ai_magic_commands": python_of("jupyter-ai"),
-    }
-    runs = [[measure(python, name) for name, python in sides.items()] for _ in range(RUNS + 1)][1:]
-    for place, name in enumerate(sides):
-        cpu, memory = (median(run[place][figure] for run in runs) for figure in (0, 1))
-        print(f"  {name:28} {cpu * 1000:8.1f} ms {memory:7.1f} MiB")
+    with scripted() as (model, server):
+        add_peer(server)
+        time.sleep(5)  # As long as a page takes to open.
+        cold, *runs = ([measure(model, server, name) for name in SIDES] for _ in range(RUNS + 1))
+    for place, label in enumerate(["CPU, ms", "Added memory, MiB", "To the first request, ms"]):
+        ours, peer = (median(run[side][place] for run in runs) for side in (0, 1))
+        print(f"  {label}: {ours:,.1f} against {peer:,.1f}: {peer / ours:.0f}x")
+    print(f"  The same, as a server's very first task: {cold[0][2]:,.1f}: {peer / cold[0][2]:.0f}x")

@@ -6,9 +6,18 @@ import sys
 import venv
 from pathlib import Path
 
+ANALYSIS = ["matplotlib", "pandas", "scikit-learn", "scipy", "statsmodels"]
 PACKAGES = {
     "jupyter-ai": ["jupyter-ai-magic-commands", "ipykernel"],
+    "langgraph": [
+        "langchain",
+        "langchain-anthropic",
+        "langchain-openai",
+        "langgraph-checkpoint-sqlite",
+    ],
     "openai-agents": ["openai-agents"],
+    "pydantic-ai": ["pydantic-ai-slim[anthropic,openai]"],
+    "smolagents": ["smolagents[openai]", *ANALYSIS],
 }
 
 
@@ -20,3 +29,7 @@ def python_of(peer):
         subprocess.run([python, "-m", "pip", "install", "-qq", *PACKAGES[peer]], check=True)
         (folder / "ready").touch()
     return str(python)
+
+
+def script(name):
+    return str(Path(__file__).with_name("scripts") / f"{name}.py")
