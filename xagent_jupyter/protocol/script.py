@@ -1,5 +1,6 @@
 """Reads the record in a notebook, which anyone can have written, as a script to replay."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -157,8 +158,11 @@ def read(data: dict[str, Any]) -> Script:
             raise TooLarge(f"The cell's saved run has over {limits.RECORD_CALLS:,} calls.")
         beats = _beats(view, pictures_in(data))
         turns = {reply.id: reply.turn for reply in view.replies}
-        calls = sorted(view.calls, key=lambda call: call.at)
-        runs = [(run, [c for c in calls if turns[c.reply] == run.id]) for run in view.runs]
+        calls: dict[int, list[RecordedCall]] = defaultdict(list)
+        for call in sorted(view.calls, key=lambda call: call.at):
+            calls[turns[call.reply]].append(call)
+        # Popped, here and below, or runs that repeat one id would each get all of its calls.
+        runs = [(run, calls.pop(run.id, [])) for run in view.runs]
         return Script(view.head, sorted(runs, key=lambda pair: pair[0].id), beats)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise Refusal(f"The cell's saved run is damaged ({error}).") from error
@@ -193,7 +197,7 @@ def _beats(view: _View, pictures: dict[str, str]) -> list[Beat]:
         runs.pop()
     beats: list[Beat] = []
     for run in runs:
-        inside = [beat for _, beat in sorted(turns[run.id], key=lambda pair: pair[0])]
+        inside = [beat for _, beat in sorted(turns.pop(run.id, []), key=lambda pair: pair[0])]
         beats += [Turn(run), Check(run), *([] if beats else [Gate()]), *inside, End(run)]
     return beats
 
