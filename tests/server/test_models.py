@@ -9,8 +9,7 @@ NOTEBOOK_KEY = "sk-from-the-notebook-0123456789"
 
 def stored(server):
     """But for undo's copies of the user's own files, which other tests fill with the key."""
-    paths = (path for path in server.data.rglob("*") if "backups" not in path.parts)
-    return b"".join(path.read_bytes() for path in paths if path.is_file())
+    return server.stored(but="backups")
 
 
 def test_with_no_model_set_the_card_asks_once_and_nothing_is_sent_before(model, start_server):

@@ -33,10 +33,17 @@ STEP_FAILED = "FAILED:"
 
 
 def system(places: Places) -> str:
-    return (
+    text = (
         f"{SYSTEM}\nRelative paths start at {places.folder}. "
         f"Put temporary files in {places.workspace / 'scratch'}."
     )
+    if places.remote:
+        text += (
+            " Python runs on another machine, with a working folder of its own. It shares only the "
+            f"files in {places.workspace / 'uploads'}, scratch and output with your other tools "
+            "and with the user."
+        )
+    return text
 
 
 def edited(argument: str | None, text: str) -> str:
