@@ -9,4 +9,4 @@ def talk(monkeypatch):
     monkeypatch.setattr(failures, "FIRST_WAIT", 0.001)
     conversation = Conversation()
     yield conversation
-    conversation.runner.close()
+    conversation.close()

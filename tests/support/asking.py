@@ -45,18 +45,24 @@ class Conversation:
     """Each call in a reply is answered at once, with a plot if `plots` is set."""
 
     def __init__(self):
-        self.runner = asyncio.Runner()
+        self._runner, self._used = asyncio.Runner(), []
         self.system, self.tools, self.plots = "System.", [TOOL], False
         self.messages, self.memo = [UserMessage("Go.")], {}
 
     def use(self, name, **credentials):
         self.model = HostedModel(name, credentials)
+        self._used.append(self.model)
         return self
+
+    def close(self):
+        for model in self._used:
+            self._runner.run(model.close())
+        self._runner.close()
 
     def ask(self, tokens=0):
         self.ear = Ear()
         request = Request(self.system, [*self.messages], self.tools, None, tokens, self.memo)
-        completion = self.runner.run(self.model.complete(request, self.ear))
+        completion = self._runner.run(self.model.complete(request, self.ear))
         calls = [part for part in completion.parts if isinstance(part, ToolCall)]
         results = [ToolResult(call, "Done.", False, [PLOT] * self.plots) for call in calls]
         self.messages.append(ModelMessage(completion.parts, self.model.name))

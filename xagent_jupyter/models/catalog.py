@@ -1,17 +1,26 @@
 """From a model's name to the model."""
 
 import asyncio
+import gc
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from platformdirs import user_cache_path
 
 from ..protocol.chat import Model, ModelError, Request, UserMessage
 from ..protocol.events import Choice
 from . import local
 from .credentials import credentials
+from .local.server import EXTRA
+
+if TYPE_CHECKING:
+    from .hosted import HostedModel
 
 TRIAL_SECONDS = 30
 # What the card offers when it finds a key: the provider, its label, a model, and the SDK it needs.
@@ -23,9 +32,9 @@ OFFERS = [
 
 
 class Catalog:
-    def __init__(self, folder: Path) -> None:
-        self._runtime = local.Runtime(folder)
-        self._hosted: dict[tuple[str, ...], Model] = {}
+    def __init__(self, folder: Path | None = None) -> None:
+        self._runtime = local.Runtime(folder or user_cache_path("xagent_jupyter") / "models")
+        self._hosted: dict[tuple[str, ...], HostedModel] = {}
         self._lock = asyncio.Lock()
 
     async def get(self, name: str, environment: Mapping[str, str]) -> Model:
@@ -38,9 +47,7 @@ class Catalog:
         if key not in self._hosted:
             async with self._lock:
                 if key not in self._hosted:
-                    self._hosted[key] = await asyncio.to_thread(
-                        lambda: _hosted().HostedModel(name, arguments)
-                    )
+                    self._hosted[key] = await _loading(lambda it: it.HostedModel(name, arguments))
         return self._hosted[key]
 
     async def check(self, name: str) -> None:
@@ -55,7 +62,7 @@ class Catalog:
             )
         elif not any(key[0] == name for key in self._hosted):
             async with self._lock:
-                await asyncio.to_thread(lambda: _hosted().providers.provider_class(name))
+                await _loading(lambda it: it.providers.provider_class(name))
 
     async def is_ready(self, name: str, environment: Mapping[str, str]) -> bool:
         try:
@@ -70,6 +77,8 @@ class Catalog:
         listener = _Impatient()
         try:
             await self.check(name)
+            if name.startswith("local:") and not embedded_is_installed():
+                return False, "It is not installed. Run: pip install 'xagent-jupyter[local]'"
             if not await self.is_ready(name, {}) and name.startswith("local:"):
                 return True, "It is downloaded when a task first needs it."
             model = await self.get(name, {})
@@ -95,7 +104,7 @@ class Catalog:
         ]
 
     async def close(self) -> None:
-        await self._runtime.close()
+        await asyncio.gather(self._runtime.close(), *(m.close() for m in self._hosted.values()))
 
 
 class _Impatient:
@@ -119,11 +128,29 @@ def _detail(label: str, arguments: Mapping[str, str]) -> str:
     )
 
 
+def embedded_is_installed() -> bool:
+    return all(map(_installed, EXTRA))
+
+
 def _installed(module: str) -> bool:
     return bool(find_spec(module.partition(".")[0]) and find_spec(module))
 
 
-def _hosted() -> ModuleType:
+async def _loading(use: Callable[[ModuleType], Any]) -> Any:
     """Importing the providers takes seconds, so it happens on first need, and off the loop."""
-    os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
-    return import_module(".hosted", __package__)
+
+    def load() -> Any:
+        os.environ.setdefault("PYDANTIC_AI_NO_VERSION_CHECK", "1")
+        # The SDKs' classes never become garbage. Each full collection that walked them would stop
+        # every thread for a tenth of a second, now and for as long as the server runs.
+        modules, collecting = len(sys.modules), gc.isenabled()
+        gc.disable()
+        try:
+            return use(import_module(".hosted", __package__))
+        finally:
+            if len(sys.modules) > modules:
+                gc.freeze()
+            if collecting:
+                gc.enable()
+
+    return await asyncio.to_thread(load)

@@ -99,7 +99,7 @@ def _final(name: str, address: str, error: Exception) -> ModelError | None:
         if isinstance(cause, ssl.SSLCertVerificationError):
             return ModelError(
                 f"The certificate of {name}'s server is not trusted. Set SSL_CERT_FILE to your "
-                f"CA's file for the Jupyter server. {cause.verify_message.capitalize()}."
+                f"CA's file for the Jupyter server. {words}"
             )
         if isinstance(cause, httpx2.UnsupportedProtocol | httpx2.InvalidURL):
             return ModelError(f"The address of {name} must start with http:// or https://.")

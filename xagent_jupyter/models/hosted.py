@@ -1,6 +1,7 @@
 """Any model that pydantic-ai can reach."""
 
 import re
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any
 
@@ -66,7 +67,8 @@ class _Manner(Struct, frozen=True):
 class HostedModel:
     def __init__(self, name: str, credentials: dict[str, str]) -> None:
         self.name = name
-        model, wire = providers.connect(name, credentials)
+        self._closing = AsyncExitStack()
+        model, wire = providers.connect(name, credentials, self._closing)
         known = OLLAMA_CONTEXT if model.system == "ollama" else model.context_window
         self.context_tokens = min(known or UNKNOWN_CONTEXT, LARGEST_CONTEXT)
         self._address = model.base_url or name
@@ -88,6 +90,9 @@ class HostedModel:
         return replace(
             completion, usage=Usage(request.tokens, sum(map(len, written)) // 3, 0, None)
         )
+
+    async def close(self) -> None:
+        await self._closing.aclose()
 
     async def _attempt(self, request: Request, listener: Listener) -> Completion:
         kept: tuple[_Manner, Transcript | None] = request.memo.get(self, (self._manner, None))

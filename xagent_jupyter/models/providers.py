@@ -5,7 +5,10 @@ An SDK takes a second or more to import, so only the one that is needed is, and 
 
 import os
 from collections.abc import Callable
+from contextlib import AsyncExitStack
+from importlib import import_module
 from typing import Any, cast
+from urllib.request import getproxies
 
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
@@ -19,6 +22,9 @@ from .provider_wire import ProviderWire
 from .wire import Wire
 
 _COMPATIBLE = ("openai-chat", "ollama", "vllm")
+_SDKS = {"anthropic": "anthropic"} | dict.fromkeys(
+    (*_COMPATIBLE, "openai", "openai-responses", "azure", "azure-responses", "openrouter"), "openai"
+)
 _OUR_EXTRAS = ("google", "bedrock")
 
 
@@ -36,10 +42,16 @@ def provider_class(name: str) -> Callable[..., Provider[Any]]:
         ) from None
 
 
-def connect(name: str, credentials: dict[str, str]) -> tuple[Model, Wire]:
+def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> tuple[Model, Wire]:
     provider, make = name.partition(":")[0], provider_class(name)
     try:
-        arguments = _bedrock(credentials) if provider == "bedrock" else credentials
+        arguments: dict[str, Any] = (
+            _bedrock(credentials) if provider == "bedrock" else {**credentials}
+        )
+        if (sdk := _SDKS.get(provider)) and _plain(credentials):
+            # It takes half the CPU of their default client, for a request and for a chunk.
+            arguments["http_client"] = import_module(sdk).DefaultAioHttpClient()
+            closing.push_async_callback(arguments["http_client"].aclose)
         model = infer_model(name, lambda _: make(**arguments))
         return model, _wire(name, model)
     except OSError as error:
@@ -52,6 +64,12 @@ def connect(name: str, credentials: dict[str, str]) -> tuple[Model, Wire]:
         ours = named and provider != "bedrock"
         fix = f"Set {named[0]} for the server, or with %env." if ours else str(error)
         raise ModelError(f"{name} is not set up. {fix}") from error
+
+
+def _plain(credentials: dict[str, str]) -> bool:
+    """Only the default client takes a password in the address, or a SOCKS proxy."""
+    socks = any(proxy.startswith("socks") for proxy in getproxies().values())
+    return not (socks or "@" in credentials.get("base_url", ""))
 
 
 def _wire(name: str, model: Model) -> Wire:

@@ -3,6 +3,7 @@ operator permits."""
 
 import json
 import os
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,9 +26,11 @@ class Choices:
         self.preferences = preferences
         self._settings = settings
         self._root = Path(server.root_dir).resolve()
+        self._remote = server.gateway_config.gateway_enabled
         folders = [*paths.jupyter_config_path(), *paths.jupyter_path(), server.runtime_dir]
         folders += filter(None, [settings.data_dir, server.config_file, settings.ssh_config])
         self._private = tuple(Path(folder).expanduser().resolve() for folder in folders)
+        self._known = lru_cache(256)(self._places)  # Every call asks, and resolving is slow.
 
     def value(self, name: str) -> Any:
         chosen = getattr(self.preferences.read(), name)
@@ -50,10 +53,13 @@ class Choices:
         return Rules(self.modes(), low_risk, frozenset(self.value("bypassed_tools")))
 
     def places(self, task: Task, workspace: Workspace) -> Places:
-        configured = (self._root / os.path.expanduser(f) for f in self._loosened("scratch_folders"))  # noqa: PTH111
-        scratch = workspace.root / "scratch", *(folder.resolve() for folder in configured)
-        folder = Path(task.origin.folder or self._root).resolve()
-        return Places(folder, self._root, workspace.root, scratch, self._private)
+        return self._known(task.origin.folder, workspace.root, *self._loosened("scratch_folders"))
+
+    def _places(self, folder: str | None, workspace: Path, *scratch_folders: str) -> Places:
+        configured = (self._root / os.path.expanduser(f) for f in scratch_folders)  # noqa: PTH111
+        scratch = workspace / "scratch", *(each.resolve() for each in configured)
+        start = Path(folder or self._root).resolve()
+        return Places(start, self._root, workspace, scratch, self._private, self._remote)
 
     def trust(self, task: Task) -> None:
         trusted = self.preferences.read().trusted_replays
