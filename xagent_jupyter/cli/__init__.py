@@ -50,12 +50,21 @@ def parser() -> argparse.ArgumentParser:
     )
     export.add_argument("--output", "-o", type=Path, help="default: NAME-code.ipynb or NAME.html")
     export.add_argument("--force", action="store_true", help="replace the output if it exists")
+
+    doctor = commands.add_parser(
+        "doctor", help="check the extensions, kernel, model and MCP servers, and say what to fix"
+    )
+    doctor.add_argument("--model", help="check this one, and not the one that is set")
+    doctor.add_argument("--kernel", metavar="NAME", help="default: the server's default kernel")
     return top
 
 
 def main() -> None:
     arguments = vars(parser().parse_args())
     command = arguments.pop("command")
+    if command != "run":  # There, this process is the user's.
+        # jsonschema would spend seconds building this optional parser, for a format we never check.
+        sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     try:
         sys.exit(import_module(f".{command}", __name__).main(**arguments))
     except (Refusal, OSError) as error:

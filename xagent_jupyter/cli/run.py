@@ -8,12 +8,13 @@ from traitlets.config import Config
 
 from ..kernel.errors import AgentError
 from ..kernel.handle import start
+from ..protocol.limits import MESSAGE_CHARACTERS
 
 
 def main(prompt: str, **options: Any) -> int:
     InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     try:
-        start(sys.stdin.read() if prompt == "-" else prompt, **options).wait()
+        start(sys.stdin.read(MESSAGE_CHARACTERS + 1) if prompt == "-" else prompt, **options).wait()
     except AgentError as error:
         print(str(error).replace("run the cell with", "use"), file=sys.stderr)
         return 1
