@@ -31,7 +31,8 @@ class Capture:
         self._outputs: list[Output] = []
         self._pieces: list[str] = []
         self._stream: Stream = "stdout"
-        self._size = self._rich = 0
+        self._size = 0  # Of what has been written since the outputs were last clipped.
+        self._rich = 0
 
     def write(self, stream: Stream, text: str) -> None:
         with self._lock:
@@ -59,14 +60,15 @@ class Capture:
     def _gather(self) -> None:
         if self._pieces:
             self._outputs.append(Plain("".join(self._pieces), self._stream))
+        self._pieces = []
         if self._size > limits.KEPT_CHARACTERS:
-            self._outputs = clipped(self._outputs, limits.KEPT_CHARACTERS)
-        self._pieces, self._size = [], 0
+            self._outputs, self._size = clipped(self._outputs, limits.KEPT_CHARACTERS), 0
 
     def _flush(self) -> None:
         with self._lock:
             self._gather()
             outputs, self._outputs = clipped(self._outputs, limits.KEPT_CHARACTERS), []
+            self._size = 0
             if outputs:
                 self._send([_without_colour(output) for output in outputs])
 
