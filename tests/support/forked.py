@@ -32,7 +32,7 @@ for arguments, environment, folder, log in map(json.loads, sys.stdin):
         sys.exit(ServerApp.launch_instance(arguments))
     print(pid, flush=True)
 """
-ONLY_OURS = "--ServerApp.jpserver_extensions={'jupyterlab': False, 'jupyter_lsp': False}"
+NO_LAB = "--ServerApp.jpserver_extensions=jupyterlab=False"
 
 
 @cache
@@ -48,7 +48,7 @@ class _Process(psutil.Process):
 
 class ForkedServer(Server):
     def spawn(self, arguments, log):
-        arguments = [*self.arguments, *arguments, ONLY_OURS]
+        arguments = [*self.arguments, *arguments, NO_LAB]
         order = json.dumps([arguments, self.environment, str(self.root), log.name])
         print(order, file=_forker().stdin, flush=True)
         return _Process(int(_forker().stdout.readline()))

@@ -78,6 +78,9 @@ class Server:
             "--allow-root",
             "--no-browser",
         ]
+        if self.app == "jupyter_server":
+            # Its search for language servers would still be going on when a short test ends.
+            fixed.append("--ServerApp.jpserver_extensions=jupyter_lsp=False")
         with (self.folder / "server.log").open("a") as log:
             self.process = self.spawn(fixed, log)
 

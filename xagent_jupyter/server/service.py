@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-from platformdirs import user_cache_path
-
 from ..engine import prompts
 from ..engine.host import Kernel, NoModel
 from ..engine.policy import Rules
@@ -65,7 +63,7 @@ class Service:
         self._erasing = asyncio.Lock()
         self._activity = server.web_app.settings["last_activity_times"]
         self.choices = Choices(settings, Preferences(self.folder / "preferences.json"), server)
-        self.catalog = Catalog(user_cache_path("xagent_jupyter") / "models")
+        self.catalog = Catalog()
         self.masker = Masker([*secrets_in(os.environ), server.identity_provider.token, door.secret])
         mask_logs(server.log, self.masker)
         slots = Slots(settings.max_running_tasks)

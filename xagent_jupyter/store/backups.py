@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 from contextlib import suppress
 from hashlib import file_digest, sha256
 from itertools import takewhile
@@ -88,8 +89,9 @@ class Backups:
         try:
             draft.touch(0o600, exist_ok=False)
             shutil.copyfile(self._entry(path).with_suffix(""), draft)
-            with suppress(AttributeError, PermissionError):  # On Windows, and for all but root.
-                os.chown(draft, *backup.owner)
+            if sys.platform != "win32":
+                with suppress(PermissionError):  # For all but root.
+                    os.chown(draft, *backup.owner)
             draft.chmod(backup.mode)
             draft.replace(path)
         finally:
