@@ -1,4 +1,4 @@
-"""A long run of Schemathesis against the OpenAPI file, with a new seed each time."""
+"""Four minutes of Schemathesis against the OpenAPI file, with a new seed each time."""
 
 import sys
 import tempfile
@@ -12,7 +12,7 @@ def main(*arguments):
     model = ScriptedModel()
     environment = model.environment | fuzz.OFFLINE
     with tempfile.TemporaryDirectory() as folder, Server(folder, environment) as server:
-        done = fuzz.run(server, model, *(arguments or ["--max-examples=200"]))
+        done = fuzz.run(server, model, *(arguments or ["--max-time=240"]))
         print(done.stdout, done.stderr)
         assert "Traceback" not in server.log, server.log[server.log.index("Traceback") :][:9000]
         assert done.returncode == 0

@@ -20,6 +20,7 @@ from xagent_jupyter.protocol import limits, script
 from xagent_jupyter.protocol.errors import TooLarge
 from xagent_jupyter.protocol.mime import RECORD
 from xagent_jupyter.protocol.outputs import Omitted, Plain, clipped
+from xagent_jupyter.server.sockets import EVENTS_AT_ONCE
 
 LONGEST = "é" * limits.MESSAGE_CHARACTERS
 MIB = b"x" * 2**20
@@ -51,12 +52,16 @@ def test_the_manual_has_every_limit_with_the_codes_figure():
     rows = re.findall(r"^\|[^|]+\| ([\d,]+)( MiB)?[^|]*\|[^|]+\| `([A-Z_]+)` \|$", page, re.M)
     stated = {name: int(n.replace(",", "")) << 20 * bool(mib) for n, mib, name in rows}
     assert stated == {name: value for name, value in vars(limits).items() if name.isupper()}
+    assert f"| {EVENTS_AT_ONCE} events |" in page
+    assert f"at most {limits.result_characters(10**9):,} characters of a result" in page
 
 
 def test_the_openapi_file_and_the_card_have_the_codes_figures(server):
     text = server.http.get("api/chat/openapi.yaml").text
     schemas = yaml.safe_load(text)["components"]["schemas"]
     assert schemas["Text"]["maxLength"] == limits.MESSAGE_CHARACTERS
+    blank = re.sub(schemas["Text"]["pattern"], "", every := "".join(map(chr, range(2**16))))
+    assert blank == "".join(filter(str.isspace, every))
     assert schemas["Name"]["maxLength"] == schemas["Path"]["maxLength"] == limits.NAME_CHARACTERS
     assert schemas["Names"]["maxItems"] == limits.LIST_ITEMS
     assert f"maxLength: {limits.EDIT_CHARACTERS}\n" in text

@@ -40,7 +40,8 @@ def run(server, model, *arguments):
     tasks = [server.task(prompt) for prompt in ("Hi.", "Write it.", "Delete me.")]
     for task in tasks:
         task.wait("completed", "waiting_for_user")
-        server.json("PUT", f"api/chat/workspace/{task.id}/files/uploads/a.html", content=b"a")
+        for name in "GET.html", "DELETE.html":
+            server.json("PUT", f"api/chat/workspace/{task.id}/files/uploads/{name}", content=b"a")
     known = {"tasks": [task.id for task in tasks], "reply": tasks[0].view()["replies"][0]["id"]}
     known["record"] = server.json("GET", f"{tasks[0].path}/record")
     (server.folder / "known.json").write_text(json.dumps(known))

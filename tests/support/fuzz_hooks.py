@@ -31,9 +31,9 @@ def before_call(context, case, kwargs):
     if case.path_parameters.get("id") and case.path_parameters["id"] not in KNOWN["tasks"]:
         deleting = case.operation.label == "DELETE /api/chat/task/{id}"
         case.path_parameters["id"] = KNOWN["tasks"][2 if deleting else luck % 2]
-    if luck % 3 == 0:
+    if luck % 3:
         if case.path_parameters.get("path"):
-            case.path_parameters["path"] = "uploads/a.html"
+            case.path_parameters["path"] = f"uploads/{case.method.upper()}.html"
         if type(case.query.get("reply")) is int and 0 <= case.query["reply"] < 2**53:
             case.query["reply"] = KNOWN["reply"]
         if isinstance(body.get("data"), dict) and RECORD in body["data"]:

@@ -23,11 +23,7 @@ class TooLarge(Refusal):
     status = 413
 
 
-class UnreadableLog(Exception):
-    """The file is left exactly as it is."""
-
-
 class Unusable(Refusal):
-    """The server cannot keep a log, so it takes on no work."""
+    """The server cannot use its log, or another of its files."""
 
     status = 503

@@ -14,6 +14,7 @@ from tornado import web
 
 from ..protocol import limits
 from ..protocol.errors import Forbidden, Refusal, TooLarge
+from ..protocol.task import Task
 
 if TYPE_CHECKING:
     from .service import Service
@@ -55,6 +56,11 @@ class Handler(JupyterHandler):
         """How a decision is signed. Jupyter makes a name up for a user who has only a token."""
         user = self.current_user
         return "the user" if user.name.startswith("Anonymous") else str(user.username)
+
+    async def task(self, task_id: str) -> Task:
+        """It stays in memory for the rest of the request, so it is folded only once."""
+        self._runner = await self.service.load(task_id)
+        return self._runner.task
 
     async def check_control(self) -> None:
         """The agent runs code. So an authorizer that has never heard of us, and only keeps a user

@@ -26,8 +26,8 @@ CHUNK_BYTES = 2**18
 
 
 class WorkspaceApi(Api):
-    def workspace(self, task_id: str) -> Workspace:
-        return self.service.workspace(self.service.runner(task_id).task)
+    async def workspace(self, task_id: str) -> Workspace:
+        return self.service.workspace(await self.task(task_id))
 
     def entry(self, label: str, size: int, url: str) -> dict[str, Any]:
         name = os.path.basename(label)  # noqa: PTH119 (a Path for each file would double the time)
@@ -41,7 +41,7 @@ class Listing(WorkspaceApi):
     @web.authenticated
     @authorized
     async def get(self, task_id: str, which: str) -> None:
-        task = self.service.runner(task_id).task
+        task = await self.task(task_id)
         workspace, places = self.service.workspace(task), self.service.places(task)
         changed = {name: None for run in task.runs for name in run.files}
 
@@ -77,7 +77,8 @@ class File(WorkspaceApi):
 
     @web.authenticated
     @may_execute  # The agent is told of an upload, so it is a way to steer.
-    def _admit_upload(self, task_id: str, relative: str) -> None:
+    async def _admit_upload(self, task_id: str, relative: str) -> None:
+        await self.task(task_id)
         self.service.controlled(task_id)
         self._name = check_name(relative.removeprefix("uploads/"))
         with _disk("stored"):
@@ -112,7 +113,7 @@ class File(WorkspaceApi):
     @web.authenticated
     @authorized
     async def get(self, task_id: str, relative: str) -> None:
-        path = self.workspace(task_id).file(relative)
+        path = (await self.workspace(task_id)).file(relative)
         kind, packed = mimetypes.guess_type(path.as_posix())
         kind = kind if kind and not packed else "application/octet-stream"
         self.set_header("Content-Type", kind)
@@ -129,9 +130,10 @@ class File(WorkspaceApi):
 
     @web.authenticated
     @authorized
-    def delete(self, task_id: str, relative: str) -> None:
+    async def delete(self, task_id: str, relative: str) -> None:
+        path = (await self.workspace(task_id)).file(relative)
         with _disk("deleted"):
-            self.workspace(task_id).file(relative).unlink()
+            path.unlink()
         self.set_status(204)
         self.finish()
 

@@ -460,7 +460,11 @@ components:
       required: [kind, name]
       properties: { kind: { enum: [variable, file] }, name: { type: string } }
     Count: { type: integer, minimum: 0, maximum: 9007199254740992 }
-    Text: { type: string, pattern: '\S', maxLength: 200000 }
+    Text:
+      type: string
+      description: Not only white space.
+      pattern: '[^\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'
+      maxLength: 200000
     Name: { type: string, maxLength: 1000 }
     Names: { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/Name" } }
     Path: { type: string, pattern: '^[^\x00]+$', maxLength: 1000 }

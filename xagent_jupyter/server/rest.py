@@ -1,5 +1,6 @@
 """The REST routes. `openapi.yaml` describes them."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..protocol import commands, limits, undo, view
 from ..protocol.errors import NotFound
 from ..protocol.events import Origin
 from .base import TASK, Api, may_execute, parse
+from .drawing import drawn
 from .files import File, Listing
 from .undo import Undo
 
@@ -44,8 +46,9 @@ class Tasks(Api):
 class OneTask(Api):
     @web.authenticated
     @authorized
-    def get(self, task_id: str) -> None:
-        self.answer(view.detail(self.service.runner(task_id).task))
+    async def get(self, task_id: str) -> None:
+        task = await self.task(task_id)
+        self.answer(await drawn(task, partial(view.detail, task)))
 
     @web.authenticated
     @authorized
@@ -58,15 +61,15 @@ class OneTask(Api):
 class Status(Api):
     @web.authenticated
     @authorized
-    def get(self, task_id: str) -> None:
-        self.answer(view.status(self.service.runner(task_id).task))
+    async def get(self, task_id: str) -> None:
+        self.answer(view.status(await self.task(task_id)))
 
 
 class Command(Api):
     @web.authenticated
     @may_execute
     async def post(self, task_id: str) -> None:
-        self.service.runner(task_id)
+        await self.task(task_id)
         command = parse(self.request.body, commands.Command)
         self.answer(view.status(await self.service.command(task_id, command, self.user)))
 
@@ -75,13 +78,13 @@ class Undoing(Api):
     @web.authenticated
     @authorized
     async def get(self, task_id: str) -> None:
-        turn = self.number("turn", self.service.runner(task_id).task.turn)
+        turn = self.number("turn", (await self.task(task_id)).turn)
         self.answer(await Undo(self.service, task_id, turn).offer())
 
     @web.authenticated
     @may_execute
     async def post(self, task_id: str) -> None:
-        self.service.runner(task_id)
+        await self.task(task_id)
         asked: undo.Request = parse(self.request.body or b"{}", undo.Request)
         self.answer(await Undo(self.service, task_id, asked.turn).apply(asked.overwrite, self.user))
 

@@ -1,6 +1,7 @@
 """The routes for a run as something to keep: its record, its code, and what it sent."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from ..protocol.errors import Conflict, NotFound
 from ..protocol.events import CellRan, Event, Origin, ReplayStarted
 from ..sharing import export, record
 from .base import TASK, Api, may_execute, may_read, parse
+from .drawing import drawn
 
 
 class Saved(msgspec.Struct, forbid_unknown_fields=True):
@@ -25,15 +27,16 @@ class Saved(msgspec.Struct, forbid_unknown_fields=True):
 class Record(Api):
     @web.authenticated
     @authorized
-    def get(self, task_id: str) -> None:
-        self.answer(record.bundle(self.service.runner(task_id).task, self.number("first_turn", 1)))
+    async def get(self, task_id: str) -> None:
+        task, first_turn = await self.task(task_id), self.number("first_turn", 1)
+        self.answer(await drawn(task, partial(record.bundle, task, first_turn)))
 
 
 class Sent(Api):
     @web.authenticated
     @authorized
     async def get(self, task_id: str) -> None:
-        self.service.runner(task_id)
+        await self.task(task_id)
         events = (msgspec.json.decode(data, type=Event) for data in self.service.log.read(task_id))
         reply = self.number("reply", 0)
         self.answer(await asyncio.to_thread(sent.request_for, task_id, events, reply))

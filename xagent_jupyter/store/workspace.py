@@ -1,7 +1,6 @@
 """A task's own folder. Nothing here follows a symbolic link, wherever it leads."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
@@ -56,9 +55,6 @@ class Workspace:
             number += 1
             path = path.with_stem(f"{stem}-{number}")
         return source.replace(path)
-
-    def delete(self) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
 
 
 def _is_direct(path: Path) -> bool:
