@@ -134,7 +134,7 @@ def test_tasks_are_paged_searched_and_deleted_and_a_live_one_is_stopped_first(la
     model.script(*[say("Done.")] * 52, python("1"))
     for number in range(52):
         lab.server.task(f"Chore {number}.", mode="flash").wait("completed")
-    live = lab.server.task("A Live chore.")
+    live = lab.server.task(f"A Live chore.{' ' * 200}In Örebro.")
     live.wait("waiting_for_user")
     lab.load()
     panel = Panel(lab)
@@ -143,7 +143,7 @@ def test_tasks_are_paged_searched_and_deleted_and_a_live_one_is_stopped_first(la
     expect(panel.rows).to_have_count(50)
     panel.root.get_by_role("button", name="Show older tasks").click()
     expect(panel.rows).to_have_count(53)
-    for search, button in ("chore 0.", "Delete"), ("live chore", "Stop and Delete"):
+    for search, button in ("chore 0.", "Delete"), ("öREBRO", "Stop and Delete"):
         panel.search.fill(search)
         panel.rows.get_by_role("button", name="Delete task").click()
         lab.page.locator(".jp-Dialog").get_by_role("button", name=button, exact=True).click()

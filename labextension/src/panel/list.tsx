@@ -1,6 +1,7 @@
 /** The tasks by notebook, with a search box, a page at a time. */
 
-import { useEffect, useState } from "preact/hooks";
+import { signal } from "@preact/signals";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { RowView } from "./row";
 import { matches, type Row, type Tasks } from "./tasks";
 
@@ -20,17 +21,23 @@ export function List({ tasks, go }: ListProps) {
   const [{ text, pages }, setQuery] = useState({ text: "", pages: 1 });
   const [problem, setProblem] = useState("");
   const search = text.trim();
+  const hits = useMemo(() => signal<string[]>([]), [search]);
   const connection = tasks.connection.value;
   useEffect(() => {
     if (connection !== "live") return;
     // One more than is shown, to learn whether there are more.
-    tasks.load(search, PAGE + 1, (pages - 1) * PAGE).then(
-      () => setProblem(""),
+    const loads = Array.from({ length: pages }, (_, at) => tasks.load(search, PAGE + 1, at * PAGE));
+    Promise.all(loads).then(
+      (ids) => {
+        hits.value = ids.flat();
+        setProblem("");
+      },
       (error: unknown) => setProblem((error as Error).message),
     );
   }, [search, pages, connection]);
 
-  const found = tasks.rows.value.filter((row) => matches(row, search));
+  const listed = new Set(hits.value);
+  const found = tasks.rows.value.filter((row) => listed.has(row.task_id) || matches(row, search));
   // However old a task is, it is on show while its run is in progress.
   const shown = found.filter((row, at) => at < pages * PAGE || !row.outcome);
   const note = connection === "lost" ? "The server cannot be reached. Reconnecting…" : problem;

@@ -24,8 +24,8 @@ export function needsUser(row?: Row): boolean {
   return row?.state === "waiting_for_user" || (row?.state === "running" && row.waits > 0);
 }
 
-/** How many of the newest tasks are looked through for runs in progress: the server's limit. */
-const RECENT = 1000;
+/** The most rows that the server gives at once. */
+const MOST = 1000;
 
 export class Tasks {
   private readonly known = signal(new Map<string, Row>());
@@ -44,17 +44,22 @@ export class Tasks {
     return this.known.value.get(id);
   }
 
-  /** Make sure that a page of a search is among the rows. */
-  async load(search: string, limit: number, offset: number): Promise<void> {
+  /** Make sure that a page of a search is among the rows, and give their ids. */
+  async load(search: string, limit: number, offset: number): Promise<string[]> {
     const rows = await list(`search=${encodeURIComponent(search)}&limit=${limit}&offset=${offset}`);
     this.put(rows.filter(({ task_id }) => !this.heard.has(task_id)));
+    return rows.map(({ task_id }) => task_id);
   }
 
   listen(delay = FIRST_RETRY_MS): void {
     const socket = connect("feed");
     socket.onopen = async () => {
       this.heard = new Set();
-      const rows = await list(`limit=${RECENT}`).catch(() => socket.close());
+      // The newest too, for any that ended while the feed was away.
+      const rows = await Promise.all([unfinished(), list("limit=100")]).then(
+        (lists) => lists.flat(),
+        () => socket.close(),
+      );
       if (!rows || socket.readyState !== WebSocket.OPEN) return;
       const unheard = (id: string) => !this.heard.has(id);
       const listed = rows.filter(({ task_id }) => unheard(task_id));
@@ -85,7 +90,12 @@ async function list(query: string): Promise<Row[]> {
   return (await get<{ tasks: Row[] }>(`tasks?${query}`)).tasks;
 }
 
-/** As the server searches. */
+async function unfinished(offset = 0): Promise<Row[]> {
+  const rows = await list(`unfinished=1&limit=${MOST}&offset=${offset}`);
+  return rows.length < MOST ? rows : [...rows, ...(await unfinished(offset + MOST))];
+}
+
+/** As the server searches, though a row has only the start of its prompt. */
 export function matches({ prompt, notebook }: Row, search: string): boolean {
   return `${prompt} ${notebook ?? ""}`.toLowerCase().includes(search.toLowerCase());
 }
