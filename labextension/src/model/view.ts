@@ -12,6 +12,8 @@ export type CallStatus =
 export interface Usage {
   input_tokens: number;
   output_tokens: number;
+  /** Of the input. */
+  cached_tokens: number;
   cost: number | null;
 }
 

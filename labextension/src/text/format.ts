@@ -30,10 +30,12 @@ function dollars(cost: number): string {
 }
 
 export function spent(usage: Usage, unknown = "cost unknown"): string[] {
-  const { input_tokens, output_tokens, cost } = usage;
+  const { input_tokens, output_tokens, cached_tokens, cost } = usage;
   const tokens = input_tokens + output_tokens;
+  const share = cached_tokens && Math.round((100 * cached_tokens) / input_tokens);
+  const cached = share ? ` (${share}% cached)` : "";
   return tokens
-    ? [`${compact.format(tokens)} tokens`, cost === null ? unknown : dollars(cost)]
+    ? [`${compact.format(tokens)} tokens${cached}`, cost === null ? unknown : dollars(cost)]
     : [];
 }
 
