@@ -2,11 +2,9 @@
 
 import asyncio
 import gc
-import logging
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -25,15 +23,15 @@ from ..protocol.link import Door
 from ..protocol.secrets import Masker, secrets_in
 from ..protocol.task import Task
 from ..store.backups import Backups
-from ..store.folder import private_folder, remove_folder
+from ..store.folder import private_folder
 from ..store.log import Log
 from ..store.preferences import Preferences
 from ..store.presence import Presence
-from ..store.upkeep import LARGE_BYTES, Upkeep
 from ..store.workspace import Workspace
 from ..tools import Setup, Tool
 from ..tools.places import Places
 from .choices import Choices
+from .housekeeping import Housekeeping
 from .kernels import Kernels
 from .logs import mask_logs
 from .records import Records
@@ -42,11 +40,6 @@ from .toolbox import Toolbox
 
 if TYPE_CHECKING:
     from .app import XAgent
-
-log = logging.getLogger(__name__)
-
-TICK_SECONDS = 1
-ERASED_AT_ONCE = 100  # Events.
 
 
 class Service:
@@ -58,10 +51,6 @@ class Service:
             private_folder(self.folder / name)
         self._presence = Presence(self.folder / "servers")
         self.log = Log(self.folder / "events.sqlite", self._presence.id)
-        self._upkeep = Upkeep(self.log.database)
-        self._untidy = asyncio.Event()
-        self._erasing = asyncio.Lock()
-        self._activity = server.web_app.settings["last_activity_times"]
         self.choices = Choices(settings, Preferences(self.folder / "preferences.json"), server)
         self.catalog = Catalog()
         self.masker = Masker([*secrets_in(os.environ), server.identity_provider.token, door.secret])
@@ -73,9 +62,11 @@ class Service:
         self.records = Records(self, Path(server.root_dir))
         self.toolbox = Toolbox(Setup(settings, server, self.masker))
         self.kernels = Kernels(server, door, self)
+        activity = server.web_app.settings["last_activity_times"]
+        self._housekeeping = Housekeeping(self.folder, self.log, roster, self.records, activity)
+        self._housekeeping.drop_dead_uploads(self._presence)
         roster.look_around()
         self._frozen: set[str] = set()
-        self._tending = asyncio.create_task(self._tend())
         self._warming = asyncio.create_task(self._warm_up())
 
     @property
@@ -153,56 +144,16 @@ class Service:
             raise Conflict("A cell is waiting for the task. Stop it first.")
         if any(process.stop for process in task.processes.values()):
             raise Conflict("The task still has a process running. Stop it first.")
-        self._upkeep.give_way()
+        self._housekeeping.give_way()
         self._roster.delete(task)
         await self.kernels.release(task)
-        await self._erase()
-        await self._upkeep.run(now=True)
-
-    async def _erase(self) -> None:
-        """Remove what is left of deleted tasks, also of those whose server died in the middle."""
-        async with self._erasing:
-            for task_id in self.log.hidden():
-                await asyncio.to_thread(self._remove_files, task_id)
-                self._upkeep.give_way()
-                while self.log.erase(task_id, ERASED_AT_ONCE):  # noqa: ASYNC110 (it works)
-                    await asyncio.sleep(0)
-
-    def _remove_files(self, task_id: str) -> None:
-        for area in "workspaces", "backups":
-            try:
-                remove_folder(self.folder / area / task_id)
-            except OSError as error:
-                log.error("Not all of the deleted task %s could be removed: %s", task_id, error)
-        self.records.forget(task_id)
-
-    async def _tend(self) -> None:
-        for file in list((self.folder / "staging").iterdir()):
-            if not self._presence.is_alive(file.stem):
-                file.unlink(missing_ok=True)
-        told = ""
-        while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(TICK_SECONDS):
-                    await self._untidy.wait()
-            self._untidy.clear()
-            if self.working:  # JupyterHub's culler goes by this.
-                self._activity["xagent"] = datetime.now(UTC)
-            try:
-                self._roster.look_around()
-                await self._erase()
-                await self._upkeep.run()
-            except Exception as error:  # Such as a full disk, which may pass.
-                if told != (told := repr(error)):
-                    log.error("The data folder cannot be looked after: %s", told)
+        await self._housekeeping.tidy(now=True)
 
     async def close(self) -> None:
-        self._tending.cancel()
         await self._roster.interrupt()
         await self.toolbox.close()
         await self.catalog.close()
-        with suppress(Unusable):
-            await self._upkeep.run(now=True)
+        await self._housekeeping.close()
         self._presence.close()
 
     async def check_model(self, name: str) -> None:
@@ -232,13 +183,13 @@ class Service:
     # The engine's `Host`.
 
     def claim(self, task: Task) -> None:
-        self._upkeep.give_way()
+        self._housekeeping.give_way()
         self._roster.claim(task)
 
     def append(self, task: Task, events: Sequence[e.Event]) -> None:
         self._roster.append(task, events)
-        if not task.live and self._upkeep.backlog > LARGE_BYTES:
-            self._untidy.set()
+        if not task.live:
+            self._housekeeping.run_ended()
         if any(isinstance(event, e.StepEnded | e.StatusChanged) for event in events):
             self.kernels.tidy(task)
             if task.state == "completed":
