@@ -246,6 +246,17 @@ def test_a_stream_with_no_reply_in_it_is_asked_for_again(complete, talk, raw):
     assert ("wifi" in talk.ear.waits[0]) == ("wifi" in str(raw))
 
 
+def test_a_connection_that_is_lost_costs_a_try_only_if_the_reply_was_not_over(complete, talk):
+    def lost(*chunks):
+        yield from chunks
+        raise ConnectionError
+
+    half, whole = chunk({"content": "H"}), chunk({"content": "Hi."}, "stop")
+    assert complete(Reply(raw=lost(half)), Reply(raw=lost(whole))).parts == [Text("Hi.")]
+    assert (len(talk.ear.waits), talk.ear.said) == (1, "Hi.")
+    assert talk.ear.waits[0].startswith("The connection was lost.")
+
+
 def test_keeping_the_line_alive_in_mid_reply_is_a_stall(complete, talk, monkeypatch):
     monkeypatch.setattr(failures, "STALL_SECONDS", 0.05)  # The client's own is left long.
     ping = b": keep-alive\n\n"

@@ -24,6 +24,7 @@ from xagent_jupyter.protocol.chat import (
     Text,
     ToolCall,
     ToolResult,
+    Unavailable,
     UserMessage,
 )
 
@@ -165,12 +166,27 @@ def test_an_unknown_price_is_unknown(talk, use, kind):
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_an_overload_and_a_broken_stream_are_tried_again_and_nothing_is_doubled(talk, use, kind):
-    faults = fail(429, "Slow down"), fail(503, "Overloaded"), say("It ris", finish="broken")
-    provider = use(kind, *faults, say("It rises."))
+    halves = (say("It ris", finish=how) for how in ("broken", "dropped"))
+    provider = use(kind, fail(429, "Slow down"), fail(503), *halves, say("It rises."))
     assert (talk.ask().parts[-1].text, talk.ear.said) == ("It rises.", "It rises.")
     # Each try is one that the card has shown: no SDK has made any of its own.
-    assert (len(provider.server.requests), len(talk.ear.waits)) == (4, 3)
+    assert (len(provider.server.requests), len(talk.ear.waits)) == (5, 4)
     assert talk.ear.waits[0].startswith("HTTP 429: Slow down. Try 2 of 5")
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_retry_after_is_heeded_unless_it_is_too_far_off(talk, use, kind, monkeypatch):
+    monkeypatch.setattr(failures, "FIRST_WAIT", 200)
+    provider = use(kind, fail(429, Retry_After=0), fail(429, "Tomorrow", Retry_After=86400))
+    with pytest.raises(Unavailable, match="Tomorrow"):
+        talk.ask()
+    assert (len(provider.server.requests), talk.ear.waits[0][-7:]) == (2, "in 0 s.")
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_stop_does_not_wait_for_a_silent_provider(talk, use, kind):
+    use(kind, say("It rises and rises", gate=Gate()))
+    assert talk.ask_and_stop()
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -179,6 +195,7 @@ def test_a_stalled_stream_is_tried_again(talk, use, kind, monkeypatch):
     monkeypatch.setattr(failures, "ATTEMPTS", 50)  # A busy machine can stall a try too.
     use(kind, say("It ris", gate=Gate()), *[say("It rises.")] * 50)
     assert (talk.ask().parts[-1].text, talk.ear.said) == ("It rises.", "It rises.")
+    assert talk.ear.waits[0].startswith("Nothing came for 0.25 s.")
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -219,7 +236,7 @@ def test_an_overflow_is_known_by_its_words(talk, use, kind, words, window):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_an_untidy_history_is_never_refused(talk, use, kind):
     arguments = "", '{"code": "a\nb"}', "[1]", '{"code": '
-    calls = [ToolCall("run_python", a, f"functions.f:{n}" * 9) for n, a in enumerate(arguments)]
+    calls = [ToolCall("tools.run<|x|>", a, f"functions.f:{n}" * 9) for n, a in enumerate(arguments)]
     talk.messages += [
         UserMessage(" "),
         ModelMessage([Text("One.")]),
@@ -377,6 +394,17 @@ def test_a_provider_is_reached_at_its_address_with_its_key_and_the_name_intact(
     assert ("cache_control" in str(request)) == (provider == "openrouter")
 
 
+def test_the_sdks_own_settings_and_a_password_in_the_address_are_heeded(talk, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Team: lab")
+    server = FORMATS["anthropic"].server
+    server.script(say("Hi."))
+    address = server.address.replace("//", "//me:word@") + "/gateway/"
+    talk.use(OFFERED["anthropic"], api_key=KEY, base_url=address).ask()
+    (request,) = server.requests
+    assert (request.path, request.headers["X-Team"]) == ("/gateway/v1/messages", "lab")
+    assert request.headers["Authorization"] == "Basic bWU6d29yZA=="
+
+
 @pytest.mark.parametrize(
     ("name", "lacking", "fix"),
     [
@@ -434,6 +462,10 @@ def test_one_task_goes_through_every_provider_a_restart_and_compactions_and_nowh
             assert view["replies"][0]["reasoning"] == f"Read, {kind}."
             assert "compaction" in [remark["kind"] for remark in view["remarks"]]
             assert FORMATS[kind].got_back("last")
+        # Where it is not bound to what came before, the newest reasoning outlives a compaction.
+        assert all(
+            "encrypted_content':" in str(r) for r in FORMATS["responses"].server.requests[1:]
+        )
 
         for kind, each in FORMATS.items():
             each.server.script(replace(call("list_files"), reasoning="Look."), say(f"Also {kind}."))

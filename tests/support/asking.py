@@ -59,10 +59,26 @@ class Conversation:
             self._runner.run(model.close())
         self._runner.close()
 
-    def ask(self, tokens=0):
+    def _asking(self, tokens=0):
         self.ear = Ear()
         request = Request(self.system, [*self.messages], self.tools, None, tokens, self.memo)
-        completion = self._runner.run(self.model.complete(request, self.ear))
+        return self.model.complete(request, self.ear)
+
+    def ask_and_stop(self):
+        """Cancels the reply once it has begun. Returns whether it then ended as cancelled."""
+
+        async def stop():
+            asking = asyncio.create_task(self._asking())
+            while not (self.ear.said or asking.done()):  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+            asking.cancel()
+            await asyncio.wait([asking], timeout=60)
+            return asking.cancelled()
+
+        return self._runner.run(stop())
+
+    def ask(self, tokens=0):
+        completion = self._runner.run(self._asking(tokens))
         calls = [part for part in completion.parts if isinstance(part, ToolCall)]
         results = [ToolResult(call, "Done.", False, [PLOT] * self.plots) for call in calls]
         self.messages.append(ModelMessage(completion.parts, self.model.name))

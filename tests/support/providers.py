@@ -49,7 +49,7 @@ class _Provider(Handler):
                 yield event
                 continue
             self.server.hold(reply.gate)
-            if reply.finish == "broken":
+            if self.breaks(reply):
                 return
 
 
@@ -83,6 +83,8 @@ class Anthropic(_Provider):
                     case {"type": "text", "text": text} if not text.strip():
                         yield "text content blocks must contain non-whitespace text"
                     case {"type": "tool_use", "id": name, "input": given}:
+                        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", block["name"]):
+                            yield "tool_use.name: String should match pattern"
                         if name in seen or not re.fullmatch(r"[a-zA-Z0-9_-]+", name):
                             yield f"tool_use.id must be unique, and match the pattern: {name}"
                         if not isinstance(given, dict):

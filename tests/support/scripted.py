@@ -34,7 +34,7 @@ class Reply:
     gate: Gate | None = None  # Held after the text, before the calls and the end.
     delay: float = 0
     pace: float = 0  # Seconds between two chunks.
-    finish: str | None = None  # Any format takes "length", and "broken" for no end at all.
+    finish: str | None = None  # In any format: "length", "broken" (no end) or "dropped".
     status: int = 200  # For any other, `text` is the error's message.
     headers: dict = field(default_factory=dict)
     raw: list | None = None  # Chunks to send in place of all the above.
@@ -220,7 +220,14 @@ class Handler(BaseHTTPRequestHandler):
         return self.emit(b"")
 
     def fault_in(self, request):
+        if not self.headers["Content-Type"].startswith("application/json"):
+            return "The body must be JSON"
         return fault_in(request.messages)
+
+    def breaks(self, reply):
+        if reply.finish == "dropped":
+            raise ConnectionError
+        return reply.finish == "broken"
 
     def frame(self, item):
         return f"data: {json.dumps(item)}\n\n".encode()
@@ -250,7 +257,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, text in ("reasoning_content", reply.reasoning), ("content", reply.text):
             yield from (chunk({name: piece}) for piece in pieces(text))
         self.server.hold(reply.gate)
-        if reply.finish == "broken":
+        if self.breaks(reply):
             return
         for index, (tool, arguments) in enumerate(reply.calls):
             text = arguments if isinstance(arguments, str) else json.dumps(arguments)

@@ -86,7 +86,7 @@ class History:
         if self.size() <= room:
             return None
         history, old = self.lane.history, self.lane.compaction or Compacted(0, 0, 0)
-        sizes = [_size(self._full(entry)) for entry in history]
+        sizes = [0] * old.shortened + [_size(self._full(e)) for e in history[old.shortened :]]
         tails = [*accumulate(reversed(sizes), initial=0)][::-1]
         replies = [index for index, entry in enumerate(history) if isinstance(entry, Reply)]
         # The model has yet to read the newest results, so they are the last to be shortened.

@@ -1,10 +1,9 @@
 """Anthropic's Messages. pydantic-ai makes the client, and knows what each model can do."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import anthropic
+import httpx2
 import msgspec
 from msgspec import Struct
 from pydantic_ai.models.anthropic import AnthropicModel
@@ -23,9 +22,9 @@ _WHOLE = ("end_turn", "tool_use", "stop_sequence")
 
 
 class AnthropicWire:
-    def __init__(self, name: str, model: AnthropicModel) -> None:
+    def __init__(self, name: str, model: AnthropicModel, http: httpx2.AsyncClient) -> None:
         self._name, self._model = name, model
-        self._endpoint = sse.Endpoint(name, anthropic, model.client, "/v1/messages", _Event)
+        self._endpoint = sse.Endpoint(name, model.client, http, "/v1/messages", _Event)
         profile = model.profile
         old = profile.get("anthropic_rejects_max_tokens_beyond_context_window")
         limit = OLD_OUTPUT if old else profile.get("anthropic_max_output_tokens") or UNKNOWN_OUTPUT
@@ -86,9 +85,8 @@ def _block(part: Part) -> dict[str, Any]:
         case Text():
             return _text(part.text)
         case ToolCall():
-            # The model can invent a name that the provider would not take back.
-            name, arguments = re.sub(r"[^\w-]", "_", part.tool), msgspec.Raw(part.arguments)
-            return {"type": "tool_use", "id": part.id, "name": name, "input": arguments}
+            arguments = msgspec.Raw(part.arguments)
+            return {"type": "tool_use", "id": part.id, "name": part.tool, "input": arguments}
         case Reasoning(opaque={"redacted": data}):
             return {"type": "redacted_thinking", "data": data}
         case Reasoning():

@@ -4,8 +4,8 @@ import copy
 import re
 from typing import Any, Self
 
+import httpx2
 import msgspec
-import openai
 from pydantic_ai.models.openai import OpenAIChatModel
 
 from ..protocol.chat import Completion, Listener, ModelMessage, Reasoning, Request, Text, ToolCall
@@ -27,9 +27,9 @@ _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}
 
 
 class ChatWire:
-    def __init__(self, name: str, model: OpenAIChatModel) -> None:
+    def __init__(self, name: str, model: OpenAIChatModel, http: httpx2.AsyncClient) -> None:
         self._name, self._model = name, model
-        self._endpoint = sse.Endpoint(name, openai, model.client, "/chat/completions", Chunk)
+        self._endpoint = sse.Endpoint(name, model.client, http, "/chat/completions", Chunk)
         self._demands: frozenset[str] = frozenset()
 
     def adapted(self, refusal: str) -> Self | None:

@@ -6,7 +6,6 @@ import random
 import re
 import ssl
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -61,11 +60,17 @@ async def with_retries(
             await asyncio.sleep(wait)
 
 
+def parsed(text: str) -> Any:
+    """An error's body, which may or may not be JSON."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
 def in_stream(name: str, body: Any) -> ai.ModelAPIError:
     """An error that came after a 200, with the status that it would have had before."""
-    if isinstance(body, str):
-        with suppress(ValueError):
-            body = json.loads(body)
+    body = parsed(body) if isinstance(body, str) else body
     if isinstance(body, dict):
         for code in body.get("code"), body.get("status"), _STATUS_OF.get(str(body.get("type"))):
             if re.fullmatch(r"[45]\d\d", str(code)):
@@ -110,17 +115,20 @@ def _final(name: str, address: str, error: Exception) -> ModelError | None:
     passing = status in (408, 409, 429) or (status or 0) >= 500
     broke = _NO_CREDIT.search(str(getattr(error, "body", "")))
     lasting = ai.ModelQuotaExceededError | ai.ModelRequestRejectedError | ai.UserError
-    if broke or isinstance(error, lasting) or (status and not passing):
+    if broke or isinstance(error, lasting | ai.ContentFilterError) or (status and not passing):
         return ModelError(f"{name} refused the request. {words}")
     return None
 
 
 def _why(address: str, error: Exception) -> str:
-    for cause in _causes(error):
-        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-            return f"There is no connection to {_shown(address)}. {said(error)}"
-        if isinstance(cause, httpx2.ReadTimeout):
-            return f"Nothing came for {STALL_SECONDS:g} s."
+    """By the names of the causes, since each HTTP library has classes of its own for these."""
+    kinds = " ".join(type(cause).__name__ for cause in _causes(error))
+    if re.search(r"ReadTimeout|SocketTimeout", kinds):
+        return f"Nothing came for {STALL_SECONDS:g} s."
+    if re.search(r"Payload|Protocol|Disconnected|ReadError|ConnectionReset", kinds):
+        return "The connection was lost."
+    if re.search(r"Connect(Error|Timeout)|EndpointConnection", kinds):
+        return f"There is no connection to {_shown(address)}. {said(error)}"
     return said(error)
 
 

@@ -48,12 +48,11 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
         arguments: dict[str, Any] = (
             _bedrock(credentials) if provider == "bedrock" else {**credentials}
         )
-        if (sdk := _SDKS.get(provider)) and _plain(credentials):
-            # It takes half the CPU of their default client, for a request and for a chunk.
-            arguments["http_client"] = import_module(sdk).DefaultAioHttpClient()
-            closing.push_async_callback(arguments["http_client"].aclose)
+        if provider in _SDKS:
+            arguments["http_client"] = http = _http(_SDKS[provider], credentials)
+            closing.push_async_callback(http.aclose)
         model = infer_model(name, lambda _: make(**arguments))
-        return model, _wire(name, model)
+        return model, _wire(name, model, arguments.get("http_client"))
     except OSError as error:
         raise ModelError(
             f"{name} is not set up. Check that SSL_CERT_FILE names a file of certificates. {error}"
@@ -66,22 +65,24 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
         raise ModelError(f"{name} is not set up. {fix}") from error
 
 
-def _plain(credentials: dict[str, str]) -> bool:
-    """Only the default client takes a password in the address, or a SOCKS proxy."""
+def _http(sdk: str, credentials: dict[str, str]) -> Any:
+    """aiohttp takes half the CPU, but neither a password in the address nor a SOCKS proxy."""
     socks = any(proxy.startswith("socks") for proxy in getproxies().values())
-    return not (socks or "@" in credentials.get("base_url", ""))
+    if socks or "@" in credentials.get("base_url", ""):
+        return import_module(sdk).DefaultAsyncHttpxClient()
+    return import_module(sdk).DefaultAioHttpClient()
 
 
-def _wire(name: str, model: Model) -> Wire:
+def _wire(name: str, model: Model, http: Any) -> Wire:
     provider, kinds = name.partition(":")[0], {kind.__name__ for kind in type(model).__mro__}
     if provider == "anthropic":
         from .anthropic_wire import AnthropicWire
 
-        return AnthropicWire(name, cast(Any, model))
+        return AnthropicWire(name, cast(Any, model), http)
     if provider in _COMPATIBLE:
         from .chat_wire import ChatWire
 
-        return ChatWire(name, cast(Any, model))
+        return ChatWire(name, cast(Any, model), http)
     # The SDKs' own retries would be invisible on the card. Bedrock's client has these built in.
     settings: dict[str, Any] = {"max_retries": 0, "timeout": failures.STALL_SECONDS}
     if provider == "bedrock":

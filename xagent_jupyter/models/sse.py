@@ -1,4 +1,4 @@
-"""Posts ready-made JSON through a provider's SDK client, and reads the events of the answer.
+"""Posts ready-made JSON as a provider's SDK would, and reads the events of the answer.
 
 The SDKs' own methods walk the whole history for each request and build an object for each event,
 which would be most of our time. They also give up on streams that bend the format.
@@ -9,7 +9,7 @@ import json
 import re
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from typing import Any, Generic, TypeVar
 
 import httpx2
@@ -29,29 +29,36 @@ def json_object(fields: dict[str, Any], messages: list[bytes]) -> bytes:
 
 
 class Endpoint(Generic[E]):
-    """`sdk` is the module that `client` is from: `openai` or `anthropic`."""
+    """`client` is the SDK's, which knows the address and the headers, and was given `http`."""
 
-    def __init__(self, name: str, sdk: Any, client: Any, path: str, event: type[E]) -> None:
-        self._name, self._sdk, self._path, self._event = name, sdk, path, event
-        self._client = client.with_options(max_retries=0, timeout=failures.timeout())
+    def __init__(
+        self, name: str, client: Any, http: httpx2.AsyncClient, path: str, event: type[E]
+    ) -> None:
+        self._name, self._http, self._event = name, http, event
+        given = {**client.auth_headers, **client.default_headers}
+        self._blank = http.build_request(
+            "POST",
+            client.base_url.copy_with(path=client.base_url.path.rstrip("/") + path),
+            headers={key: value for key, value in given.items() if isinstance(value, str)},
+            timeout=failures.timeout(),
+        )
+        del self._blank.headers["Content-Length"]
 
     async def post(self, body: bytes, take: Callable[[E], bool]) -> bool:
         """Whether the reply was said to be over: by `take` returning true, or by the server."""
+        blank = self._blank
+        request = httpx2.Request(
+            "POST", blank.url, headers=blank.headers, content=body, extensions=blank.extensions
+        )
         try:
-            response = await self._client.post(
-                self._path, content=body, cast_to=httpx2.Response, stream=True
-            )
-            try:
-                return await self._read(response, _Lines(self._name, self._event, take))
-            finally:
-                await response.aclose()
-        except self._sdk.APIStatusError as error:
-            headers = error.response.headers
-            raise ModelHTTPError(
-                error.status_code, self._name, error.body, headers=headers
-            ) from error
-        except (self._sdk.APIError, httpx2.HTTPError) as error:
+            async with aclosing(await self._http.send(request, stream=True)) as response:
+                if response.is_success:
+                    return await self._read(response, _Lines(self._name, self._event, take))
+                await response.aread()
+        except httpx2.HTTPError as error:
             raise Dropped(self._name, "The connection failed") from error
+        refusal = failures.parsed(response.text) or response.reason_phrase
+        raise ModelHTTPError(response.status_code, self._name, refusal, headers=response.headers)
 
     async def _read(self, response: httpx2.Response, lines: "_Lines[E]") -> bool:
         pieces = response.aiter_bytes()

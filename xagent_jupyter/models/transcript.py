@@ -6,6 +6,7 @@ So a reply's reasoning is sealed with a digest of what its signature depends on,
 long as the seal holds. The seal is in the log, and so holds across a restart.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -107,7 +108,7 @@ class Transcript:
         given = [message for message in said if isinstance(message, ToolResult)]
         images = [uri for result in given for uri in result.images]
         results = [
-            ToolResult(ToolCall(r.call.tool, "", self._ids[r.call.id]), r.text, r.failed)
+            ToolResult(ToolCall(_name(r.call), "", self._ids[r.call.id]), r.text, r.failed)
             for r in given
         ]
         texts = [m.text for m in said if isinstance(m, UserMessage) and m.text.strip()]
@@ -130,7 +131,7 @@ class Transcript:
             if isinstance(part, ToolCall):
                 sent = part.id if own and self.terms.own_ids else _portable(part.id)
                 self._ids[part.id] = sent
-                parts.append(ToolCall(part.tool, _sendable(part), sent, opaque=opaque))
+                parts.append(ToolCall(_name(part), _sendable(part), sent, opaque=opaque))
             elif isinstance(part, Text) and part.text.strip():
                 parts.append(Text(part.text, opaque=opaque))
             elif isinstance(part, Reasoning) and reasoned and "seal" in opaque:
@@ -147,6 +148,11 @@ def _seal(before: blake2b, part: Reasoning) -> str:
 def _portable(call_id: str) -> str:
     """Nine letters and digits: the one form that every provider takes."""
     return blake2b(call_id.encode(), digest_size=5).hexdigest()[:9]
+
+
+def _name(call: ToolCall) -> str:
+    """A model can invent a tool whose name its provider would not take back."""
+    return re.sub(r"[^a-zA-Z0-9_-]", "_", call.tool)[:64]
 
 
 def _sendable(call: ToolCall) -> str:
