@@ -1,21 +1,11 @@
 """Shares the server among tasks, first come, first served."""
 
-import asyncio
 from collections.abc import Callable
 from itertools import islice
 
+from ..protocol.turnstile import Turnstile
+
 Waker = Callable[[], None]
-
-
-class Turnstile:
-    """Lets a few through at each turn of the loop, which so stays short however many are ready."""
-
-    def __init__(self, width: int = 1) -> None:
-        self._lock = asyncio.Semaphore(width)
-
-    async def wait(self) -> None:
-        async with self._lock:
-            await asyncio.sleep(0)
 
 
 class Slots:

@@ -13,10 +13,10 @@ from jupyter_server.base.websocket import WebSocketMixin
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
 from ..engine.runner import Runner
-from ..engine.slots import Turnstile
 from ..protocol import commands, limits, view
 from ..protocol.errors import Refusal
 from ..protocol.task import Call, Reply
+from ..protocol.turnstile import Turnstile
 from .base import TASK, Handler, parse
 from .drawing import drawn
 

@@ -1,0 +1,14 @@
+"""Keeps each turn of the event loop short, however many tasks are ready at once."""
+
+import asyncio
+
+
+class Turnstile:
+    """Lets `width` through at a time, in the order that they came."""
+
+    def __init__(self, width: int = 1) -> None:
+        self._inside = asyncio.Semaphore(width)
+
+    async def wait(self) -> None:
+        async with self._inside:
+            await asyncio.sleep(0)
