@@ -12,31 +12,21 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
 from ..protocol.jobs import Result
-from ..protocol.outputs import Output, Plain
-from . import address, execute, interrupts, snapshots, variables
-from .capture import Capture
-from .errors import AgentError
+from . import address
 from .link import Link
-from .mirror import Mirror
 
-_WORK: dict[str, Callable[..., Result]] = {
-    "run": execute.run,
-    "inspect": execute.inspect_variable,
-    "call": execute.call_function,
-}
 _SERVE = "__import__('xagent_jupyter.kernel.session', fromlist='_').serve()"
 
 
 class Executor:
     def __init__(self, shell: InteractiveShell, before_output: Callable[[], None]) -> None:
         self.news = threading.Condition()
-        self.mirrors: dict[str, Mirror] = {}  # By workspace.
         self._shell, self._before_output = shell, before_output
         self._queue: deque[tuple[Link, dict[str, Any]]] = deque()
         self._waiting = False
@@ -88,6 +78,8 @@ class Executor:
     def run_next(self, in_cell: bool) -> bool:
         if not self._queue or self.busy:
             return False
+        from . import interrupts, jobs  # Not before they are needed: they are slow to import.
+
         link, job = self._queue.popleft()
         number, result = job["job"], Result(failed=True)
         interrupted = threading.Event()
@@ -101,7 +93,7 @@ class Executor:
                 try:
                     self._running = link, number
                     if link.open and link.ask("claim", job=number):
-                        result = self._run(link, number, job["op"], job["arguments"], in_cell)
+                        result = jobs.do(self._shell, link, job, in_cell, self._before_output)
                 finally:
                     with self.news:
                         self._running = None
@@ -112,40 +104,6 @@ class Executor:
             self._running = None
             link.tell("done", job=number, result=result)
         return True
-
-    def _run(self, link: Link, number: int, op: str, arguments: Any, in_cell: bool) -> Result:
-        def send(outputs: list[Output]) -> None:
-            self._before_output()
-            link.tell("output", job=number, outputs=outputs)
-
-        if op == "describe":
-            return Result(value=variables.scene(self._shell, **arguments))
-        if op == "undoable":
-            return Result(value=snapshots.of(self._shell).offer(**arguments))
-        if op == "undo":
-            return Result(value=snapshots.of(self._shell).restore(**arguments))
-        work = partial(self._work, op, in_cell)
-        if not link.remote or op == "inspect":
-            return work(arguments, send)
-        ask = partial(link.ask, job=number)
-        try:
-            if (workspace := ask("workspace")) not in self.mirrors:
-                self.mirrors[workspace] = Mirror(workspace)
-            return self.mirrors[workspace].around(work, arguments, send, ask)
-        except (AgentError, OSError) as error:
-            send([Plain(f"The workspace cannot be copied to the kernel: {error}", "error")])
-            return Result(failed=True)
-
-    def _work(
-        self, op: str, in_cell: bool, arguments: Any, send: Callable[[list[Output]], None]
-    ) -> Result:
-        capture = Capture(self._shell, send)
-        with capture.running(in_cell):
-            try:
-                return _WORK[op](self._shell, capture, **arguments)
-            except Exception as error:
-                capture.add(Plain(f"{type(error).__name__}: {error}", "error"))
-                return Result(failed=True)
 
     def _keep_awake(self) -> None:
         while True:

@@ -29,18 +29,14 @@ Send = Callable[[list[Output]], None]
 
 class Mirror:
     def __init__(self, workspace: str) -> None:
-        self._temporary = TemporaryDirectory(prefix="xagent-", ignore_cleanup_errors=True)
-        self._folder = Path(self._temporary.name).resolve()
+        self.temporary = TemporaryDirectory(prefix="xagent-", ignore_cleanup_errors=True)
+        self._folder = Path(self.temporary.name).resolve()
         self._workspace = workspace
         # By name: each side's stamp of a file, when the two were last made alike.
         self._theirs: dict[str, str] = {}
         self._ours: dict[str, str] = {}
         for area in "uploads", "scratch", "output":
             (self._folder / area).mkdir()
-
-    def remove(self) -> None:
-        """The kernel's exit does this too."""
-        self._temporary.cleanup()
 
     def around(
         self, work: Callable[[Any, Send], Result], arguments: Any, send: Send, ask: Ask
@@ -106,6 +102,21 @@ class Mirror:
             for offset in range(0, size or 1, CHUNK_BYTES):
                 ask("stage", offset=offset, data=b64encode(file.read(CHUNK_BYTES)).decode())
         return str(ask("store", name=name))
+
+
+_mirrors: dict[str, Mirror] = {}
+
+
+def of(workspace: str) -> Mirror:
+    if workspace not in _mirrors:
+        _mirrors[workspace] = Mirror(workspace)
+    return _mirrors[workspace]
+
+
+def remove(workspace: str) -> None:
+    """The kernel's exit removes them all."""
+    if mirror := _mirrors.pop(workspace, None):
+        mirror.temporary.cleanup()
 
 
 @contextmanager

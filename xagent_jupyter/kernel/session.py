@@ -103,8 +103,9 @@ class Session:
                 if handle := self.handles.get((frame["head"]["task_id"], frame["first_turn"])):
                     handle.update(frame)
             case "deleted":
-                if mirror := self.executor.mirrors.pop(frame["workspace"], None):
-                    mirror.remove()
+                from . import mirror
+
+                mirror.remove(frame["workspace"])
                 self.let_go(lambda handle: handle.task_id == frame["task_id"])
             case "beat" if frame["needed"]:
                 _look_busy(self.shell)

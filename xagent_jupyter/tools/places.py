@@ -24,22 +24,28 @@ class Places:
 
     def is_guarded(self, path: Path) -> bool:
         """Whether even reading a resolved path asks, and even with Auto-approve on."""
-        if path.is_relative_to(self.workspace):
+        if _within(path, self.workspace):
             return _hidden(path, self.workspace)
-        if any(path.is_relative_to(folder) for folder in self.settings):
+        if any(_within(path, folder) for folder in self.settings):
             return True
         if fnmatch(path.name.lower(), "jupyter*_config.*"):
             return True
-        bases = (base for base in (self.root, *self.scratch) if path.is_relative_to(base))
+        bases = (base for base in (self.root, *self.scratch) if _within(path, base))
         return all(_hidden(path, base) for base in bases)
 
     def is_scratch(self, path: Path) -> bool:
-        return any(folder in path.parents for folder in self.scratch)
+        return any(_within(path, folder) and path != folder for folder in self.scratch)
 
     def label(self, path: Path) -> str:
         """As short as it can be while `resolve` gives it back."""
-        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+        return str(path.relative_to(self.folder) if _within(path, self.folder) else path)
 
 
 def _hidden(path: Path, base: Path) -> bool:
-    return any(part.startswith(".") for part in path.relative_to(base).parts)
+    return any(part.startswith(".") for part in path.parts[len(base.parts) :])
+
+
+def _within(path: Path, folder: Path) -> bool:
+    """As `is_relative_to`, which is slow enough to show between two model requests."""
+    inside = os.path.normcase(folder).rstrip(os.sep) + os.sep
+    return (os.path.normcase(path) + os.sep).startswith(inside)
