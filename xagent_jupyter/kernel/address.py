@@ -61,7 +61,9 @@ def _start_private() -> str:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            start_new_session=True,  # Or interrupting the kernel would end it.
+            # Or interrupting the kernel would end it. Each system ignores the other's way.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         atexit.register(_stop, process)
         assert process.stdout

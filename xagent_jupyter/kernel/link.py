@@ -6,6 +6,7 @@ which lands on the main thread, can never tear a frame.
 
 import json
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -93,7 +94,7 @@ class Link:
 def _open(address: Address) -> websocket.WebSocket:
     """On a connection that we make ourselves, so that no proxy comes between."""
     url = urlsplit(address.url)
-    if url.scheme == "http+unix":
+    if sys.platform != "win32" and url.scheme == "http+unix":
         stream, host = socket.socket(socket.AF_UNIX), "localhost"
         stream.connect(unquote(url.netloc))
     else:

@@ -89,7 +89,7 @@ def _absolute(path: str) -> str:
 
 
 def _read(log: Path) -> str:
-    return log.read_text(errors="replace").strip() if log.exists() else ""
+    return log.read_text("utf-8", errors="replace").strip() if log.exists() else ""
 
 
 def _explained(said: str, host: str, by_hand: str) -> str:
