@@ -257,6 +257,13 @@ def test_a_connection_that_is_lost_costs_a_try_only_if_the_reply_was_not_over(co
     assert talk.ear.waits[0].startswith("The connection was lost.")
 
 
+def test_a_connection_that_closes_as_it_is_used_again_costs_no_wait(complete, model, talk):
+    replies = iter([say("One."), None, say("Two.")])
+    model.respond = lambda _: next(replies)  # With no reply, the server hangs up.
+    complete()
+    assert (complete().parts, talk.ear.waits) == ([Text("Two.")], [])
+
+
 def test_keeping_the_line_alive_in_mid_reply_is_a_stall(complete, talk, monkeypatch):
     monkeypatch.setattr(failures, "STALL_SECONDS", 0.05)  # The client's own is left long.
     ping = b": keep-alive\n\n"

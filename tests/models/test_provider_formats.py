@@ -140,8 +140,9 @@ def test_reasoning_streams_and_goes_back_with_its_signature_and_a_plot(talk, use
 
 @pytest.mark.parametrize("kind", SIGNING)
 def test_the_cache_is_asked_for_and_its_share_is_counted_and_priced(talk, use, kind):
-    use(kind, say("Hi."))
+    provider = use(kind, say("Hi."))
     usage = talk.ask().usage
+    assert kind == "gemini" or "cache" in provider.sent  # Gemini's needs no asking.
     assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (1000, 800, 100)
     assert 0 < usage.cost < 0.01
 

@@ -120,16 +120,24 @@ def _final(name: str, address: str, error: Exception) -> ModelError | None:
     return None
 
 
+def is_lost(error: Exception) -> bool:
+    """Whether a connection that had been made was closed."""
+    return _caused_by(error, r"Payload|Protocol|Disconnected|ReadError|Reset|ClientOSError")
+
+
 def _why(address: str, error: Exception) -> str:
-    """By the names of the causes, since each HTTP library has classes of its own for these."""
-    kinds = " ".join(type(cause).__name__ for cause in _causes(error))
-    if re.search(r"ReadTimeout|SocketTimeout", kinds):
+    if _caused_by(error, r"ReadTimeout|SocketTimeout"):
         return f"Nothing came for {STALL_SECONDS:g} s."
-    if re.search(r"Payload|Protocol|Disconnected|ReadError|ConnectionReset", kinds):
+    if is_lost(error):
         return "The connection was lost."
-    if re.search(r"Connect(Error|Timeout)|EndpointConnection", kinds):
+    if _caused_by(error, r"Connect(Error|Timeout)|EndpointConnection"):
         return f"There is no connection to {_shown(address)}. {said(error)}"
     return said(error)
+
+
+def _caused_by(error: Exception, kinds: str) -> bool:
+    """By name, since each HTTP library has classes of its own for the same faults."""
+    return any(re.search(kinds, type(cause).__name__) for cause in _causes(error))
 
 
 def _shown(address: str) -> str:

@@ -16,9 +16,11 @@ import httpx2
 import msgspec
 from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
 
+from ..protocol.turnstile import Turnstile
 from . import failures
 
 E = TypeVar("E")
+BEHIND_BYTES = 600  # A read this long holds several events, so the stream is ahead of us.
 _FIELD = re.compile(rb"(?:\xef\xbb\xbf)?(data|error|event|id|retry|):\s*")
 
 
@@ -43,6 +45,7 @@ class Endpoint(Generic[E]):
             timeout=failures.timeout(),
         )
         del self._blank.headers["Content-Length"]
+        self._behind = Turnstile(2)  # So that many such streams do not share one turn of the loop.
 
     async def post(self, body: bytes, take: Callable[[E], bool]) -> bool:
         """Whether the reply was said to be over: by `take` returning true, or by the server."""
@@ -51,7 +54,7 @@ class Endpoint(Generic[E]):
             "POST", blank.url, headers=blank.headers, content=body, extensions=blank.extensions
         )
         try:
-            async with aclosing(await self._http.send(request, stream=True)) as response:
+            async with aclosing(await self._send(request)) as response:
                 if response.is_success:
                     return await self._read(response, _Lines(self._name, self._event, take))
                 await response.aread()
@@ -59,6 +62,15 @@ class Endpoint(Generic[E]):
             raise Dropped(self._name, "The connection failed") from error
         refusal = failures.parsed(response.text) or response.reason_phrase
         raise ModelHTTPError(response.status_code, self._name, refusal, headers=response.headers)
+
+    async def _send(self, request: httpx2.Request) -> httpx2.Response:
+        try:
+            return await self._http.send(request, stream=True)
+        except httpx2.HTTPError as error:
+            if not failures.is_lost(error):
+                raise
+        # A kept connection can be closed just as it is used again. llama.cpp often does that.
+        return await self._http.send(request, stream=True)
 
     async def _read(self, response: httpx2.Response, lines: "_Lines[E]") -> bool:
         pieces = response.aiter_bytes()
@@ -69,6 +81,8 @@ class Endpoint(Generic[E]):
                     async with asyncio.timeout(0.1):
                         await anext(pieces, None)
                 return True
+            if len(data) > BEHIND_BYTES:
+                await self._behind.wait()
         return lines.close()
 
 
