@@ -119,7 +119,7 @@ class Soak:
             # A message can have started a new turn, which closes the approval.
             if task.post("decide", ids=[name], allow=allow).is_success:
                 ledger.decisions[name] = allow
-        elif detail["state"] == "paused":
+        elif (detail["state"], detail["transition"]) == ("paused", None):
             task.send("resume")
         return False
 
