@@ -12,8 +12,11 @@ import shutil
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from pathlib import Path
+from statistics import mean
+from subprocess import PIPE
 
 import psutil
 from platformdirs import user_cache_path
@@ -25,7 +28,8 @@ from xagent_jupyter.models.local.server import CONTEXT_TOKENS
 from .peers import python_of, script
 
 FOLDER = user_cache_path("xagent_jupyter") / "models"
-WARM_UP = "How many rows does df have?"
+CPU_SECONDS = 300  # For one question. Then it counts as wrong.
+WARM_UP = "Say hello."
 
 
 class Ours:
@@ -48,6 +52,7 @@ class Ours:
         cell, task = self._kernel.agent(f"%%xagent --approve auto\n{prompt}", allow_stdin=False)
         cell.wait()
         detail = task.get()
+        assert detail["outcome"] != "failed" or detail["usage"]["input_tokens"], detail["error"]
         return {
             "answer": detail["answer"] or "",
             "calls": len(task.view()["replies"]),
@@ -55,6 +60,9 @@ class Ours:
             "written": detail["usage"]["output_tokens"],
             "trace": [[call["arguments"], printed(call)] for call in task.calls()],
         }
+
+    def interrupt(self):
+        self._kernel.control("interrupt")
 
     def close(self):
         self._server.stop()
@@ -66,11 +74,9 @@ class Smolagents:
 
     def __init__(self, model):
         provider, _, name = model.partition(":")
-        environment = os.environ | (self._serve(name or DEFAULT) if provider == "local" else {})
-        command = [python_of("smolagents"), script("code_agent"), name or DEFAULT]
-        self._process = subprocess.Popen(
-            command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
+        self._variables = self._serve(name or DEFAULT) if provider == "local" else {}
+        self._command = [python_of("smolagents"), script("code_agent"), name or DEFAULT]
+        self._process = None
 
     def _serve(self, name):
         from xagent_jupyter.models.local.serve import serve
@@ -81,6 +87,9 @@ class Smolagents:
         return {"OPENAI_BASE_URL": f"{address}/v1", "OPENAI_API_KEY": key}
 
     def load(self, table):
+        self._process = self._process or subprocess.Popen(
+            self._command, env=os.environ | self._variables, stdin=PIPE, stdout=PIPE, text=True
+        )
         self._order(table=str(table))
 
     def ask(self, prompt):
@@ -88,10 +97,14 @@ class Smolagents:
 
     def _order(self, **order):
         print(json.dumps(order), file=self._process.stdin, flush=True)
-        return json.loads(self._process.stdout.readline())
+        return json.loads(self._process.stdout.readline() or '{"answer": ""}')
 
-    def close(self):
-        self._process.kill()
+    def interrupt(self):
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+
+    close = interrupt
 
 
 SIDES = {"xagent_jupyter": Ours, "smolagents": Smolagents}
@@ -132,9 +145,13 @@ def run(side, folder, questions):
     for question in questions:
         side.load(folder / "tables" / question["file_name"])
         before = clocks()
-        result = side.ask(
-            "{question}\n{constraints}\nAnswer in this format: {format}".format(**question)
-        )
+        prompt = "{question}\n{constraints}\nAnswer in this format: {format}".format(**question)
+        with ThreadPoolExecutor() as pool:
+            asked = pool.submit(side.ask, prompt)
+            while wait([asked], 5).not_done:
+                if clocks()[1] - before[1] > CPU_SECONDS:
+                    side.interrupt()
+        result = asked.result()
         seconds, cpu = (after - start for after, start in zip(clocks(), before, strict=True))
         yield result | {
             "id": question["id"],
@@ -147,14 +164,18 @@ def run(side, folder, questions):
 
 def report(name, results):
     count = len(results)
-    right, values, calls, read, written, seconds, cpu = (
+    right, values, seconds, cpu = (
         sum(result[figure] for result in results)
-        for figure in ("right", "values", "calls", "read", "written", "seconds", "cpu")
+        for figure in ("right", "values", "seconds", "cpu")
+    )
+    calls, read, written = (
+        mean(result[figure] for result in results if figure in result)
+        for figure in ("calls", "read", "written")
     )
     print(
         f"{name}: {right} of {count} right ({right / count:.0%}), {values} in any format.\n"
-        f"  A question takes {calls / count:.1f} model calls, {read / count:,.0f} tokens in, "
-        f"{written / count:.0f} out, {seconds / count:.0f} s, and {cpu / count:.0f} s of CPU.\n"
+        f"  A question takes {calls:.1f} model calls, {read:,.0f} tokens in, "
+        f"{written:.0f} out, {seconds / count:.0f} s, and {cpu / count:.0f} s of CPU.\n"
         f"  Right: {right / seconds * 60:.2f} a minute, {right / cpu * 60:.2f} a CPU minute."
     )
 
