@@ -138,7 +138,7 @@ def test_stop_now_interrupts_the_code_and_spares_the_variables(model, kernel, ho
     kernel.run("import asyncio, os, re, time\nkept = 1")
     code = f"print('working'); time.sleep(0.15)\n{work}\ndone = True"
     if work.startswith("os.system"):
-        code = code.replace("; time.sleep(999)", " and 1 / 0")
+        code = "os.system('echo working; sleep 999') and 1 / 0\ndone = True"
     model.script(python(code))
     cell, task = kernel.agent("%%xagent --approve auto\nWork.")
     until(lambda: [printed(c) for c in task.calls()] == ["working"])

@@ -1,4 +1,4 @@
-"""Hears of a kernel's end before it comes, and keeps the culler from the kernels of live runs.
+"""Hears of a kernel's interrupt or end before it comes, and keeps the culler from live runs.
 
 Jupyter's events come only afterwards. By then the kernel has had the interrupt with which every
 shutdown begins, and which looks just like the user's Stop. So this wraps the manager's methods.
@@ -11,20 +11,34 @@ from typing import Any
 
 from jupyter_core.utils import ensure_async
 
-from .link import Link
+from .link import Job, Link
 
 
 class Endings:
-    def __init__(self, manager: Any, links: dict[str, Link], needed: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        manager: Any,
+        links: dict[str, Link],
+        needed: Callable[[str], bool],
+        interrupted: Callable[[Job], None],
+    ) -> None:
         self._links = links
         self._under_way: dict[str, asyncio.Event] = {}
-        cull = manager.cull_kernel_if_idle
+        cull, interrupt = manager.cull_kernel_if_idle, manager.interrupt_kernel
+
+        async def interrupt_noticed(kernel_id: str) -> None:
+            """The kernel itself misses one that comes during `os.system`."""
+            for job in list(links[kernel_id].jobs.values()) if kernel_id in links else ():
+                if job.claimed and not job.result.done():
+                    interrupted(job)
+            await ensure_async(interrupt(kernel_id))
 
         async def cull_unless_needed(kernel_id: str) -> None:
             if needed(kernel_id):
                 manager.get_kernel(kernel_id).last_activity = datetime.now(UTC)
             await cull(kernel_id)
 
+        manager.interrupt_kernel = interrupt_noticed
         manager.cull_kernel_if_idle = cull_unless_needed
         manager.restart_kernel = self._announced(manager.restart_kernel, "was restarted")
         manager.shutdown_kernel = self._announced(manager.shutdown_kernel, "was shut down")

@@ -29,11 +29,11 @@ from ..store.workspace import Workspace, check_name
 from ..tools.python import notebook_tool
 from . import cells, mirror
 from .base import parse
+from .kernels import USER
 from .link import Link
 from .sockets import Socket
 from .watches import Watches
 
-USER = "the user"
 MISMATCH = "The kernel and the server have different versions of xagent-jupyter."
 
 
@@ -209,11 +209,8 @@ class KernelSocket(Socket):
 
     def op_interrupted(self, job: int) -> bool:
         """Whether the user interrupted a job, and not we. If so, that is Stop now."""
-        running = self.link.open_job(job)
-        if running and not (running.interrupted or running.by_user):
-            running.by_user = True
-            with suppress(Conflict):
-                self.service.runner(running.task_id).command(commands.Stop(), USER)
+        if running := self.link.open_job(job):
+            self._kernels.interrupted(running)
         return running is None or running.by_user
 
     # A remote kernel's copy of the workspace, which it may touch only during a job of that task.

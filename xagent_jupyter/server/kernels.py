@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from jupyter_core.utils import ensure_async
 from msgspec.structs import replace
 
+from ..protocol.commands import Stop
+from ..protocol.errors import Conflict
 from ..protocol.events import MAIN, Moved, Origin
 from ..protocol.jobs import Result, Scene
 from ..protocol.link import Door
@@ -24,6 +27,7 @@ from .link import BUSY_SECONDS, Job, Link
 if TYPE_CHECKING:
     from .service import Service
 
+USER = "the user"
 IDLE_SECONDS = 3600  # After this long, a kernel that was started for a finished task is ended.
 
 
@@ -37,7 +41,7 @@ class Kernels:
         remote = server.gateway_config.gateway_enabled
         gateway = Gateway(server, door, service.settings.connect_url) if remote else None
         self._dialler = Dialler(self.manager, door, gateway)
-        self._endings = Endings(self.manager, self.links, self.needed)
+        self._endings = Endings(self.manager, self.links, self.needed, self.interrupted)
         self._ours: dict[tuple[str, int], str] = {}  # Those that we started, by task and lane.
         self._idle: dict[str, asyncio.TimerHandle] = {}
         self._dialling: dict[str, asyncio.Task[Link]] = {}
@@ -154,6 +158,13 @@ class Kernels:
         """Only a kernel that this server has started on this machine has one."""
         kernel = self.manager.get_kernel(kernel_id) if kernel_id in self.manager else None
         return getattr(kernel and kernel.provisioner, "process", None)
+
+    def interrupted(self, job: Job) -> None:
+        """Unless the interrupt was our own, it is the user's Stop now."""
+        if not (job.interrupted or job.by_user):
+            job.by_user = True
+            with suppress(Conflict):
+                self._service.runner(job.task_id).command(Stop(), USER)
 
     async def signal(self, kernel_id: str) -> None:
         if kernel_id in self.manager:
