@@ -42,7 +42,7 @@ def environment(interpreter, wheel):
 
 
 def install(python, *what):
-    output(python, "-m", "pip", "install", "--quiet", "--no-compile", *what)
+    output(python, "-m", "pip", "install", "--quiet", *what)
 
 
 def main(arguments):
