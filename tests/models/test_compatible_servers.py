@@ -228,6 +228,8 @@ def test_a_signature_and_reasoning_go_back_also_after_a_restart(model, start_ser
     task.say("And you?")
     task.wait("completed")
     assert "c2lnbmVk" not in str(model.requests[2])
+    shown = server.json("GET", f"{task.path}/sent?reply={task.view()['replies'][-1]['id']}")
+    assert "Hm." not in f"{model.requests[2]} {shown}"
 
 
 def test_a_server_that_keeps_the_stream_open_after_its_end_holds_nothing_up(model, complete):

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ..protocol import fold
-from ..protocol.chat import ModelMessage, ToolResult
+from ..protocol.chat import ModelMessage, Reasoning, ToolResult
 from ..protocol.errors import NotFound
 from ..protocol.events import Event, Replied
 from ..protocol.task import Lane, Task
@@ -27,6 +27,8 @@ def request_for(task_id: str, events: Iterable[Event], reply: int) -> dict[str, 
         raise NotFound("No request was sent to a model for that reply.")
     messages = []
     for message in History(lane, task.window).messages():
+        if isinstance(message, ModelMessage) and message.model != lane.draft.model:
+            message = ModelMessage([p for p in message.parts if not isinstance(p, Reasoning)])
         role = {ModelMessage: "assistant", ToolResult: "tool"}.get(type(message), "user")
         messages.append({"role": role} | msgspec.to_builtins(message))
     return {

@@ -1,0 +1,24 @@
+import subprocess
+import sys
+
+from support.server import clean_environment
+
+LOADS_A_MODEL = """
+import asyncio, sys, threading
+
+def note(event, arguments):
+    if event == "import" and arguments[0] in ("aiohttp", "genai_prices", "openai", "pydantic_ai"):
+        print(arguments[0], threading.current_thread() is threading.main_thread())
+
+sys.addaudithook(note)
+from xagent_jupyter.models.catalog import Catalog
+asyncio.run(Catalog().get("vllm:m", {"VLLM_BASE_URL": sys.argv[1]}))
+print("anthropic" in sys.modules)
+"""
+
+
+def test_only_the_libraries_that_a_model_needs_are_imported_and_never_on_the_loop(model, tmp_path):
+    command = [sys.executable, "-c", LOADS_A_MODEL, model.url]
+    printed = subprocess.check_output(command, env=clean_environment(tmp_path), text=True)
+    names = "aiohttp", "genai_prices", "openai", "pydantic_ai"
+    assert set(printed.splitlines()) == {"False", *(f"{name} False" for name in names)}
