@@ -31,5 +31,7 @@ def test_only_what_differs_from_run_to_run_is_ignored(one, other, same):
 def test_labels_count_only_where_both_summaries_list_them():
     line = "pandas DataFrame, 4 rows × 2 columns: sex (str{}), n (int64)".format
     assert same_variable(line(": 'f', 'm'"), line(""))
+    assert same_variable(line(", 2 missing: 'f', 'm'"), line(""))
+    assert not same_variable(line(", 2 missing"), line(", 3 missing"))
     assert not same_variable(line(": 'f', 'm'"), line(": 'F', 'M'"))
     assert not same_variable(line(""), line("").replace("4", "5", 1))

@@ -19,9 +19,10 @@ from . import cells
 
 MOST = 100
 COLUMNS = 60
-CLOSELY = 3  # How many frames have their labels listed,
-LABELS = 8  # at most this many for a column,
+CLOSELY = 3  # How many frames have their content described,
+LABELS = 8  # with at most this many labels for a column,
 SAMPLE = 5000  # from this many rows.
+_FIGURE = re.compile(r"\s*[-+]?[$€£]?\s*\d[\d,. ]*[%kKmMbB]?\s*")
 _SIZED = (str, bytes, list, tuple, set, frozenset, dict, range)
 
 
@@ -95,10 +96,10 @@ def _frame(frame: Any, closely: bool) -> str:
     columns = []
     pairs = islice(zip(frame.columns, frame.dtypes, strict=True), COLUMNS)
     for place, (name, dtype) in enumerate(pairs):
-        labels, wordy = "", str(dtype).startswith(("object", "str", "category"))
-        if sample is not None and wordy and not is_secret_name(str(name)):
-            labels = _labels(sample.iloc[:, place], rows)
-        columns.append(f"{_column(name)} ({dtype}{labels})")
+        content = ""
+        if sample is not None and not is_secret_name(str(name)):
+            content = _content(sample.iloc[:, place], rows)
+        columns.append(f"{_column(name)} ({dtype}{content})")
     more = f", and {width - COLUMNS} more" if width > COLUMNS else ""
     levels = getattr(getattr(frame, "index", None), "names", ())
     index = ", ".join(str(level) for level in levels if level is not None)
@@ -106,14 +107,21 @@ def _frame(frame: Any, closely: bool) -> str:
     return f"{rows} rows × {width} columns{indexed}: {', '.join(columns)}{more}"
 
 
-def _labels(column: Any, rows: int) -> str:
-    """The values of a column that repeats a few. A model that guesses 'Male' finds no 'male'."""
+def _content(column: Any, rows: int) -> str:
+    """What a model would guess wrongly about a column, from a sample of its `rows`."""
+    whole, missing = len(column) == rows, int(column.isna().sum())
+    text = f", {missing if whole else 'some'} missing" if missing else ""
+    if not str(column.dtype).startswith(("object", "str", "category")):
+        return text
     with suppress(TypeError):  # Cells that hold lists.
         values = column.dropna().unique()
-        few = 0 < len(values) <= min(LABELS, len(column) // 2)
-        if few and all(isinstance(value, str) and len(value) <= 30 for value in values):
-            return f": {', '.join(map(repr, map(str, values)))}{', …' * (len(column) < rows)}"
-    return ""
+        short = [value for value in values[:50] if isinstance(value, str) and len(value) <= 30]
+        if 0 < len(values) == len(short) <= min(LABELS, len(column) // 2):  # 'male', not 'Male'.
+            return f"{text}: {', '.join(map(repr, map(str, short)))}{'' if whole else ', …'}"
+        figures = [value for value in short if _FIGURE.fullmatch(value)]
+        if len(figures) > 0.8 * len(values[:50]):  # Only their shape, for they may be private.
+            return f"{text}, numbers as text, shaped like {re.sub('[0-9]', '9', figures[0])!r}"
+    return text
 
 
 def _column(name: object) -> str:

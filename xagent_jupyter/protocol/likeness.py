@@ -10,8 +10,7 @@ _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
 # A duration is a timing only on a line that says so. Anywhere else it may be the data.
 _TIMING = re.compile(
     r"wall time|cpu times|per loop|elapsed|\btook\b|it/s|s/it"
-    r"|(?:finished|done|completed|passed|ran) in\b|(?:run|execution|fit|training) ?time",
-    re.I,
+    r"|(?:finished|done|completed|passed|ran) in\b|(?:run|execution|fit|training) ?time"
 )
 _DURATION = re.compile(
     r"(?:\d+(?:d|h|min) (?=\d))*"  # As in 1h 2min 3s.
@@ -19,7 +18,7 @@ _DURATION = re.compile(
     r"(?:it/s|s/it|[nuµμm]?s|secs?|(?:milli)?seconds?|min(?:utes?)?|loops?)\b"
     r"|\d+:\d\d(?::\d\d)?(?:\.\d+)?|(?<=[:=] )\d+\.\d+(?:e-?\d+)?$"
 )
-_LABELS = re.compile(r""": ['"][^()]*\)""")
+_CONTENT = re.compile(r"""(?:: ['"]|, \w+ missing|, numbers as text)[^()]*\)""")
 _NOTEBOOK_SIZE = re.compile(r"(?<=\.ipynb) \d+$", re.M)  # It changes with every save.
 
 
@@ -34,7 +33,7 @@ def comparable(outputs: Iterable[Output], folder: str, workspace: str) -> str:
 
 def _without_timings(line: str) -> str:
     line = line.rpartition("\r")[2]  # What a progress bar has overwritten.
-    return _DURATION.sub("…", line) if len(line) < 500 and _TIMING.search(line) else line
+    return _DURATION.sub("…", line) if len(line) < 500 and _TIMING.search(line.lower()) else line
 
 
 def digest(outputs: Iterable[Output], folder: str, workspace: str) -> str:
@@ -50,6 +49,6 @@ def same_plots(one: Iterable[Output], other: Iterable[Output]) -> bool:
 
 
 def same_variable(one: str, other: str) -> bool:
-    """Of two lines of a summary. Only some frames have their labels listed, and which ones depends
-    on what else is in the kernel."""
-    return one == other or one == _LABELS.sub(")", other) or other == _LABELS.sub(")", one)
+    """Of two lines of a summary. Only some frames have their content described, and which ones
+    depends on what else is in the kernel."""
+    return one == other or one == _CONTENT.sub(")", other) or other == _CONTENT.sub(")", one)
