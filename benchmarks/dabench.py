@@ -189,7 +189,8 @@ def main():
     parser.add_argument("--log", type=Path, help="add each answer and its steps to this file")
     options = parser.parse_args()
     lines = (options.folder / "questions.jsonl").read_text("utf-8").splitlines()
-    questions = [q for q in map(json.loads, lines) if q["id"] in (options.only or [q["id"]])]
+    by_id = {question["id"]: question for question in map(json.loads, lines)}
+    questions = [by_id[number] for number in options.only or by_id]
     os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # The product sets it for its own runtime.
     for name in options.side or SIDES:
         results = []

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from xagent_jupyter.models.local.evidence import invented
+from xagent_jupyter.models.local.evidence import invented, rounded
 from xagent_jupyter.models.local.fence import OPEN
+from xagent_jupyter.models.local.mend import mend
 from xagent_jupyter.models.local.moves import MAX_FAILURES, NO_FIGURES, Move, choose, correct
 from xagent_jupyter.models.local.prompt import render
 from xagent_jupyter.protocol.chat import (
@@ -16,7 +17,13 @@ from xagent_jupyter.protocol.chat import (
     UserMessage,
 )
 
-START = [UserMessage("- df: columns: price_eur (float64)", typed=False), UserMessage("How much?")]
+SCENE = """Variables in the kernel:
+- df: pandas DataFrame, 9 rows × 2 columns: price_eur (float64), 'Unit Cost' (int64)
+Modules: pd (pandas)
+
+Cells run so far:
+[1] df = pd.read_csv("sales.csv")"""
+START = [UserMessage(SCENE, typed=False), UserMessage("How much?")]
 
 
 def ran(code, output, failed=False):
@@ -34,6 +41,67 @@ def test_an_error_is_followed_by_code_and_a_hint_at_the_right_name():
     assert "'price_eur', not 'Price_eur'" in move.note
 
 
+def test_after_an_error_the_code_goes_on_from_the_statement_that_failed():
+    code = "total += 1\nfor n in df['Unit cost']:\n    print(n / 0)\nprint(total)"
+    failure = ran(code, "Traceback:\n  line 3, in <module>: print(n / 0)\nError", failed=True)
+    move = choose(request(*failure))
+    assert move.cue.startswith("total += 1\n# This fails: for n in")
+    assert (move.opening, "'Unit Cost', not 'Unit cost'" in move.note) == (OPEN, True)
+    assert choose(request(*failure, *failure)).cue == ""
+
+
+@pytest.mark.parametrize(
+    ("question", "opening"),
+    [("Calculate the mean unit cost.", OPEN), ("Count to ten.", ""), ("Thanks for df!", "")],
+)
+def test_an_order_to_compute_on_the_data_is_answered_in_code(question, opening):
+    assert choose(request(UserMessage(question))).opening == opening
+
+
+@pytest.mark.parametrize(
+    ("question", "spared"),
+    [("What is the mean?", True), ("Drop df's gaps. How many are left?", False), ("Hi.", False)],
+)
+def test_the_table_is_spared_unless_a_change_is_asked_for(question, spared):
+    assert ("grammar" in choose(request(UserMessage(question))).options) is spared
+
+
+@pytest.mark.parametrize(
+    ("form", "grammar"),
+    [
+        ("n=<count>; sum[value]", r'root ::= "n=" [^;\n]+ [,;]? [ \n] "sum[" [^\]\n]* "]"'),
+        ("n=<count> and the sum is <sum>", None),
+        ("a short list [of two]", None),
+    ],
+)
+def test_an_answer_is_reminded_of_its_format_and_held_to_a_template(form, grammar):
+    move = choose(request(UserMessage(f"Sum it. Use this format: {form}"), *ran("x", "2 7")))
+    assert move.note.endswith(f"Use this format: {form}")
+    assert move.options.get("grammar") == grammar
+
+
+def test_a_result_of_nan_gets_one_more_try():
+    assert choose(request(*ran("x", "r = nan"))).opening == OPEN
+    assert choose(request(*ran("x", "r = nan"), *ran("y", "r = nan"))).opening == ""
+    assert choose(request(*ran("x", "finance NaN"))).opening == ""
+
+
+@pytest.mark.parametrize(
+    ("question", "code", "mended"),
+    [
+        ("Go.", "np.log(pd.NA)", "import numpy as np\nnp.log(pd.NA)"),
+        ("Go.", "stats = df.describe()\nstats.T", None),
+        ("Go.", "from scipy import stats\nstats.norm", None),
+        ("Go.", "df = pd.read_csv('sales.csv')\ndf", "df"),
+        ("Go.", "mine = pd.read_csv('sales.csv').T", "mine = df.copy().T"),
+        ("Reload it.", "df = pd.read_csv('sales.csv')\ndf", None),
+        ("Go.", "df = pd.read_csv('other.csv')\ndf", None),
+    ],
+)
+def test_code_gets_its_imports_and_does_not_load_the_table_again(question, code, mended):
+    assert mend(code, question, SCENE) == (mended or code)
+
+
 @pytest.mark.parametrize(
     "messages",
     [
@@ -44,18 +112,18 @@ def test_an_error_is_followed_by_code_and_a_hint_at_the_right_name():
     ids=["denial", "failures", "repetition"],
 )
 def test_code_is_ruled_out_until_the_user_speaks_again(messages):
-    assert "grammar" in choose(request(*messages)).options
+    assert choose(request(*messages)).final
     assert choose(request(*messages, UserMessage("Try again."))) == Move()
 
 
 def test_with_no_tools_code_is_ruled_out():
-    assert "grammar" in choose(Request("", START, [])).options
+    assert choose(Request("", START, [])).final
 
 
 def test_a_question_whose_code_printed_nothing_gets_one_more_try():
     drawn = ran("df.plot()", "<Axes: >\n[plot]")
     assert choose(request(*drawn)).opening.startswith(OPEN)
-    assert choose(request(*drawn, *ran("pass", ""))) == Move()
+    assert choose(request(*drawn, *ran("pass", ""))).opening == ""
 
 
 @pytest.mark.parametrize(
@@ -69,6 +137,18 @@ def test_a_question_whose_code_printed_nothing_gets_one_more_try():
 )
 def test_a_figure_is_invented_unless_it_is_an_output_rounded(answer, expected):
     assert invented(answer, ran("x", "5076.016260\n0.4829")) == expected
+
+
+def test_a_figure_that_was_cut_short_is_rounded():
+    output = ran("x", "5076.016260\n0.48296\n2.5e-07")
+    said = "5076.01, 5,076.01, 5076.02, 5076, 48.2%, 2.5e-07."
+    assert rounded(said, output) == "5076.02, 5,076.02, 5076.02, 5076, 48.3%, 2.5e-07."
+    assert invented(said, output) == []
+
+
+def test_a_figure_about_the_data_needs_code_and_general_knowledge_does_not():
+    assert correct(request(UserMessage("Mean price_eur?")), Move(), "12.5").opening == OPEN
+    assert correct(request(UserMessage("What is pi?")), Move(), "3.14") is None
 
 
 def test_an_invented_figure_is_computed_or_else_left_out():

@@ -155,7 +155,7 @@ def test_the_offer_says_whether_there_is_a_download(tmp_path):
     runtime = Runtime(tmp_path)
     assert runtime.model("").name == f"local:{DEFAULT}"
     assert "GB" in runtime.offer()
-    (tmp_path / "ibm-granite--granite-3.3-2b-instruct.gguf").touch()
+    (tmp_path / f"{DEFAULT.replace('/', '--')}.gguf").touch()
     assert "already downloaded" in runtime.offer()
 
 
@@ -189,6 +189,14 @@ def test_prose_code_and_plans_stream_past_any_proxy(tiny, hub, monkeypatch):
         assert reply.parts == [ToolCall("run_python", json.dumps({"code": ear.source}))]
         assert 0 < reply.usage.cached_tokens < reply.usage.input_tokens
         assert reply.usage.output_tokens > 0
+
+        table = UserMessage("- df: pandas DataFrame, 2 rows × 1 columns: a (int64)", typed=False)
+        order = UserMessage("Calculate the sum of a. Format: total[sum] rows[count]")
+        [code] = (await model.complete(Request("", [table, order], [python]), Ear())).parts
+        assert code.tool == "run_python"  # And llama.cpp has taken our grammars.
+        history = [table, order, ModelMessage([code]), ToolResult(code, "7 2")]
+        [answer] = (await model.complete(Request("", history, [python]), Ear())).parts
+        assert "total[" in answer.text
 
         [plan] = (await model.complete(PLAN, Ear())).parts
         assert (plan.tool, json.loads(plan.arguments)) == ("plan", {"steps": []})

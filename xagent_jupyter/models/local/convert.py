@@ -16,9 +16,11 @@ from xagent_jupyter.protocol.chat import ModelError
 ARCHITECTURES = {
     "LlamaForCausalLM": gguf.MODEL_ARCH.LLAMA,
     "GraniteForCausalLM": gguf.MODEL_ARCH.GRANITE,
+    "SmolLM3ForCausalLM": gguf.MODEL_ARCH.SMOLLM3,
 }
 # llama.cpp knows the ways of splitting text by name only. A model's is told by its steps.
 SPLITTERS = {("ByteLevel",): "gpt-2", ("Digits", "ByteLevel"): "smollm"}
+OWN_SPLITTERS = {"GraniteForCausalLM": "refact", "SmolLM3ForCausalLM": "llama-bpe"}
 # NumPy has no bfloat16, so those are read as bits.
 STORAGE = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 BLOCK = 32  # Weights are quantised in runs of this many.
@@ -54,7 +56,7 @@ def check(source: Path) -> None:
     config = _read(source / "config.json")
     kind = (config.get("architectures") or ["unknown"])[0]
     if kind not in ARCHITECTURES:
-        raise _unsupported(f"its architecture is {kind}, not dense Llama or Granite")
+        raise _unsupported(f"its architecture is {kind}, not dense Llama, Granite or SmolLM3")
     if config.get("quantization_config"):
         raise _unsupported("its weights are already quantised")
     if _rope(config).get("rope_type", _rope(config).get("type", "default")) != "default":
@@ -152,11 +154,13 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], source:
 
 
 def _splitter(config: dict[str, Any], tokenizer: dict[str, Any]) -> str:
+    if own := OWN_SPLITTERS.get(config["architectures"][0]):
+        return own
     splitter = tokenizer.get("pre_tokenizer") or {}
     steps = tuple(step.get("type", "") for step in splitter.get("pretokenizers", [splitter]))
     if steps not in SPLITTERS:
         raise _unsupported("its tokenizer is of an unknown kind")
-    return "refact" if config["architectures"][0] == "GraniteForCausalLM" else SPLITTERS[steps]
+    return SPLITTERS[steps]
 
 
 def _key_heads(config: dict[str, Any]) -> int:

@@ -6,38 +6,78 @@ from difflib import get_close_matches
 from xagent_jupyter.protocol.chat import Message, ModelMessage, ToolCall, ToolResult, UserMessage
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_FIGURE = re.compile(r"(?<![\w.])(\d+(?:,\d{3})*(?:\.(\d+))?)( ?%| percent)?")
+_FIGURE = re.compile(r"(?<![\w.])(\d+(?:,\d{3}(?!\d))*(?:\.(\d+))?(?:e[-+]?\d+)?)( ?%| percent)?")
 _LIST_MARK = re.compile(r"^\s*\d+[.)] ", re.MULTILINE)
+# In the engine's list of variables: a variable's name, or a column's before its type.
+_LISTED = re.compile(r"^- (\w+):|(\w+) \(|'([^']+)' \(", re.MULTILINE)
+
+
+def scene(messages: list[Message]) -> str:
+    """What the engine has said, such as the list of variables."""
+    return "\n".join(m.text for m in messages if isinstance(m, UserMessage) and not m.typed)
 
 
 def invented(prose: str, messages: list[Message]) -> list[str]:
     """The figures in `prose` that no user, code or output gave, allowing for rounding."""
+    known = _known(messages)
+    figures = _FIGURE.finditer(_LIST_MARK.sub("", prose))
+    return [figure[1] for figure in figures if _source(figure, known) is None]
+
+
+def rounded(prose: str, messages: list[Message]) -> str:
+    """`prose` with each figure that was cut short, not rounded, put right."""
+    known = _known(messages)
+
+    def put_right(figure: re.Match[str]) -> str:
+        source, places = _source(figure, known), len(figure[2] or "")
+        if source is None or not places or "e" in figure[1]:
+            return figure[0]
+        if abs(source - _value(figure)) <= 0.5001 * 10**-places:
+            return figure[0]
+        return f"{source:{',' * (',' in figure[1])}.{places}f}{figure[3] or ''}"
+
+    return _FIGURE.sub(put_right, prose)
+
+
+def _known(messages: list[Message]) -> set[float]:
     sources = [message.text for message in messages if not isinstance(message, ModelMessage)]
     sources += [message.call.arguments for message in messages if isinstance(message, ToolResult)]
     text = "\n".join(sources)
     ungrouped = re.sub(r"(?<=\d),(?=\d{3})", "", text)
-    known = {float(number) for number in re.findall(_NUMBER, f"{text}\n{ungrouped}")}
+    return {float(number) for number in re.findall(_NUMBER, f"{text}\n{ungrouped}")}
 
-    def given(figure: str, decimals: str, percent: str) -> bool:
-        value, slack = float(figure.replace(",", "")), 0.999 * 10 ** -len(decimals)
-        # A share may be given in percent, and grams as kilograms.
-        scales = (1, 100) if percent else (1, 0.001) if decimals else (1,)
-        return any(abs(number * scale - value) < slack for number in known for scale in scales)
 
-    return [found[0] for found in _FIGURE.findall(_LIST_MARK.sub("", prose)) if not given(*found)]
+def _value(figure: re.Match[str]) -> float:
+    return float(figure[1].replace(",", ""))
+
+
+def _source(figure: re.Match[str], known: set[float]) -> float | None:
+    """The nearest known number that a figure could stand for."""
+    value, decimals = _value(figure), figure[2] or ""
+    # A share may be given in percent, and grams as kilograms.
+    scales = (1, 100) if figure[3] else (1, 0.001) if decimals else (1,)
+    slack = 0.999 * 10 ** -len(decimals) * (value if "e" in figure[1] else 1)
+    near = (n * scale for n in known for scale in scales if abs(n * scale - value) < slack)
+    return min(near, key=lambda number: abs(number - value), default=None)
+
+
+def listed(messages: list[Message]) -> set[str]:
+    """The names of the kernel's variables and their columns."""
+    lines = (line for line in scene(messages).splitlines() if line.startswith("- "))
+    return {"".join(groups) for groups in _LISTED.findall("\n".join(lines))}
+
+
+def concerns_data(question: str, messages: list[Message]) -> bool:
+    names = [*listed(messages), "column", "columns", "dataset", "rows"]
+    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", question, re.I) for name in names)
 
 
 def misspelt(call: ToolCall, messages: list[Message]) -> dict[str, str]:
     """Names quoted in a call that the engine never listed, each with the nearest that it did."""
-    listed = {
-        word
-        for message in messages
-        if isinstance(message, UserMessage) and not message.typed
-        for word in re.findall(r"\w+", message.text)
-    }
-    quoted = re.findall(r"""\[\\?['"](\w+)\\?['"]""", call.arguments)
+    names = listed(messages)
+    quoted = re.findall(r"""\[\\?['"]([^'"\\\]]+)\\?['"](?!\] =[^=])""", call.arguments)
     return {
         name: nearest[0]
         for name in quoted
-        if name not in listed and (nearest := get_close_matches(name, listed, 1, 0.7))
+        if name not in names and (nearest := get_close_matches(name, names, 1, 0.7))
     }

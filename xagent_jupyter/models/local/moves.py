@@ -5,12 +5,15 @@ what the user denied. So the reply is started for it, or held to a grammar.
 """
 
 import json
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from xagent_jupyter.models.local.evidence import invented, misspelt
+from xagent_jupyter.models.local import template
+from xagent_jupyter.models.local.evidence import concerns_data, invented, misspelt, scene
 from xagent_jupyter.models.local.fence import OPEN
-from xagent_jupyter.models.local.prompt import PYTHON, denied, silent
+from xagent_jupyter.models.local.mend import resumption
+from xagent_jupyter.models.local.prompt import PYTHON, code_of, denied, silent
 from xagent_jupyter.protocol.chat import Message, Request, ToolResult, UserMessage
 
 MAX_FAILURES = 3
@@ -19,6 +22,12 @@ MAX_RUNS = 6
 PROSE = 'root ::= ("`"? [^`])+ "`"?'
 PARAGRAPH = r'root ::= ("`"? [^`\n])+ "`"?'
 NO_FIGURES = r'root ::= ("`"? [^`\n0-9])+ "`"?'
+_ORDER = re.compile(
+    r"\b(calculat|comput|count\b|determin|estimat|evaluat|identify|check|predict)", re.I
+)
+_CHANGE = re.compile(r"\b(add|convert|creat|drop|fill|generat|new|remov|renam|replac)", re.I)
+_TABLE = re.compile(r"^- (\w+): \w+ DataFrame", re.MULTILINE)
+_UNDEFINED = re.compile(r"(?<![a-z_])nan(?![a-z_])")  # A table shows NaN, and a figure nan.
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,8 @@ class Move:
     opening: str = ""  # The reply's first words.
     options: dict[str, Any] = field(default_factory=dict)  # For llama.cpp's sampler.
     tool: str | None = None  # The whole reply is the arguments of this tool.
+    final: bool = False  # It is held to words.
+    cue: str = ""  # Follows the opening for the model alone, and is no part of the reply.
 
 
 def choose(request: Request) -> Move:
@@ -40,35 +51,80 @@ def choose(request: Request) -> Move:
     if PYTHON not in tools:
         return _words("No code can be run now. Answer in words, or say that you cannot.", PROSE)
 
-    question, results = _turn(request.messages)
-    if not results:
-        return Move()
+    question, results = turn(request.messages)
+    move = _next(request, question, results) if results else _first(request, question)
+    table = _TABLE.search(scene(request.messages))
+    if (results and not move.opening) or not (table and _asks(question)):
+        return move
+    name, changes = table[1], _CHANGE.search(question)
+    if changes and re.search(rf"\b{name}\b", question):
+        return move
+    return replace(move, options=move.options | {"grammar": _sparing(name, columns=not changes)})
+
+
+def _first(request: Request, question: str) -> Move:
+    orders = _ORDER.search(question) and concerns_data(question, request.messages)
+    return Move(opening=OPEN if orders else "")
+
+
+def _next(request: Request, question: str, results: list[ToolResult]) -> Move:
     last, earlier = results[-1], results[:-1]
     if denied(last):
         return _words("The code was not run. Say so in one sentence, and ask what I want instead.")
     if last.failed:
-        if sum(result.failed for result in results) >= MAX_FAILURES:
-            return _words("Stop. Say that the code failed, and why. Give no result.")
-        names = misspelt(last.call, request.messages)
-        hints = "".join(f" Use {right!r}, not {wrong!r}." for wrong, right in names.items())
-        # Some randomness, or it tends to write the very same code.
-        return Move(f"Fix the code.{hints}", OPEN, {"temperature": 0.5})
+        return _after_error(request, results)
+    form, blanks = template.reminder(question), template.grammar(question)
     if len(results) >= MAX_RUNS or any(last.call.arguments == r.call.arguments for r in earlier):
-        return _words("Answer now, from the output only.")
-    if "?" in question and silent(last) and not any(silent(result) for result in earlier):
+        return _words(f"Answer now, from the output only. {form}".strip(), blanks or PARAGRAPH)
+    if _asks(question) and silent(last) and not any(silent(result) for result in earlier):
         return Move("No values were printed. Print what the answer needs.", f"{OPEN}print(")
-    return Move()
+    if [result for result in results if _UNDEFINED.search(result.text)] == [last]:
+        return Move("A result is nan. Drop the missing values that cause it, and try again.", OPEN)
+    # By now it has forgotten the format.
+    note = form and f"Give the answer now, and nothing else. {form}"
+    return Move(note, options={"grammar": blanks} if blanks else {})
+
+
+def _after_error(request: Request, results: list[ToolResult]) -> Move:
+    last, failures = results[-1], sum(result.failed for result in results)
+    if failures >= MAX_FAILURES:
+        return _words("Stop. Say that the code failed, and why. Give no result.")
+    names = misspelt(last.call, request.messages)
+    note = "Fix the code." + "".join(f" Use {new!r}, not {old!r}." for old, new in names.items())
+    if failures == 1 and (cue := resumption(code_of(last.call), last.text)):
+        return Move(note, OPEN, cue=cue)
+    # Some randomness, or it tends to write the very same code.
+    return Move(f"{note} Take a simpler way.", OPEN, {"temperature": 0.7, "seed": failures})
 
 
 def correct(request: Request, move: Move, answer: str) -> Move | None:
-    """A second try, if an answer about results states a figure that they do not hold."""
-    # With no results at all, the figures are general knowledge.
+    """A second try, if an answer about the data states a figure that nothing has shown."""
+    question, results = turn(request.messages)
     ran = any(isinstance(message, ToolResult) for message in request.messages)
-    if not ran or not invented(answer, request.messages):
+    # Other figures are general knowledge.
+    if not (ran or concerns_data(question, request.messages)):
         return None
-    if move.options or len(_turn(request.messages)[1]) > 1:
+    if not invented(answer, request.messages):
+        return None
+    if move.final or len(results) > 1:
         return _words(f"{move.note} Answer without numbers.".strip(), NO_FIGURES)
     return Move("Compute and print the numbers that the answer needs.", OPEN)
+
+
+def _asks(question: str) -> bool:
+    """Whether a request is for a result, as against a change or a chat."""
+    return "?" in question or bool(_ORDER.search(question))
+
+
+def _sparing(table: str, columns: bool) -> str:
+    """A grammar in which no line assigns to the table, nor to its `columns` if so asked.
+
+    Asked for a figure, the model would first "clean" the user's data, in place.
+    """
+    line = r"([^\x5b \n] rest)?" if columns else r"([^ \n] rest)?"
+    for letter in reversed(table):  # Nor is a line a comment, which is slow, or a decorator.
+        line = rf'([^{letter}#@\n] rest | "{letter}" {line})?'
+    return "\n".join([r'root ::= line ("\n" line)*', f"line ::= {line}", r"rest ::= [^\n]*"])
 
 
 def _closed(schema: Any) -> Any:
@@ -82,10 +138,10 @@ def _closed(schema: Any) -> Any:
 
 
 def _words(note: str, grammar: str = PARAGRAPH) -> Move:
-    return Move(note, options={"grammar": grammar})
+    return Move(note, options={"grammar": grammar}, final=True)
 
 
-def _turn(messages: list[Message]) -> tuple[str, list[ToolResult]]:
+def turn(messages: list[Message]) -> tuple[str, list[ToolResult]]:
     """What the user said last, and what Python has given since."""
     question = ""
     results: list[ToolResult] = []

@@ -4,7 +4,6 @@ A message is worded the same way every time. So, but for a closing note, each pr
 last, and llama.cpp reads only the new part.
 """
 
-import json
 import re
 
 from xagent_jupyter.models.local.fence import CLOSE, OPEN
@@ -24,16 +23,19 @@ ERROR_CHARACTERS = 700
 
 SYSTEM = """\
 You are a data assistant in a Jupyter notebook. To compute, look up, change or plot anything, \
-reply with one short ```python block, and it will be run. The listed variables already exist: \
-use them, and never load or make up data. Always print the results. Never guess a value. \
-Once you see the output, answer in one or two sentences. \
-Do only what is asked: a greeting gets a greeting and no code."""
+reply with one short ```python block without comments, and it will be run. The listed variables \
+are in memory: use them, never load or make up data, and do not overwrite them unless asked. \
+Drop missing values only in the columns that you use. Always print the results. \
+Never guess a value. Once you see the output, answer briefly, in the user's format if there is \
+one. Do only what is asked: a greeting gets a greeting and no code."""
 
 # A small model follows an example far better than a rule.
 EXAMPLE = [
     (
         "user",
-        "Variables in the kernel:\n- trips: pandas DataFrame: city (str), km (float64)\n\n"
+        "Variables in the kernel:\n"
+        "- trips: pandas DataFrame: city (str), km (float64), fare (float64, 3 missing)\n\n"
+        "Cells run so far:\n[1] trips = pd.read_csv('trips.csv')\n\n"
         "Good morning",
     ),
     ("assistant", "Hello! What would you like to know about `trips`?"),
@@ -45,6 +47,20 @@ EXAMPLE = [
     ),
     ("user", "Output:\nLima 52.5\nOslo 80.25\n[plot]"),
     ("assistant", "Oslo has the longest total distance, 80.25 km. The totals are in `far`."),
+    (
+        "user",
+        "Test whether the fare rises with the distance.\nUse the format: p=<p>; trend=<trend>, "
+        "where p has three decimals, and trend is 'rising' or 'flat'.",
+    ),
+    (
+        "assistant",
+        f"{OPEN}from scipy import stats\nrows = trips[['km', 'fare']].dropna()\n"
+        "fit = stats.linregress(rows['km'], rows['fare'])\n"
+        "trend = 'rising' if fit.slope > 0 and fit.pvalue < 0.05 else 'flat'\n"
+        f'print(f"p={{fit.pvalue:.3f}}; trend={{trend}}"){CLOSE}',
+    ),
+    ("user", "Output:\np=0.212; trend=flat"),
+    ("assistant", "p=0.212; trend=flat"),
     ("user", "New notebook."),
 ]
 
@@ -76,6 +92,13 @@ def silent(result: ToolResult) -> bool:
     return not _NO_NEWS.sub("", result.text).strip()
 
 
+def code_of(call: ToolCall) -> str:
+    try:
+        return str(call.parsed()["code"])
+    except (ValueError, KeyError, TypeError):  # Another model's broken call.
+        return call.arguments
+
+
 def _turn(message: Message) -> tuple[str, str]:
     match message:
         case UserMessage():
@@ -95,10 +118,7 @@ def _part(part: Part) -> str:
         case Text():
             return part.text
         case ToolCall(tool=tool) if tool == PYTHON:
-            try:
-                return f"{OPEN}{json.loads(part.arguments)['code']}{CLOSE}"
-            except (ValueError, KeyError, TypeError):  # Another model's broken call.
-                return part.arguments
+            return f"{OPEN}{code_of(part)}{CLOSE}"
         case ToolCall():
             return f"{part.tool}: {part.arguments}"
         case _:

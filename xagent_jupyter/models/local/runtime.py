@@ -8,7 +8,7 @@ from xagent_jupyter.models.local.server import Server
 from xagent_jupyter.models.local.shelf import place
 from xagent_jupyter.protocol.chat import Model, ModelError
 
-DEFAULT = "ibm-granite/granite-3.3-2b-instruct"
+DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 REPOSITORY = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
 
@@ -41,9 +41,9 @@ class Runtime:
         if self.is_fetched(DEFAULT):
             cost = "is already downloaded"
         else:
-            cost = "is a one-time download of up to 5.1 GB (about 1.5 GB is kept)"
+            cost = "is a one-time download of up to 6.2 GB (about 1.9 GB is kept)"
         return (
-            f"Granite 3.3 2B {cost} and your data stays on this machine, "
+            f"SmolLM3 3B {cost} and your data stays on this machine, "
             "but it is a small model that often makes mistakes, so check its code and answers."
         )
 

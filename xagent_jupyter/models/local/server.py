@@ -17,6 +17,8 @@ from xagent_jupyter.protocol.chat import ModelError, Overflow, Unavailable
 
 CONTEXT_TOKENS = 8192
 EXTRA = ["gguf", "huggingface_hub", "psutil", "xllamacpp"]
+# On a CPU, a model that thinks aloud takes minutes to begin.
+PLAIN = {"chat_template_kwargs": {"enable_thinking": False}}
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Server:
                 trust_env=False,  # The user's data must not pass through a proxy.
                 verify=False,  # There is no TLS here, and loading certificates blocks the loop.
             ) as client:
-                rendered = await client.post("/apply-template", json={"messages": messages})
+                rendered = await client.post("/apply-template", json={"messages": messages} | PLAIN)
                 prompt = _checked(rendered.json())["prompt"] + opening
                 body = {"prompt": prompt, "stream": True, "return_progress": True, **options}
                 async with client.stream("POST", "/completion", json=body) as response:

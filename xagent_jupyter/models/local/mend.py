@@ -1,0 +1,50 @@
+"""Mends the slips in a small model's code that need no second request to put right."""
+
+import ast
+import re
+
+IMPORTS = {
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+    "plt": "import matplotlib.pyplot as plt",
+    "sns": "import seaborn as sns",
+    "stats": "from scipy import stats",
+}
+_LOAD = re.compile(r"(\w+) = (\w+\.read_\w+\(.*\))$", re.MULTILINE)
+_RELOAD = re.compile(r"\b(re-?)?(load|read)|\b(reset|restore|original)", re.IGNORECASE)
+_PLACE = re.compile(r"^  line (\d+), in <module>", re.MULTILINE)
+
+
+def mend(code: str, question: str, scene: str) -> str:
+    """`scene` is what the engine has said of the kernel's variables, modules and cells."""
+    # Copied from an earlier cell, a load would miss or throw away what the user has done since.
+    for name, load in [] if _RELOAD.search(question) else _LOAD.findall(scene):
+        if f"\n- {name}: " in scene:
+            copied = re.sub("['\"]", "['\"]", re.escape(load))
+            code = re.sub(copied, f"{name}.copy()", re.sub(rf"(?m)^{name} = {copied}\n", "", code))
+    imports = [
+        line
+        for name, line in IMPORTS.items()
+        if re.search(rf"(?<![\w.'\"]){name}\.\w", code)
+        and not re.search(rf"(import|for) .*\b{name}\b(?!\.)|\b{name}\b[\w, ]* =", code)
+        and not re.search(rf"^(- {name}:|Modules:.* {name}\b)", scene, re.MULTILINE)
+    ]
+    return "\n".join([*imports, code])
+
+
+def resumption(code: str, error: str) -> str:
+    """The statements that ran before an error, and a comment that asks for the rest another way.
+
+    A model that starts afresh tends to write the very same code, and so does its first part twice.
+    """
+    place = _PLACE.search(error)
+    try:
+        statements = ast.parse(code).body
+    except SyntaxError:  # Or IPython's own syntax.
+        return ""
+    begun = [statement for statement in statements if place and statement.lineno <= int(place[1])]
+    if not begun:
+        return ""
+    lines = code.splitlines(keepends=True)[: begun[-1].lineno]
+    failed = lines.pop().strip()
+    return f"{''.join(lines)}# This fails: {failed}\n# The rest, done another way:\n"

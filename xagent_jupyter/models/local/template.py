@@ -1,0 +1,29 @@
+"""The format in which the user has asked to be answered, such as `total=<sum>; unit=<unit>`."""
+
+import json
+import re
+
+CHARACTERS = 300
+_ASKED = re.compile(r"[^.\n]*\b(format|in the form)\b[^.\n:]*:", re.I)
+# A label and its blank. Square brackets are written out, and the other kinds only mark the blank.
+_FIELD = re.compile(r"([^\s<{[`\",;]+(?:\[|(?=[<{])))[<{]?[^\]>}\n]*[\]>}]")
+_UNLABELLED = re.compile(r"(?<!\S)[<{]\w[\w ]*[>}]")
+
+
+def reminder(question: str) -> str:
+    """The words that ask for a format, if there are any."""
+    asked = _ASKED.search(question)
+    return question[asked.start() :][:CHARACTERS].strip() if asked else ""
+
+
+def grammar(question: str) -> str:
+    """Of the answers that fill in each blank. There is none unless each blank has a label."""
+    asked = _ASKED.search(question)
+    form = question[asked.end() :].replace("\\n", "\n") if asked else ""
+    fields = [
+        json.dumps(label, ensure_ascii=False)
+        + (r' [^\]\n]* "]"' if label.endswith("[") else r" [^;\n]+")
+        for label in dict.fromkeys(_FIELD.findall(form))
+    ]
+    whole = fields and not _UNLABELLED.search(form)
+    return "root ::= " + r" [,;]? [ \n] ".join(fields) if whole else ""
