@@ -1,15 +1,13 @@
 import re
+import runpy
 from pathlib import Path
 
 from support import docs
 
-from xagent_jupyter.server.app import XAgent
 
-
-def test_the_settings_page_has_every_trait_with_its_help():
-    traits = XAgent.class_own_traits(config=True)
-    rows = {name.strip("`"): text for name, _, text in docs.table("settings.md", "Traits")[1:]}
-    assert rows == {name: trait.help for name, trait in traits.items()}
+def test_the_settings_page_has_the_table_that_the_traits_give(capsys):
+    runpy.run_path(str(docs.DOCS / "settings.py"))
+    assert capsys.readouterr().out in docs.section("settings.md", "Traits")
 
 
 def test_every_link_in_the_manual_leads_somewhere():

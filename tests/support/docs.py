@@ -19,3 +19,7 @@ def table(page, heading):
 
 def example(page, heading):
     return re.search(r"```python\n(.*?)```", section(page, heading), re.S)[1]
+
+
+def examples(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text("utf-8"), re.S | re.M)
