@@ -29,7 +29,7 @@ from .peers import python_of, script
 
 FOLDER = user_cache_path("xagent_jupyter") / "models"
 CPU_SECONDS = 300  # For one question. Then it counts as wrong.
-WARM_UP = "Say hello."
+WARM_UP = "What is 2 + 2?"
 
 
 class Ours:

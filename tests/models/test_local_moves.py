@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -67,17 +68,17 @@ def test_the_table_is_spared_unless_a_change_is_asked_for(question, spared):
 
 
 @pytest.mark.parametrize(
-    ("form", "grammar"),
+    ("form", "fixed"),
     [
-        ("n=<count>; sum[value]", r'root ::= "n=" [^;\n]+ [,;]? [ \n] "sum[" [^\]\n]* "]"'),
-        ("n=<count> and the sum is <sum>", None),
-        ("a short list [of two]", None),
+        ("n=<count>; sum[value]", ["n=", "sum[", "]"]),
+        ("n=<count> and the sum is <sum>", []),
+        ("a short list [of two]", []),
     ],
 )
-def test_an_answer_is_reminded_of_its_format_and_held_to_a_template(form, grammar):
+def test_an_answer_is_reminded_of_its_format_and_held_to_a_template(form, fixed):
     move = choose(request(UserMessage(f"Sum it. Use this format: {form}"), *ran("x", "2 7")))
     assert move.note.endswith(f"Use this format: {form}")
-    assert move.options.get("grammar") == grammar
+    assert re.findall(r' "(\S+)"', move.options.get("grammar", "")) == fixed
 
 
 def test_a_result_of_nan_gets_one_more_try():
@@ -94,6 +95,7 @@ def test_a_result_of_nan_gets_one_more_try():
         ("Go.", "from scipy import stats\nstats.norm", None),
         ("Go.", "df = pd.read_csv('sales.csv')\ndf", "df"),
         ("Go.", "mine = pd.read_csv('sales.csv').T", "mine = df.copy().T"),
+        ("Go.", "df.corr(), df.a.mean()", "df.corr(numeric_only=True), df.a.mean()"),
         ("Reload it.", "df = pd.read_csv('sales.csv')\ndf", None),
         ("Go.", "df = pd.read_csv('other.csv')\ndf", None),
     ],

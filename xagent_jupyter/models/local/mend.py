@@ -22,6 +22,10 @@ def mend(code: str, question: str, scene: str) -> str:
         if f"\n- {name}: " in scene:
             copied = re.sub("['\"]", "['\"]", re.escape(load))
             code = re.sub(copied, f"{name}.copy()", re.sub(rf"(?m)^{name} = {copied}\n", "", code))
+    # It learnt from a pandas that passed over the columns of text by itself.
+    for name in re.findall(r"^- (\w+): pandas DataFrame", scene, re.MULTILINE):
+        whole = rf"(?<![\w.])({name}\.(?:corr|cov|mean|median|skew|std|var))\(\)"
+        code = re.sub(whole, r"\1(numeric_only=True)", code)
     imports = [
         line
         for name, line in IMPORTS.items()

@@ -121,7 +121,7 @@ def _sparing(table: str, columns: bool) -> str:
 
     Asked for a figure, the model would first "clean" the user's data, in place.
     """
-    line = r"([^\x5b \n] rest)?" if columns else r"([^ \n] rest)?"
+    line = r"([^\x5b= \n] rest)?" if columns else r"([^= \n] rest)?"
     for letter in reversed(table):  # Nor is a line a comment, which is slow, or a decorator.
         line = rf'([^{letter}#@\n] rest | "{letter}" {line})?'
     return "\n".join([r'root ::= line ("\n" line)*', f"line ::= {line}", r"rest ::= [^\n]*"])

@@ -7,6 +7,7 @@ CHARACTERS = 300
 _ASKED = re.compile(r"[^.\n]*\b(format|in the form)\b[^.\n:]*:", re.I)
 # A label and its blank. Square brackets are written out, and the other kinds only mark the blank.
 _FIELD = re.compile(r"([^\s<{[`\",;]+(?:\[|(?=[<{])))[<{]?[^\]>}\n]*[\]>}]")
+_BRACKETED = r'''([^\]\n'"] [^\]\n]*)? "]"'''  # With no quotes around it.
 _UNLABELLED = re.compile(r"(?<!\S)[<{]\w[\w ]*[>}]")
 
 
@@ -22,7 +23,7 @@ def grammar(question: str) -> str:
     form = question[asked.end() :].replace("\\n", "\n") if asked else ""
     fields = [
         json.dumps(label, ensure_ascii=False)
-        + (r' [^\]\n]* "]"' if label.endswith("[") else r" [^;\n]+")
+        + (f" {_BRACKETED}" if label.endswith("[") else r" [^;\n]+")
         for label in dict.fromkeys(_FIELD.findall(form))
     ]
     whole = fields and not _UNLABELLED.search(form)
