@@ -1,1 +1,1 @@
-"""The event log and the workspaces."""
+"""The data folder: the event log, workspaces, backups and preferences."""

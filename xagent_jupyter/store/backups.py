@@ -3,14 +3,14 @@
 import os
 import shutil
 import stat
-import sys
 from contextlib import suppress
 from hashlib import file_digest, sha256
 from itertools import takewhile
 from pathlib import Path
-from uuid import uuid4
 
 import msgspec
+
+from .drafts import replacing, set_rights
 
 ABSENT = "absent"
 IRREGULAR = "irregular"
@@ -85,25 +85,16 @@ class Backups:
 
     def _copy_back(self, backup: Backup, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{uuid4().hex}.tmp")
-        try:
-            draft.touch(0o600, exist_ok=False)
+        with replacing(path) as draft:
             shutil.copyfile(self._entry(path).with_suffix(""), draft)
-            if sys.platform != "win32":
-                with suppress(PermissionError):  # For all but root.
-                    os.chown(draft, *backup.owner)
-            draft.chmod(backup.mode)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+            set_rights(draft, backup.mode, backup.owner)
 
     def _entry(self, path: Path) -> Path:
         return self._folder / f"{sha256(os.fsencode(path)).hexdigest()[:32]}.json"
 
     def _write(self, backup: Backup) -> None:
-        draft = self._folder / f"{uuid4().hex}.tmp"
-        draft.write_bytes(msgspec.json.encode(backup))
-        draft.replace(self._entry(Path(backup.path)))
+        with replacing(self._entry(Path(backup.path))) as draft:
+            draft.write_bytes(msgspec.json.encode(backup))
 
 
 def _read(entry: Path) -> Backup:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import msgspec
 
 from ..protocol.commands import Approve
 from ..protocol.errors import Unusable
+from .drafts import replacing
 
 
 class Chosen(msgspec.Struct, frozen=True):
@@ -41,13 +41,10 @@ class Preferences:
             raise Unusable(f"{self._path} is damaged ({error}). Mend or delete it.") from error
 
     def update(self, **changes: Any) -> None:
-        draft = self._path.with_suffix(f".{uuid4().hex}")
         try:
-            draft.touch(0o600)
-            draft.write_bytes(msgspec.json.encode(msgspec.structs.replace(self.read(), **changes)))
-            draft.replace(self._path)
+            chosen = msgspec.structs.replace(self.read(), **changes)
+            with replacing(self._path) as draft:
+                draft.write_bytes(msgspec.json.encode(chosen))
         except OSError as error:
             raise Unusable(f"{self._path} cannot be written ({error.strerror}).") from error
-        finally:
-            draft.unlink(missing_ok=True)
         self._last = (None, Chosen())
