@@ -9,14 +9,14 @@ from traitlets import Bool, Dict, Enum, Int, List, TraitError, Unicode, default,
 
 from ..protocol.errors import Unusable
 from ..store.folder import default_data_dir
-from . import kernel_socket, overview, pages, rest, sharing, sockets
+from . import files, kernel_socket, overview, pages, rest, sharing, sockets
 from .door import close_door, open_door
 from .saving import refresh_outputs
 from .service import Service
 
 ROUTES = [
     route
-    for module in (rest, sharing, overview, sockets, kernel_socket, pages)
+    for module in (rest, files, sharing, overview, sockets, kernel_socket, pages)
     for route in module.ROUTES
 ]
 

@@ -22,6 +22,7 @@ from ..protocol.errors import NotFound
 from ..protocol.mime import RECORD
 from ..protocol.task import Task
 from ..sharing import record
+from ..store.log import Damaged
 
 if TYPE_CHECKING:
     from .service import Service
@@ -79,7 +80,7 @@ class Records:
             try:
                 task = self._service.runner(subject[0]).task
                 data, foreign = record.bundle(task, subject[1]), task.foreign
-            except NotFound:
+            except (NotFound, Damaged):
                 if data == record.reference(*subject):
                     return None
         if record.standing(data) is not data and not depth:

@@ -1,4 +1,4 @@
-"""The REST routes. `openapi.yaml` describes them."""
+"""The routes for tasks and settings. `openapi.yaml` describes these and all the others."""
 
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,6 @@ from ..protocol.errors import NotFound
 from ..protocol.events import Origin
 from .base import TASK, Api, may_execute, parse
 from .drawing import drawn
-from .files import File, Listing
 from .undo import Undo
 
 
@@ -139,8 +138,6 @@ ROUTES: list[tuple[Any, ...]] = [
     (TASK + "/status", Status),
     (TASK + "/command", Command),
     (TASK + "/undo", Undoing),
-    (r"/api/chat/workspace/([^/]+)/(files|output)", Listing),
-    (r"/api/chat/workspace/([^/]+)/files/(.+)", File),
     (r"/api/chat/settings", Settings),
     (r"/api/chat/openapi\.yaml", Description),
 ]

@@ -15,12 +15,13 @@ from ..engine.runner import Runner
 from ..protocol.errors import Conflict, NotFound, Unusable
 from ..protocol.events import Event
 from ..protocol.task import Task
-from ..store.log import Log, changes_row
+from ..store.log import Damaged, Log, changes_row
 from ..store.presence import Presence
 
 log = logging.getLogger(__name__)
 
 RESTARTED = "The server stopped while this was running."
+ELSEWHERE = "This task is running on another server. Control it from there."
 RECENT = 8
 SLICE = 200  # Events that are folded between two turns of the loop.
 
@@ -49,8 +50,13 @@ class Roster:
         owner, runner = self._log.owner_of(task_id), self._in_memory(task_id)
         # Before its events are read, so that a dead owner's last ones are among them.
         orphan = owner and self._take_over(task_id, owner)
-        if self._log.catch_up(runner.task):
-            runner.notify()
+        try:
+            if self._log.catch_up(runner.task):
+                runner.notify()
+        except Damaged:
+            if orphan:  # It can never run again, and must not look as if it did.
+                self._log.hand_over(task_id, self._log.owner, None)
+            raise
         if orphan:
             self._recover(runner)
         return runner
@@ -69,7 +75,7 @@ class Roster:
         """The runner of a task that this server may change."""
         runner = self.runner(task_id)
         if task_id not in self._owned and self._log.owner_of(task_id):
-            raise Conflict("This task is running on another server. Control it from there.")
+            raise Conflict(ELSEWHERE)
         return runner
 
     def claim(self, task: Task) -> None:
@@ -91,10 +97,17 @@ class Roster:
         self._log.hide(task.id)
         self._forget(task.id)
 
+    def delete_damaged(self, task_id: str) -> None:
+        if self._log.owner_of(task_id):  # Then a server has it in memory, from before.
+            raise Conflict(ELSEWHERE)
+        self._log.hide(task_id)
+        self._forget(task_id)
+
     def look_around(self) -> None:
         """Write what is overdue, take up the tasks of dead servers, and follow live ones."""
-        for runner in list(self._owned.values()):
+        for runner in [runner for runner in self._owned.values() if runner.fault]:
             runner.save()
+            runner.notify()  # A viewer of the events reads them from the log.
         for task_id, owner in self._log.owned_by_others().items():
             try:
                 if not self._presence.is_alive(owner):

@@ -24,7 +24,7 @@ from ..protocol.secrets import Masker, secrets_in
 from ..protocol.task import Task
 from ..store.backups import Backups
 from ..store.folder import private_folder
-from ..store.log import Log
+from ..store.log import Damaged, Log
 from ..store.preferences import Preferences
 from ..store.presence import Presence
 from ..store.workspace import Workspace
@@ -117,7 +117,7 @@ class Service:
         if not (cell.notebook and cell.cell_id):
             return
         for row in self.log.listing(unfinished=True, notebook=cell.notebook, cell_id=cell.cell_id):
-            with suppress(Conflict):
+            with suppress(Refusal):
                 runner = self.controlled(row["task_id"])
                 if runner.task.live and runner.task.cells and runner.task.runs:
                     runner.command(c.Stop(), "")
@@ -136,17 +136,16 @@ class Service:
         return self.folder / "staging" / f"{self._presence.id}.{uuid4().hex}"
 
     async def delete(self, task_id: str) -> None:
-        await self.load(task_id)
-        task = self.controlled(task_id).task
-        if task.runs and (task.active or task.transition or task.due):
-            raise Conflict("The task is still active. Stop it first.")
-        if task.blocking:
-            raise Conflict("A cell is waiting for the task. Stop it first.")
-        if any(process.stop for process in task.processes.values()):
-            raise Conflict("The task still has a process running. Stop it first.")
-        self._housekeeping.give_way()
-        self._roster.delete(task)
-        await self.kernels.release(task)
+        try:
+            await self.load(task_id)
+        except Damaged:
+            self._housekeeping.give_way()
+            self._roster.delete_damaged(task_id)
+        else:
+            _check_idle(task := self.controlled(task_id).task)
+            self._housekeeping.give_way()
+            self._roster.delete(task)
+            await self.kernels.release(task)
         await self._housekeeping.tidy(now=True)
 
     async def close(self) -> None:
@@ -231,3 +230,12 @@ class Service:
 
     def workspace(self, task: Task) -> Workspace:
         return Workspace(self.folder / "workspaces" / task.id)
+
+
+def _check_idle(task: Task) -> None:
+    if task.runs and (task.active or task.transition or task.due):
+        raise Conflict("The task is still active. Stop it first.")
+    if task.blocking:
+        raise Conflict("A cell is waiting for the task. Stop it first.")
+    if any(process.stop for process in task.processes.values()):
+        raise Conflict("The task still has a process running. Stop it first.")

@@ -16,6 +16,7 @@ from ..protocol.events import CellRan, Event, Origin, ReplayStarted
 from ..sharing import export, record
 from .base import TASK, Api, may_execute, may_read, parse
 from .drawing import drawn
+from .roster import SLICE
 
 
 class Saved(msgspec.Struct, forbid_unknown_fields=True):
@@ -37,8 +38,11 @@ class Sent(Api):
     @authorized
     async def get(self, task_id: str) -> None:
         await self.task(task_id)
-        events = (msgspec.json.decode(data, type=Event) for data in self.service.log.read(task_id))
-        reply = self.number("reply", 0)
+        reply, stored = self.number("reply", 0), list[str]()
+        while more := self.service.log.read(task_id, len(stored), SLICE):
+            stored += more
+            await asyncio.sleep(0)
+        events = (msgspec.json.decode(data, type=Event) for data in stored)
         self.answer(await asyncio.to_thread(sent.request_for, task_id, events, reply))
 
 

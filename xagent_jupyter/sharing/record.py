@@ -17,10 +17,11 @@ _made: WeakKeyDictionary[Task, dict[int, tuple[int, dict[str, Any]]]] = WeakKeyD
 
 
 def bundle(task: Task, first_turn: int = 1) -> dict[str, Any]:
-    made = _made.setdefault(task, {})
-    if first_turn not in made or made[first_turn][0] != task.tick:
-        made[first_turn] = task.tick, _bundle(task, first_turn)
-    return made[first_turn][1]
+    known = _made.setdefault(task, {})
+    # A thread may be drawing the same task, so the cache is read only once.
+    if not (made := known.get(first_turn)) or made[0] != task.tick:
+        made = known[first_turn] = task.tick, _bundle(task, first_turn)
+    return made[1]
 
 
 def _bundle(task: Task, first_turn: int) -> dict[str, Any]:

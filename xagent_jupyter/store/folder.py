@@ -29,6 +29,7 @@ def remove_folder(path: Path) -> None:
     if path.is_symlink():
         path.unlink()
     elif path.exists():
+        path.chmod(0o700)
         for folder, inside, _ in os.walk(path):
             for child in (Path(folder, name) for name in inside):
                 if not child.is_symlink():

@@ -35,6 +35,10 @@ _REVISION = "(SELECT ifnull(max(revision), 0) FROM tasks)"
 _decode = msgspec.json.Decoder(Event).decode
 
 
+class Damaged(Unusable):
+    """One task's events cannot be read. The rest of the log is sound."""
+
+
 def changes_row(task: Task, events: Sequence[Event]) -> bool:
     return not task.live or any(
         isinstance(event, _LISTED) or (isinstance(event, e.CallProposed) and event.review.asks)
@@ -89,9 +93,9 @@ class Log:
         try:
             yield
         except (msgspec.DecodeError, zlib.error) as error:
-            raise Unusable(
+            raise Damaged(
                 f"An event of the task {task_id} is damaged ({error}). "
-                f"It is kept as it is, in {self.database.path}."
+                f"It is kept as it is, in {self.database.path}, until you delete the task."
             ) from error
 
     def is_at_rest(self, task_id: str, seq: int) -> bool:

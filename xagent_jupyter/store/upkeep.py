@@ -13,6 +13,7 @@ APPLICATION_ID = 0x78616774  # "xagt"
 # The write-ahead log is emptied past these sizes: while nothing runs, as a run ends, at any time.
 SMALL_BYTES, LARGE_BYTES, MOST_BYTES = 2**15, 2**18, 2**25
 RETRY_SECONDS = 60  # After a scrub that did not finish.
+GLANCE_STEPS = 1000  # SQLite's own, between two looks at whether a scrub is in the way.
 
 
 class Upkeep:
@@ -20,7 +21,7 @@ class Upkeep:
         self._database = database
         self._wal = Path(f"{database.path}-wal")
         self._turn = asyncio.Lock()
-        self._scrubbing: sqlite3.Connection | None = None
+        self._in_the_way = False
         self._next_scrub = 0.0
 
     @property
@@ -33,6 +34,7 @@ class Upkeep:
     async def run(self, now: bool = False) -> None:
         """A task that writes meanwhile has to wait, so most of this is left until none runs."""
         async with self._turn:
+            self._in_the_way = False
             quiet = not self._any("owner IS NOT NULL AND state = 'running'")
             may_scrub = quiet and (now or time.monotonic() >= self._next_scrub)
             scrub = may_scrub and self._any("deleted = 'erased'")
@@ -44,9 +46,7 @@ class Upkeep:
 
     def give_way(self) -> None:
         """A task is about to write, and must not wait for the whole file to be copied."""
-        if db := self._scrubbing:
-            with suppress(sqlite3.ProgrammingError):  # It has just been closed.
-                db.interrupt()
+        self._in_the_way = True
 
     def _any(self, condition: str) -> bool:
         return bool(self._database.read(f"SELECT 1 FROM tasks WHERE {condition} LIMIT 1"))
@@ -62,11 +62,12 @@ class Upkeep:
     def _scrub(self, db: sqlite3.Connection) -> None:
         """`secure_delete` misses the copies that were left when rows moved between pages."""
         erased = db.execute("SELECT key FROM tasks WHERE deleted = 'erased'").fetchall()
-        self._scrubbing, self._next_scrub = db, time.monotonic() + RETRY_SECONDS
+        self._next_scrub = time.monotonic() + RETRY_SECONDS
+        db.set_progress_handler(lambda: self._in_the_way, GLANCE_STEPS)
         try:
             db.execute("VACUUM")
         finally:
-            self._scrubbing = None
+            db.set_progress_handler(None, 0)
         if self._checkpoint(db):
             with db:
                 db.executemany("UPDATE tasks SET deleted = 'scrubbed' WHERE key = ?", erased)
