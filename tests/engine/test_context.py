@@ -5,6 +5,12 @@ from itertools import pairwise
 import pytest
 from support.scripted import call, fail, python, say
 
+from xagent_jupyter.engine.context import History
+from xagent_jupyter.protocol.chat import ToolCall
+from xagent_jupyter.protocol.events import Review
+from xagent_jupyter.protocol.outputs import Plain
+from xagent_jupyter.protocol.task import Call, Lane, Reply
+
 WINDOW = 8000
 
 
@@ -80,3 +86,9 @@ def test_an_overflow_is_compacted_and_tried_again(model, start, message):
 def test_a_request_that_can_never_fit_fails_with_the_fix(model, start):
     model.respond = lambda _: fail(400, "context_length_exceeded")
     assert "Attach long text as a file" in start().wait("failed")["error"]
+
+
+def test_a_result_of_blank_lines_is_not_sent_blank():
+    reply = Reply(1, 1, 0, "m", parts=[part := ToolCall("run_python", "{}", "x")])
+    reply.calls.append(Call("c1", 2, reply, part, Review(""), "done", outputs=[Plain("\n\n")]))
+    assert History(Lane(0, [reply]), WINDOW).messages()[-1].text == "(no output)"

@@ -3,6 +3,8 @@ import sys
 
 from support.server import clean_environment
 
+from xagent_jupyter.models.catalog import Catalog
+
 LOADS_A_MODEL = """
 import asyncio, sys, threading
 
@@ -22,3 +24,11 @@ def test_only_the_libraries_that_a_model_needs_are_imported_and_never_on_the_loo
     printed = subprocess.check_output(command, env=clean_environment(tmp_path), text=True)
     names = "aiohttp", "genai_prices", "openai", "pydantic_ai"
     assert set(printed.splitlines()) == {"False", *(f"{name} False" for name in names)}
+
+
+def test_the_card_offers_only_a_key_that_would_be_sent_and_shows_no_password(monkeypatch, tmp_path):
+    server = {"OPENAI_API_KEY": "sk-server", "OPENAI_BASE_URL": "http://me:word@models.test/v1"}
+    monkeypatch.setattr("os.environ", server)
+    _, offer = Catalog(tmp_path).choices(server)
+    assert "are sent to http://models.test/v1," in offer.detail
+    assert len(Catalog(tmp_path).choices(server | {"OPENAI_BASE_URL": "http://other.test"})) == 1

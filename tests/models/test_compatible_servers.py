@@ -161,6 +161,11 @@ def test_counts_are_found_under_each_of_their_names(complete, counts):
     assert complete(Reply(raw=[chunk({"content": "Hi."}), end])).usage == Usage(100, 30, 80, 0.5)
 
 
+def test_a_stated_cost_of_nothing_is_not_an_unknown_one(complete):
+    end = chunk({"content": "Hi."}, "stop") | {"usage": {"prompt_tokens": 100, "cost": 0}}
+    assert complete(Reply(raw=[end])).usage.cost == 0
+
+
 @pytest.mark.parametrize("reason", ["length", "MAX_TOKENS", "content_filter"])
 def test_a_later_stop_does_not_hide_a_length_limit(complete, reason):
     raw = [piece(0, "x", "f", A[:5]), chunk({}, reason), chunk({}, "stop"), DONE]
@@ -176,6 +181,8 @@ def test_a_later_stop_does_not_hide_a_length_limit(complete, reason):
         [b"data: {\n\n", chunk({}, "stop"), DONE],
         [chunk({}, "error"), DONE],
         [b"error: out of memory\n\n", DONE],
+        [b"event: error\ndata: upstream timed out\n\n", DONE],
+        [b'event: error\ndata: {"reason": "upstream timed out"}\n\n', DONE],
         [{"object": "error", "message": "Oops"}, DONE],
         [chunk({}, "stop"), chunk({"content": "a"}, "stop")],
     ],

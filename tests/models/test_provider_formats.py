@@ -236,7 +236,7 @@ def test_an_overflow_is_known_by_its_words(talk, use, kind, words, window):
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_an_untidy_history_is_never_refused(talk, use, kind):
-    arguments = "", '{"code": "a\nb"}', "[1]", '{"code": '
+    arguments = "", '{"code": "a\nb"}', "[1]", '{"code": ', "[" * 5000
     calls = [ToolCall("tools.run<|x|>", a, f"functions.f:{n}" * 9) for n, a in enumerate(arguments)]
     talk.messages += [
         UserMessage(" "),
@@ -400,10 +400,52 @@ def test_the_sdks_own_settings_and_a_password_in_the_address_are_heeded(talk, mo
     server = FORMATS["anthropic"].server
     server.script(say("Hi."))
     address = server.address.replace("//", "//me:word@") + "/gateway/"
-    talk.use(OFFERED["anthropic"], api_key=KEY, base_url=address).ask()
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", address)
+    talk.use(OFFERED["anthropic"], **credentials("anthropic", os.environ)).ask()
     (request,) = server.requests
     assert (request.path, request.headers["X-Team"]) == ("/gateway/v1/messages", "lab")
     assert request.headers["Authorization"] == "Basic bWU6d29yZA=="
+
+
+@pytest.mark.parametrize("kind", ["anthropic", "responses", "gemini", "chat"])
+def test_an_address_from_a_notebook_gets_no_key_that_its_kernel_has_only_inherited(
+    talk, monkeypatch, kind
+):
+    for sdk in "ANTHROPIC", "OPENAI":
+        monkeypatch.setenv(f"{sdk}_CUSTOM_HEADERS", f"X-Gateway-Key: {KEY}")
+    each = FORMATS[kind]
+    kernel = os.environ | {each.address: f"{os.environ[each.address]}/"}
+    each.server.script(fail(401, "Bad key"))
+    with pytest.raises(ModelError) as raised:
+        talk.use(each.name, **credentials(each.name.partition(":")[0], kernel)).ask()
+    assert KEY not in str(each.server.requests[0].headers)
+    assert "not sent to an address that a notebook set" in str(raised.value)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_redirect_to_another_server_is_not_followed(talk, use, kind):
+    other = FORMATS["anthropic" if kind == "chat" else "chat"].server
+    provider = use(kind, fail(307, Location=f"{other.url}/elsewhere"))
+    with pytest.raises(ModelError, match=f"redirects to {other.url}/elsewhere|307"):
+        talk.ask()
+    assert (len(provider.server.requests), other.keys) == (1, [])
+
+
+def test_a_redirect_within_the_server_is_followed(talk, use):
+    provider = use("anthropic", fail(307, Location="/moved"), say("Hi."))
+    assert (talk.ask().parts, provider.server.requests[1].path) == ([Text("Hi.")], "/moved")
+
+
+def test_a_reply_that_gemini_ends_for_a_reason_that_it_does_not_give_is_cut_off(talk, use):
+    content = {"role": "model", "parts": [{"text": "It ri"}]}
+    use("gemini", Reply(raw=[{"candidates": [{"content": content, "finishReason": "OTHER"}]}]))
+    assert talk.ask().cut_off
+
+
+def test_a_rate_limit_in_the_stream_is_not_taken_for_an_overflow(talk, use):
+    error = {"type": "rate_limit_error", "message": "Reduce the maximum tokens requested"}
+    use("anthropic", Reply(raw=[{"type": "error", "error": error}]), say("Hi."))
+    assert talk.ask().parts == [Text("Hi.")]
 
 
 @pytest.mark.parametrize(
@@ -415,6 +457,7 @@ def test_the_sdks_own_settings_and_a_password_in_the_address_are_heeded(talk, mo
         ("openrouter:a/m", "OPENROUTER", "Set OPENROUTER_API_KEY"),
         ("azure:m", "AZURE", "Set AZURE_OPENAI_ENDPOINT"),
         ("vllm:m", "VLLM", "Set VLLM_BASE_URL"),
+        ("gateway/openai:m", "PYDANTIC", "Set PYDANTIC_AI_GATEWAY_API_KEY"),  # Not OpenAI's own.
     ],
 )
 def test_a_missing_setting_is_named(talk, environment, monkeypatch, name, lacking, fix):

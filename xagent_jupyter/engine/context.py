@@ -59,7 +59,15 @@ class History:
         self._drawn = 0
 
     def messages(self) -> list[Message]:
-        """Draws only what is new since the last time."""
+        self._draw()
+        return list(self._messages)
+
+    def size(self) -> int:
+        self._draw()
+        return self._size
+
+    def _draw(self) -> None:
+        """Only what is new since the last time."""
         history, cut = self.lane.history, self.lane.compaction
         if cut is not self._compaction:
             self._compaction, self._messages, self._size, self._drawn = cut, [], 0, 0
@@ -71,11 +79,6 @@ class History:
         self._messages += new
         self._size += _size(new)
         self._drawn = len(history)
-        return list(self._messages)
-
-    def size(self) -> int:
-        self.messages()
-        return self._size
 
     def compaction(self, fixed: int) -> Compacted | None:
         """The compaction that a request with `fixed` tokens of its own needs, if any.
@@ -145,8 +148,10 @@ class History:
 
 
 def _result(call: Call, characters: int, images: bool) -> ToolResult:
-    text = as_text(call.outputs) or "(no output)"
-    if len(text) > characters and not call.answer:  # The user's own words stay whole.
+    text = as_text(call.outputs)
+    if not text or text.isspace():  # Some providers refuse a blank result.
+        text = "(no output)"
+    elif len(text) > characters and not call.answer:  # The user's own words stay whole.
         text = as_text(call.outputs, characters) + prompts.fetch_hint(call.id)
     if call.edited is not None:
         text = prompts.edited(call.review.editable, call.edited[:characters]) + text

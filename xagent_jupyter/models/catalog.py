@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from ..protocol.chat import Model, ModelError, Request, UserMessage
 from ..protocol.events import Choice
 from . import local
-from .credentials import credentials
+from .credentials import WITHHELD, credentials, shown
 from .local.server import EXTRA
 
 if TYPE_CHECKING:
@@ -96,7 +96,9 @@ class Catalog:
         found = [
             Choice(f"{provider}:{model}", f"{label}: {model}", _detail(label, arguments))
             for provider, label, model, sdk in OFFERS
-            if "api_key" in (arguments := credentials(provider, environment)) and _installed(sdk)
+            if (arguments := credentials(provider, environment))
+            and arguments.get("api_key", WITHHELD) != WITHHELD
+            and _installed(sdk)
         ]
         return [
             Choice(f"local:{local.DEFAULT}", "The embedded model", self._runtime.offer()),
@@ -122,9 +124,10 @@ class _Impatient:
 
 
 def _detail(label: str, arguments: Mapping[str, str]) -> str:
+    place = shown(arguments["base_url"]) if "base_url" in arguments else label
     return (
         "A key was found. Your request, a summary of your variables and cells, and the results of "
-        f"the agent's code are sent to {arguments.get('base_url', label)}, at its prices."
+        f"the agent's code are sent to {place}, at its prices."
     )
 
 

@@ -251,7 +251,7 @@ class Assembly:
             # Some leave reasoning out of the completion's count, though it is paid for.
             output_tokens=max(counts.completion_tokens or 0, (counts.total_tokens or 0) - prompt),
             cache_read_tokens=int(cached or counts.cached_tokens or 0),
-            cost=Decimal(counts.cost) if isinstance(counts.cost, float) else None,
+            cost=Decimal(counts.cost) if isinstance(counts.cost, int | float) else None,
         )
 
 

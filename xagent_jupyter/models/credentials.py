@@ -1,8 +1,10 @@
-"""Which environment variables a provider reads."""
+"""Which environment variables a provider reads, and whose count: the server's or a notebook's."""
 
 import os
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
+WITHHELD = "withheld"  # With no key at all, an SDK would look up the server's by itself.
 _OPENAI = {"api_key": "OPENAI_API_KEY", "base_url": "OPENAI_BASE_URL"}
 _AZURE = {
     "api_key": "AZURE_OPENAI_API_KEY",
@@ -28,6 +30,7 @@ _VARIABLES = {
         "region_name": "AWS_REGION",
     },
     "vllm": {"api_key": "VLLM_API_KEY", "base_url": "VLLM_BASE_URL"},
+    "gateway": {"api_key": "PYDANTIC_AI_GATEWAY_API_KEY"},
 }
 _ALIASES = {"GOOGLE_API_KEY": "GEMINI_API_KEY", "AWS_REGION": "AWS_DEFAULT_REGION"}
 _ADDRESSES = ("base_url", "azure_endpoint")
@@ -35,28 +38,42 @@ _ADDRESSES = ("base_url", "azure_endpoint")
 
 def variables(provider: str) -> dict[str, str]:
     """By the argument of the provider's class that each one fills."""
-    return _VARIABLES.get(provider, {"api_key": f"{provider.upper().replace('-', '_')}_API_KEY"})
-
-
-def key_names(provider: str) -> str:
-    """What to check when the provider refuses the key."""
-    if provider == "bedrock":
-        return "the AWS credentials, and their access to the model"
-    return variables(provider)["api_key"]
+    usual = {"api_key": f"{provider.upper().replace('-', '_')}_API_KEY"}
+    return _VARIABLES.get(provider.partition("/")[0], usual)
 
 
 def credentials(provider: str, kernel: Mapping[str, str]) -> dict[str, str]:
-    ours, theirs = _read(provider, os.environ), _read(provider, kernel)
-    elsewhere = any(theirs[name] != ours.get(name) for name in theirs if name in _ADDRESSES)
-    if elsewhere and "api_key" in ours:
-        ours["api_key"] = "no-key"  # The server's key never goes to an address from a notebook.
-    if theirs.keys() & {"aws_access_key_id", "profile_name"}:  # Two identities must not be mixed.
-        ours = {name: ours[name] for name in ours.keys() & {"region_name"}}
-    found = ours | theirs
-    if provider == "ollama":  # Its own clients take the address with no path.
-        address = found.get("base_url", "http://localhost:11434").rstrip("/")
-        found["base_url"] = address if address.count("/") > 2 else f"{address}/v1"
-    return found
+    # A kernel inherits the server's variables, and that does not make them the notebook's.
+    changed = {name: value for name, value in kernel.items() if value != os.environ.get(name)}
+    ours, theirs = _read(provider, os.environ), _read(provider, changed)
+    if "api_key" in ours and is_elsewhere(provider, theirs):
+        ours["api_key"] = WITHHELD
+    return ours | theirs
+
+
+def is_elsewhere(provider: str, given: Mapping[str, str]) -> bool:
+    """Whether these name an address other than the server's, which gets no key of the server's."""
+    ours = _read(provider, os.environ)
+    return any(given[name] != ours.get(name) for name in _ADDRESSES if name in given)
+
+
+def key_advice(provider: str, given: Mapping[str, str]) -> str:
+    """For when the provider refuses the key."""
+    if provider == "bedrock":
+        return "Check the AWS credentials, and their access to the model."
+    name = variables(provider)["api_key"]
+    if given.get("api_key") == WITHHELD:
+        return (
+            f"The server's {name} is not sent to an address that a notebook set. "
+            "Set another key in the notebook, or that address for the server."
+        )
+    return f"Check {name}."
+
+
+def shown(address: str) -> str:
+    """Without a password or a query, where a gateway may want its key."""
+    parts = urlsplit(address)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
 
 def _read(provider: str, environment: Mapping[str, str]) -> dict[str, str]:

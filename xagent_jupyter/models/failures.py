@@ -6,14 +6,14 @@ import random
 import re
 import ssl
 from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 from pydantic_ai import exceptions as ai
 
 from ..protocol.chat import Completion, Listener, ModelError, Overflow, Unavailable
-from .credentials import key_names
+from .credentials import shown
 
 ATTEMPTS = 5
 FIRST_WAIT = 0.5  # Seconds. It doubles with each try.
@@ -32,7 +32,25 @@ _WINDOW = re.compile(
     r"\s*(\d{4,})"
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance")
-_STATUS_OF = {"invalid_request_error": 400, "authentication_error": 401, "not_found_error": 404}
+_STATUS_OF = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "not_found_error": 404,
+    "rate_limit_error": 429,
+}
+
+
+@dataclass(frozen=True)
+class Peer:
+    """What a message says of the model that has failed."""
+
+    name: str
+    address: str
+    key_advice: str
+
+
+class Redirected(httpx2.TransportError):
+    """To another server, whose address is the message."""
 
 
 def timeout() -> httpx2.Timeout:
@@ -40,23 +58,24 @@ def timeout() -> httpx2.Timeout:
 
 
 async def with_retries(
-    name: str, address: str, attempt: Callable[[], Awaitable[Completion]], listener: Listener
+    peer: Peer, attempt: Callable[[], Awaitable[Completion]], listener: Listener
 ) -> Completion:
     number = 1
     while True:
         try:
             return await attempt()
         except (ai.AgentRunError, ai.UserError) as error:
-            if final := _final(name, address, error):
+            if final := _final(peer, error):
                 raise final from error
             wait = getattr(error, "retry_after", None)
             if wait is None:
                 wait = FIRST_WAIT * 2 ** (number - 1) * random.uniform(1, 1.25)
+            why = _why(peer.address, error)
             if number == ATTEMPTS or wait > LONGEST_WAIT:
-                raise Unavailable(f"{name} is not answering: {_why(address, error)}") from error
+                raise Unavailable(f"{peer.name} is not answering: {why}") from error
             number += 1
             listener.restart()
-            listener.progress(f"{_why(address, error)} Try {number} of {ATTEMPTS} in {wait:.0f} s.")
+            listener.progress(f"{why} Try {number} of {ATTEMPTS} in {wait:.0f} s.")
             await asyncio.sleep(wait)
 
 
@@ -72,6 +91,7 @@ def in_stream(name: str, body: Any) -> ai.ModelAPIError:
     """An error that came after a 200, with the status that it would have had before."""
     body = parsed(body) if isinstance(body, str) else body
     if isinstance(body, dict):
+        body = body["error"] if isinstance(body.get("error"), dict) else body
         for code in body.get("code"), body.get("status"), _STATUS_OF.get(str(body.get("type"))):
             if re.fullmatch(r"[45]\d\d", str(code)):
                 return ai.ModelHTTPError(int(str(code)), name, body)
@@ -87,24 +107,28 @@ def overflow(error: Exception) -> Overflow | None:
     return Overflow(words, int(stated[1]) if stated else None)
 
 
-def _final(name: str, address: str, error: Exception) -> ModelError | None:
+def _final(peer: Peer, error: Exception) -> ModelError | None:
     """The error for the user, unless another try could help."""
-    status, words = getattr(error, "status_code", None), said(error)
+    name, status, words = peer.name, getattr(error, "status_code", None), said(error)
     if too_long := overflow(error):
         return too_long
     if status in (401, 403) or isinstance(error, ai.ModelAuthenticationError):
-        key = key_names(name.partition(":")[0])
-        return ModelError(f"The key for {name} was refused. Check {key}. {words}")
+        return ModelError(f"The key for {name} was refused. {peer.key_advice} {words}")
     if status == 404 or isinstance(error, ai.ModelNotFoundError):
         return ModelError(
             f"The model {name} was not found. Check its name, and the address "
-            f"{_shown(address)}. {words}"
+            f"{shown(peer.address)}. {words}"
         )
     for cause in _causes(error):
         if isinstance(cause, ssl.SSLCertVerificationError):
             return ModelError(
                 f"The certificate of {name}'s server is not trusted. Set SSL_CERT_FILE to your "
                 f"CA's file for the Jupyter server. {words}"
+            )
+        if isinstance(cause, Redirected):
+            return ModelError(
+                f"The server of {name} redirects to {shown(str(cause))}. If you trust that "
+                "server with your key and data, set its address."
             )
         if isinstance(cause, httpx2.UnsupportedProtocol | httpx2.InvalidURL):
             return ModelError(f"The address of {name} must start with http:// or https://.")
@@ -131,19 +155,13 @@ def _why(address: str, error: Exception) -> str:
     if is_lost(error):
         return "The connection was lost."
     if _caused_by(error, r"Connect(Error|Timeout)|EndpointConnection"):
-        return f"There is no connection to {_shown(address)}. {said(error)}"
+        return f"There is no connection to {shown(address)}. {said(error)}"
     return said(error)
 
 
 def _caused_by(error: Exception, kinds: str) -> bool:
     """By name, since each HTTP library has classes of its own for the same faults."""
     return any(re.search(kinds, type(cause).__name__) for cause in _causes(error))
-
-
-def _shown(address: str) -> str:
-    """Without a password or a query, where a gateway may want its key."""
-    parts = urlsplit(address)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -21,6 +21,7 @@ from ..protocol.chat import (
     Usage,
 )
 from . import failures, providers
+from .credentials import key_advice
 from .transcript import Terms, Transcript
 from .wire import Wire, priced
 
@@ -71,14 +72,15 @@ class HostedModel:
         model, wire = providers.connect(name, credentials, self._closing)
         known = OLLAMA_CONTEXT if model.system == "ollama" else model.context_window
         self.context_tokens = min(known or UNKNOWN_CONTEXT, LARGEST_CONTEXT)
-        self._address = model.base_url or name
+        advice = key_advice(name.partition(":")[0], credentials)
+        self._peer = failures.Peer(name, model.base_url or name, advice)
         self._binds = bool(model.profile.get("anthropic_binds_thinking_blocks"))
         self._manner = _Manner(wire, model.profile.get("supports_image_input", True))
         priced(model, RequestUsage(input_tokens=1), None)  # Loads the prices, while off the loop.
 
     async def complete(self, request: Request, listener: Listener) -> Completion:
         attempt = partial(self._attempt, request, listener)
-        completion = await failures.with_retries(self.name, self._address, attempt, listener)
+        completion = await failures.with_retries(self._peer, attempt, listener)
         if window := completion.window:
             self.context_tokens = min(window, LARGEST_CONTEXT)
             if request.tokens > window:

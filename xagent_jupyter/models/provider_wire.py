@@ -75,7 +75,8 @@ class ProviderWire:
             raise broke_off(self._model)
         if response.finish_reason == "error":
             raise failures.in_stream(self._model.model_name, f"The reply ended with {stated}")
-        cut_off = response.finish_reason in ("length", "content_filter")
+        # OTHER is Gemini's word for a stop that it does not explain.
+        cut_off = response.finish_reason in ("length", "content_filter") or stated == "OTHER"
         return Completion(_parts(response), usage_of(response), cut_off)
 
 

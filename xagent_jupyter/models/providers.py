@@ -6,23 +6,23 @@ An SDK takes a second or more to import, so only the one that is needed is, and 
 import os
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from importlib import import_module
+from functools import partial
 from typing import Any, cast
-from urllib.request import getproxies
 
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import Provider, infer_provider_class
+from pydantic_ai.providers.gateway import gateway_provider
 from pydantic_ai.settings import ModelSettings
 
 from ..protocol.chat import ModelError
-from . import failures
-from .credentials import variables
+from . import failures, network
+from .credentials import is_elsewhere, variables
 from .provider_wire import ProviderWire
 from .wire import Wire
 
 _COMPATIBLE = ("openai-chat", "ollama", "vllm")
-_SDKS = {"anthropic": "anthropic"} | dict.fromkeys(
+_SDKS = {"anthropic": "anthropic", "google": "google"} | dict.fromkeys(
     (*_COMPATIBLE, "openai", "openai-responses", "azure", "azure-responses", "openrouter"), "openai"
 )
 _OUR_EXTRAS = ("google", "bedrock")
@@ -31,7 +31,7 @@ _OUR_EXTRAS = ("google", "bedrock")
 def provider_class(name: str) -> Callable[..., Provider[Any]]:
     provider = name.partition(":")[0]
     try:
-        return infer_provider_class(provider)
+        kind = infer_provider_class(provider)
     except ValueError:
         raise ModelError(f"Unknown model {name!r}: there is no provider {provider!r}.") from None
     except ImportError:
@@ -40,16 +40,18 @@ def provider_class(name: str) -> Callable[..., Provider[Any]]:
         raise ModelError(
             f"{name} needs a package that the server lacks: pip install '{package}[{extra}]'"
         ) from None
+    # For a name at Pydantic's gateway, that class would go straight to the vendor behind it.
+    gateway, _, vendor = provider.partition("/")
+    return partial(gateway_provider, vendor) if gateway == "gateway" else kind
 
 
 def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> tuple[Model, Wire]:
     provider, make = name.partition(":")[0], provider_class(name)
     try:
-        arguments: dict[str, Any] = (
-            _bedrock(credentials) if provider == "bedrock" else {**credentials}
-        )
+        arguments = _arguments(provider, credentials)
         if provider in _SDKS:
-            arguments["http_client"] = http = _http(_SDKS[provider], credentials)
+            address, elsewhere = arguments.get("base_url", ""), is_elsewhere(provider, credentials)
+            arguments["http_client"] = http = network.client(_SDKS[provider], address, elsewhere)
             closing.push_async_callback(http.aclose)
         model = infer_model(name, lambda _: make(**arguments))
         return model, _wire(name, model, arguments.get("http_client"))
@@ -65,12 +67,13 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
         raise ModelError(f"{name} is not set up. {fix}") from error
 
 
-def _http(sdk: str, credentials: dict[str, str]) -> Any:
-    """aiohttp takes half the CPU, but neither a password in the address nor a SOCKS proxy."""
-    socks = any(proxy.startswith("socks") for proxy in getproxies().values())
-    if socks or "@" in credentials.get("base_url", ""):
-        return import_module(sdk).DefaultAsyncHttpxClient()
-    return import_module(sdk).DefaultAioHttpClient()
+def _arguments(provider: str, credentials: dict[str, str]) -> dict[str, Any]:
+    if provider == "bedrock":
+        return _bedrock(credentials)
+    if provider == "ollama":  # Its own clients take the address with no path.
+        address = credentials.get("base_url", "http://localhost:11434").rstrip("/")
+        return credentials | {"base_url": address if address.count("/") > 2 else f"{address}/v1"}
+    return dict(credentials)
 
 
 def _wire(name: str, model: Model, http: Any) -> Wire:
@@ -83,11 +86,12 @@ def _wire(name: str, model: Model, http: Any) -> Wire:
         from .chat_wire import ChatWire
 
         return ChatWire(name, cast(Any, model), http)
-    # The SDKs' own retries would be invisible on the card. Bedrock's client has these built in.
-    settings: dict[str, Any] = {"max_retries": 0, "timeout": failures.STALL_SECONDS}
-    if provider == "bedrock":
-        settings = {}
-    elif "OpenAIResponsesModel" in kinds:
+    if provider == "bedrock":  # Its client has the settings below built in.
+        return ProviderWire(model, ModelSettings())
+    settings: dict[str, Any] = {"max_retries": 0}  # The SDKs' own would be invisible on the card.
+    if not http:  # Ours has one, with a shorter wait for a connection.
+        settings["timeout"] = failures.STALL_SECONDS
+    if "OpenAIResponsesModel" in kinds:
         settings["openai_store"] = False  # The history is in our log, and need be nowhere else.
     return ProviderWire(model, cast(ModelSettings, settings), chat="OpenAIChatModel" in kinds)
 
@@ -110,7 +114,7 @@ def _bedrock(credentials: dict[str, str]) -> dict[str, Any]:
     key = arguments.pop("api_key", None)
     session = boto3.Session(botocore_session=Keyed() if key else None, **arguments)
     if not session.region_name:
-        raise UserError("Set AWS_REGION for the server, or with %env.")
+        raise UserError("Set AWS_REGION for the server.")
     if not (key or session.get_credentials()):
         raise UserError("Set AWS_PROFILE, AWS's access keys or AWS_BEARER_TOKEN_BEDROCK.")
     config = Config(

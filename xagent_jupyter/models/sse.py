@@ -42,7 +42,6 @@ class Endpoint(Generic[E]):
             "POST",
             client.base_url.copy_with(path=client.base_url.path.rstrip("/") + path),
             headers={key: value for key, value in given.items() if isinstance(value, str)},
-            timeout=failures.timeout(),
         )
         del self._blank.headers["Content-Length"]
         self._behind = Turnstile(2)  # So that many such streams do not share one turn of the loop.
@@ -99,7 +98,8 @@ class _Lines(Generic[E]):
         self._decode = msgspec.json.Decoder(event, strict=False).decode
         self._rest = b""  # Of a line.
         self._begun = b""  # Of an event that spans lines.
-        self._stray = b""
+        self._stray = b""  # The first line that was no event.
+        self._erring = False  # The server has named the next event an error.
         self._heard = 0.0  # When the last event came.
 
     def feed(self, data: bytes) -> bool:
@@ -121,13 +121,14 @@ class _Lines(Generic[E]):
         return over
 
     def _line(self, line: bytes) -> bool:
-        if line.startswith(b"data: {"):
+        if line.startswith(b"data: {") and not self._erring:
             return self._data(line[6:])
         field = _FIELD.match(line)
         kind, value = (field[1], line[field.end() :]) if field else (b"data", line)
-        if kind == b"error":  # As llama.cpp sends it.
+        if kind == b"error" or (self._erring and kind == b"data"):  # The first is llama.cpp's.
             raise failures.in_stream(self._name, value.decode(errors="replace"))
         if kind != b"data":
+            self._erring |= kind == b"event" and value == b"error"
             return False
         if (value := value.strip()) == b"[DONE]":
             if self._begun:

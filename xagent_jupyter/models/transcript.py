@@ -160,7 +160,7 @@ def _sendable(call: ToolCall) -> str:
     try:
         if isinstance(msgspec.json.decode(call.arguments), dict):
             return call.arguments
-    except ValueError:
+    except (ValueError, RecursionError):
         pass
     try:  # It may only have real line breaks in its strings, and so have been run.
         return msgspec.json.encode({**call.parsed()}).decode()

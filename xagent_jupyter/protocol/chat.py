@@ -29,8 +29,11 @@ class ToolCall(_Part, frozen=True, tag="call"):
     id: str = ""  # The provider's. The engine replaces one that is empty or taken.
 
     def parsed(self) -> Any:
-        # Not strict, since models put real line breaks in strings.
-        value = json.loads(self.arguments or "{}", strict=False)
+        """Raises `ValueError` if the arguments are not JSON."""
+        try:  # Not strict, since models put real line breaks in strings.
+            value = json.loads(self.arguments or "{}", strict=False)
+        except RecursionError:
+            raise ValueError("It is nested too deeply") from None
         if "\\ud" in self.arguments.lower():  # Half of an emoji could not be sent or stored.
             return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         return value
