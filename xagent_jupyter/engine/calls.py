@@ -4,28 +4,22 @@ import asyncio
 import logging
 from collections.abc import Callable
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from ..protocol import events as e
-from ..protocol import fold, likeness, limits
 from ..protocol.chat import ToolCall
-from ..protocol.jobs import Interrupted, Result
-from ..protocol.outputs import Output, Plain, clipped
-from ..protocol.secrets import MASK, MaskedStream
-from ..protocol.task import Call, Entity
+from ..protocol.outputs import Plain
+from ..protocol.secrets import MASK
+from ..protocol.task import Call
 from ..tools import Tool, ToolError, Use
 from . import moves, policy, prompts
+from .call_context import CallContext, Unanswered
 from .journal import Journal
 
 log = logging.getLogger(__name__)
-
-
-class _Unanswered(Exception):
-    """The call stays open until the user has answered, or decided."""
 
 
 async def offered(journal: Journal, lane: int) -> list[Tool]:
@@ -67,7 +61,7 @@ async def run(journal: Journal, call: Call) -> None:
             return
         if text := await (_backed_up(use, context) if use.writes else use.run(context)):
             context.show(Plain(text, "value"))
-    except _Unanswered:
+    except Unanswered:
         return
     except asyncio.CancelledError:
         if call.started:
@@ -86,7 +80,7 @@ async def run(journal: Journal, call: Call) -> None:
         journal.record(context.with_changes(e.CallEnded(call.id, status, call.outputs)))
 
 
-async def _backed_up(use: Use, context: "CallContext") -> str | None:
+async def _backed_up(use: Use, context: CallContext) -> str | None:
     backups = context.journal.host.backups(context.task, context.task.turn)
     await asyncio.to_thread(backups.before, context.call.id, context.paths)
     # After a cancellation the write may still land, so how the run left the files stays unknown.
@@ -108,7 +102,7 @@ def signature(tool: str, review: e.Review) -> str:
     return sha256(msgspec.json.encode([tool, review.shown, review.guarded])).hexdigest()[:32]
 
 
-async def bind(context: "CallContext", name: str, parse: Callable[[], Any]) -> tuple[Tool, Use]:
+async def bind(context: CallContext, name: str, parse: Callable[[], Any]) -> tuple[Tool, Use]:
     tools = {tool.spec.name: tool for tool in await offered(context.journal, context.lane)}
     if name not in tools:
         raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(tools)}.")
@@ -125,7 +119,7 @@ async def bind(context: "CallContext", name: str, parse: Callable[[], Any]) -> t
 
 
 async def _prepare(
-    context: "CallContext", name: str, parse: Callable[[], Any]
+    context: CallContext, name: str, parse: Callable[[], Any]
 ) -> tuple[Use, e.Review]:
     journal, places, replay = context.journal, context.places, context.task.replay
     tool, use = await bind(context, name, parse)
@@ -150,116 +144,3 @@ async def _prepare(
     ):
         review = replace(review, asks=False, waived_by=replay.gate.decided_by)
     return use, review
-
-
-class CallContext:
-    """The engine's side of `tools.Context`. A call that is only being reviewed has no `call`."""
-
-    def __init__(self, journal: Journal, lane: int, call: Call | None = None) -> None:
-        self.journal, self.task, self.lane = journal, journal.task, lane
-        self.workspace = journal.host.workspace(journal.task)
-        self.places, self.masker = journal.host.places(journal.task), journal.host.masker
-        self.owner: Any = None
-        self.planned: dict[Path, bytes] = {}
-        self.paths: list[Path] = []  # Of the action that was worked out last.
-        self._call = call
-        self._streams = {name: MaskedStream(journal.host.masker) for name in ("stdout", "stderr")}
-        self._variables: list[str] = []
-        self._files: list[str] = []
-
-    @property
-    def call(self) -> Call:
-        assert self._call, "`action` must change nothing"
-        return self._call
-
-    @property
-    def as_low_risk(self) -> bool:
-        return self.call.review.waived_by == policy.LOW_RISK
-
-    def record(self, *events: e.Event) -> None:
-        self.journal.record(*events)
-
-    def notify(self, *streaming: Entity) -> None:
-        self.journal.notify(*streaming)
-
-    def changed(self, *paths: Path) -> None:
-        self._files += map(self.places.label, paths)
-
-    def claim(self) -> bool:
-        """The last check before anything happens, so that nothing starts after Stop."""
-        if self.task.ending or self.call.status != "running":
-            return False
-        call, task = self.call, self.task
-        if call.started is None:
-            # It may have waited long for the kernel, under a rule that has since been turned off.
-            now = policy.judged(
-                call.part.tool, call.review, task.options, self.journal.host.rules()
-            )
-            if now.asks and not (call.decided_by or task.replay):
-                self.record(e.CallReviewed(call.id, now))
-                return False
-            self.record(e.CallStarted(call.id))
-            if self.journal.fault:  # After a crash, nobody would know that it had run.
-                self.record(moves.not_run(call.id))
-        return call.open
-
-    def show(self, *outputs: Output) -> None:
-        safe: list[Output] = []
-        for output in outputs:
-            if isinstance(output, Plain) and output.style in self._streams:
-                output = Plain(self._streams[output.style].feed(output.text), output.style)
-            else:
-                safe += self._held()
-            safe += [self.journal.masked(output)] if output.text else []
-        self._add(safe)
-
-    def flush(self) -> None:
-        self._add(self._held())
-
-    def _held(self) -> list[Output]:
-        held = (
-            Plain(self._streams["stdout"].flush()),
-            Plain(self._streams["stderr"].flush(), "stderr"),
-        )
-        return [output for output in held if output.text]
-
-    def _add(self, outputs: list[Output]) -> None:
-        if outputs and self.call.open:
-            kept = clipped([*self.call.outputs, *outputs], limits.KEPT_CHARACTERS)
-            fold.show_outputs(self.task, self.call, kept)
-            self.journal.notify()
-
-    async def in_kernel(self, job: str, **arguments: Any) -> Result:
-        kernel = self.journal.host.kernel(self.task, self.lane)
-
-        def claim() -> bool:
-            # A kernel that was started for this call may be gone before the next request sees it.
-            if not self.task.lanes[self.lane].kernel_life:
-                self.record(e.KernelSeen(self.lane, kernel.life, described=False))
-            return self.claim()
-
-        result = Result()
-        try:
-            result = await kernel.do(job, arguments, claim, lambda new: self.show(*new))
-        except Interrupted as interrupted:
-            result = interrupted.result
-            raise
-        finally:
-            self._variables += result.variables
-            self.changed(*map(Path, result.files))
-        if self.call.started is None or not self.call.open:
-            raise _Unanswered  # The claim was refused.
-        return result
-
-    def ask(self, question: str, choices: list[e.Choice]) -> str:
-        if self.call.answer is None:
-            self.record(e.Asked(self.call.id, question, choices))
-            raise _Unanswered
-        return self.call.answer
-
-    def with_changes(self, ended: e.CallEnded) -> e.CallEnded:
-        ended.variables, ended.files = self._variables, self._files
-        ended.digest = likeness.digest(
-            ended.outputs, str(self.places.folder), str(self.places.workspace)
-        )
-        return ended

@@ -17,6 +17,7 @@ from ..protocol.outputs import abridged
 from ..protocol.task import Call, Replay, Task, variables_in
 from ..tools import ToolError
 from . import calls, moves, prompts
+from .call_context import CallContext
 from .journal import Journal
 from .scene import set_scene
 
@@ -168,7 +169,7 @@ async def _as_recorded(journal: Journal, replay: Replay, call: s.RecordedCall) -
         return True  # The notebook that is being replayed already has the edit.
     if not replay.started.acts:
         return call.tool not in ("plan", "update_checklist")  # These only shape the run.
-    context = calls.CallContext(journal, e.MAIN)
+    context = CallContext(journal, e.MAIN)
     try:
         _, use = await calls.bind(context, call.tool, _part(journal, replay, call).parsed)
         return await use.already_done(context)

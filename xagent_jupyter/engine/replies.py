@@ -12,18 +12,16 @@ from ..protocol.chat import (
     ModelError,
     Overflow,
     Part,
-    Reasoning,
     Request,
-    Text,
     ToolCall,
     ToolSpec,
     Unavailable,
 )
 from ..protocol.events import MAIN
-from ..protocol.secrets import MaskedStream
-from ..protocol.task import Lane, Reply, Task
+from ..protocol.task import Lane, Task
 from . import calls, moves, prompts
 from .context import History, affordable
+from .draft import Draft
 from .host import NoModel
 from .journal import Journal
 from .scene import set_scene
@@ -70,7 +68,7 @@ async def _complete(
     histories: dict[int, History],
     model: Model,
     tools: list[ToolSpec],
-    draft: "Draft",
+    draft: Draft,
 ) -> Completion:
     task = journal.task
     system = prompts.system(journal.host.places(task))
@@ -167,42 +165,3 @@ def _with_unique_ids(task: Task, parts: list[Part], spare_ids: list[str]) -> lis
                 result[index] = replace(part, id=fallback)
             seen.add(part.id)
     return result
-
-
-class Draft:
-    """Shows a reply as it streams."""
-
-    def __init__(self, journal: Journal, reply: Reply, wake: Callable[[], None]) -> None:
-        self._journal, self._reply, self._wake = journal, reply, wake
-        self.restart()
-
-    def restart(self) -> None:
-        masker = self._journal.host.masker
-        self._streams = {name: MaskedStream(masker) for name in ("text", "reasoning", "code")}
-        self._reply.text = self._reply.reasoning = self._reply.code = ""
-        self._journal.notify(self._reply)
-
-    def text(self, delta: str) -> None:
-        self._add("text", delta)
-
-    def reasoning(self, delta: str) -> None:
-        self._add("reasoning", delta)
-
-    def code(self, delta: str) -> None:
-        self._add("code", delta)
-
-    def progress(self, label: str, fraction: float | None = None) -> None:
-        self._reply.progress = (self._journal.host.masker.mask(label), fraction) if label else None
-        self._journal.notify(self._reply)
-        if self._journal.task.ending:
-            self._wake()
-
-    def _add(self, name: str, delta: str) -> None:
-        safe = self._streams[name].feed(delta).encode(errors="replace").decode()
-        setattr(self._reply, name, getattr(self._reply, name) + safe)
-        self._reply.progress = None
-        self._journal.notify(self._reply)
-
-    def as_partial(self) -> e.Replied:
-        parts = Reasoning(self._reply.reasoning), Text(self._reply.text)
-        return e.Replied(self._reply.lane, [part for part in parts if part.text], partial=True)

@@ -60,11 +60,15 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
             f"{name} is not set up. Check that SSL_CERT_FILE names a file of certificates. {error}"
         ) from error
     except Exception as error:  # Each SDK has errors of its own for settings that it cannot use.
-        missing = [v for argument, v in variables(provider).items() if argument not in credentials]
-        named = [variable for variable in missing if variable in str(error)]
-        ours = named and provider != "bedrock"
-        fix = f"Set {named[0]} for the server, or with %env." if ours else str(error)
-        raise ModelError(f"{name} is not set up. {fix}") from error
+        raise ModelError(f"{name} is not set up. {_fix(provider, credentials, error)}") from error
+
+
+def _fix(provider: str, credentials: dict[str, str], error: Exception) -> str:
+    """A library's advice is for a programmer, so only the variable that it names is passed on."""
+    for argument, variable in variables(provider).items():
+        if argument not in credentials and variable in str(error) and provider != "bedrock":
+            return f"Set {variable} for the server, or with %env."
+    return str(error)
 
 
 def _arguments(provider: str, credentials: dict[str, str]) -> dict[str, Any]:
