@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 TASK = r"/api/chat/task/([^/]+)"
+USER = "the user"  # Who signs a decision, where no name is known.
 
 may_read: Callable[[F], F] = authorized("read")
 
@@ -55,7 +56,7 @@ class Handler(JupyterHandler):
     def user(self) -> str:
         """How a decision is signed. Jupyter makes a name up for a user who has only a token."""
         user = self.current_user
-        return "the user" if user.name.startswith("Anonymous") else str(user.username)
+        return USER if user.name.startswith("Anonymous") else str(user.username)
 
     async def task(self, task_id: str) -> Task:
         """It stays in memory for the rest of the request, so it is folded only once."""

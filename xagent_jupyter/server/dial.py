@@ -48,7 +48,7 @@ class Dialler:
             asking.cancel()
         if reply.get("ename") == "AgentError":
             raise ToolError(reply["evalue"])
-        if reply["status"] == "error" and reply.get("ename"):
+        if reply["status"] == "error" and "ename" in reply:  # With none, it was aborted.
             raise ToolError(
                 f"The kernel cannot work for the agent: {reply['evalue']}. "
                 "It needs Python, with xagent-jupyter installed."

@@ -28,8 +28,7 @@ from ..sharing import record
 from ..store.workspace import Workspace, check_name
 from ..tools.python import notebook_tool
 from . import cells, mirror
-from .base import parse
-from .kernels import USER
+from .base import USER, parse
 from .link import Link
 from .sockets import Socket
 from .watches import Watches
@@ -108,7 +107,7 @@ class KernelSocket(Socket):
         if protocol != link.PROTOCOL:
             raise Conflict(MISMATCH)
         self._kernels = self.service.kernels
-        self._watches = Watches(self.service, self.send)
+        self._watches = Watches(self.service, self._kernel_id, self.send)
         self._staged = self.service.staging_file()
         signal = partial(self._kernels.signal, self._kernel_id)
         process = self._kernels.process(self._kernel_id)
@@ -230,9 +229,9 @@ class KernelSocket(Socket):
     async def op_fetch(self, job: int, name: str, offset: int) -> str:
         return await asyncio.to_thread(mirror.read, self._workspace(job), name, offset)
 
-    async def op_stage(self, job: int, offset: int, data: str) -> None:
-        self._workspace(job)
-        await asyncio.to_thread(mirror.receive, self._staged, offset, data)
+    async def op_stage(self, job: int, name: str, offset: int, data: str) -> None:
+        workspace = self._workspace(job)
+        await asyncio.to_thread(mirror.receive, workspace, name, self._staged, offset, data)
 
     async def op_store(self, job: int, name: str) -> str:
         return await asyncio.to_thread(mirror.store, self._workspace(job), name, self._staged)

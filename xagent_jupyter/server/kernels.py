@@ -12,13 +12,14 @@ from jupyter_core.utils import ensure_async
 from msgspec.structs import replace
 
 from ..protocol.commands import Stop
-from ..protocol.errors import Conflict
+from ..protocol.errors import Refusal
 from ..protocol.events import MAIN, Moved, Origin
 from ..protocol.jobs import Result, Scene
 from ..protocol.link import Door
 from ..protocol.outputs import Output
 from ..protocol.task import Task
 from ..tools import ToolError
+from .base import USER
 from .dial import Dialler
 from .endings import Endings
 from .gateway import Gateway
@@ -27,7 +28,6 @@ from .link import BUSY_SECONDS, Job, Link
 if TYPE_CHECKING:
     from .service import Service
 
-USER = "the user"
 IDLE_SECONDS = 3600  # After this long, a kernel that was started for a finished task is ended.
 
 
@@ -163,7 +163,7 @@ class Kernels:
         """Unless the interrupt was our own, it is the user's Stop now."""
         if not (job.interrupted or job.by_user):
             job.by_user = True
-            with suppress(Conflict):
+            with suppress(Refusal):  # The interrupt must go through, even with a full disk.
                 self._service.runner(job.task_id).command(Stop(), USER)
 
     async def signal(self, kernel_id: str) -> None:
@@ -193,6 +193,8 @@ class Kernels:
             if kernel_id in self.manager:
                 await ensure_async(self.manager.shutdown_kernel(kernel_id))
 
+        if key[1] == MAIN and (timer := self._idle.pop(key[0], None)):
+            timer.cancel()
         chore = asyncio.create_task(shut_down(self._ours.pop(key, None)))
         self._chores.add(chore)
         chore.add_done_callback(self._chores.discard)

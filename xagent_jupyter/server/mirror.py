@@ -26,7 +26,8 @@ def read(workspace: Workspace, name: str, offset: int) -> str:
         return b64encode(file.read(CHUNK_BYTES)).decode()
 
 
-def receive(staged: Path, offset: int, data: str) -> None:
+def receive(workspace: Workspace, name: str, staged: Path, offset: int, data: str) -> None:
+    _place(workspace, name)  # So that a file with no place is not sent in vain.
     with staged.open("ab" if offset else "wb") as file:
         file.write(b64decode(data))
     _check_size(staged)
@@ -35,6 +36,8 @@ def receive(staged: Path, offset: int, data: str) -> None:
 def store(workspace: Workspace, name: str, staged: Path) -> str:
     path = _place(workspace, name)
     path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        path.rmdir()  # It was a folder before.
     return stamp(staged.replace(path))
 
 

@@ -11,7 +11,7 @@ from tornado.websocket import WebSocketClosedError
 from ..engine.runner import Runner
 from ..protocol import events as e
 from ..protocol import view
-from ..protocol.errors import NotFound
+from ..protocol.errors import NotFound, Refusal
 from .sockets import follow
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ Send = Callable[[dict[str, Any]], "asyncio.Future[None]"]
 class Watches:
     """Of a task at rest this holds only the id, so that the task can leave the memory."""
 
-    def __init__(self, service: "Service", send: Send) -> None:
-        self._service, self._send = service, send
+    def __init__(self, service: "Service", kernel_id: str, send: Send) -> None:
+        self._service, self._kernel_id, self._send = service, kernel_id, send
         self._wanted: dict[str, dict[int, bool]] = {}  # By task and first turn: whether streaming.
         self._awake: dict[tuple[str, int], _Watch] = {}
         service.listeners.add(self._changed)
@@ -54,8 +54,11 @@ class Watches:
         self._wanted.clear()
         for key, watch in list(self._awake.items()):
             self._sleep(key)
-            if watch.runner.task.blocking and not watch.runner.deleted:
-                watch.runner.record(e.Awaited(False))
+            task = watch.runner.task
+            # If it has been continued in another kernel, the cell that waits is that one's.
+            if task.blocking and task.origin.kernel_id == self._kernel_id:
+                with suppress(Refusal):  # It has been deleted.
+                    watch.runner.record(e.Awaited(False))
 
     def _sleep(self, key: tuple[str, int]) -> None:
         if watch := self._awake.pop(key, None):
