@@ -1,5 +1,7 @@
 """Starts the turn that a kernel asks for: a new task, a follow-up, or a replay."""
 
+import asyncio
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +12,8 @@ from ..engine.runner import Runner
 from ..protocol import commands
 from ..protocol import events as e
 from ..protocol.errors import Conflict, Forbidden, NotFound, Refusal
-from .records import CellRun, replayable
+from ..sharing import record
+from .records import CellRun, Found, replayable
 
 if TYPE_CHECKING:
     from .service import Service
@@ -61,11 +64,38 @@ async def begin(service: "Service", asked: Asked, files: list[tuple[str, Path]])
         if cell:
             service.stop_tasks_of(here)
     if cell:
-        await service.records.begin(runner.task.id, cell, found, replay)
+        await _name_cell(service, runner, cell, found, replay)
     for name, path in files:
         service.attach(runner.task.id, name, path)
     runner.begin_turn(new.prompt)
     return runner
+
+
+async def _name_cell(
+    service: "Service", runner: Runner, cell: CellRun, found: Found | None, replay: bool
+) -> None:
+    """Say in the log which cell the next turn is for, and whether it is a replay."""
+    places = service.places(runner.task)
+    previous = found.data if found else None
+    runner.record(e.CellRan(cell.key, str(places.folder), str(places.workspace), previous))
+    if not (found and replay):
+        return
+    strict = found.foreign and cell.approve is None
+    if strict or cell.only_replay:
+        # Whatever --approve the cell carries, it came with the notebook.
+        own = "bypass" if service.choices.approval_mode() == "bypass" else "ask"
+        options = msgspec.structs.replace(runner.task.options, approve=cell.approve or own)
+        runner.record(e.Configured(options))
+    subject = record.subject(found.data)
+    if subject and not found.foreign:
+        uploads = service.workspace(service.runner(subject[0]).task).root / "uploads"
+        await asyncio.to_thread(_copy_folder, uploads, places.workspace / "uploads")
+    runner.record(e.ReplayStarted(found.foreign, strict, takeover=not cell.only_replay))
+
+
+def _copy_folder(source: Path, target: Path) -> None:
+    if source.is_dir() and not source.is_symlink() and source != target:
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
 
 
 def _last(service: "Service", task_id: str | None, here: e.Origin) -> Runner:

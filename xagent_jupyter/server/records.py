@@ -6,7 +6,6 @@ folder, when its run completes and before a save drops it.
 """
 
 import asyncio
-import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -117,27 +116,6 @@ class Records:
     def _kept(self, file: Path, cell_id: str | None) -> Path:
         return self._folder / sha256(f"{file}\0{cell_id}".encode()).hexdigest()[:32]
 
-    async def begin(self, task_id: str, cell: CellRun, found: Found | None, replay: bool) -> None:
-        """Say in the log which cell the next turn is for, and whether it is a replay."""
-        service = self._service
-        runner = service.runner(task_id)
-        places = service.places(runner.task)
-        previous = found.data if found else None
-        runner.record(e.CellRan(cell.key, str(places.folder), str(places.workspace), previous))
-        if not (found and replay):
-            return
-        strict = found.foreign and cell.approve is None
-        if strict or cell.only_replay:
-            # Whatever --approve the cell carries, it came with the notebook.
-            own = "bypass" if service.choices.approval_mode() == "bypass" else "ask"
-            options = msgspec.structs.replace(runner.task.options, approve=cell.approve or own)
-            runner.record(e.Configured(options))
-        subject = record.subject(found.data)
-        if subject and not found.foreign:
-            uploads = service.workspace(service.runner(subject[0]).task).root / "uploads"
-            await asyncio.to_thread(_copy_missing, uploads, places.workspace / "uploads")
-        runner.record(e.ReplayStarted(found.foreign, strict, takeover=not cell.only_replay))
-
 
 def replayable(found: Found | None, cell: CellRun) -> bool:
     """Raises if the cell should be replayed, and its record cannot be read."""
@@ -166,8 +144,3 @@ class _Notebook(msgspec.Struct):
 
 def _time(file: Path) -> int:
     return file.stat().st_mtime_ns if file.exists() else 0
-
-
-def _copy_missing(source: Path, target: Path) -> None:
-    if source.is_dir() and not source.is_symlink() and source != target:
-        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol
 
 import msgspec
 
+from ..protocol import limits
 from ..protocol.chat import ToolSpec
 from ..protocol.events import Access, Choice, Event, Shown
 from ..protocol.jobs import Result
@@ -150,6 +151,17 @@ class Family:
 
     async def close(self) -> None:
         """The server is stopping."""
+
+
+def page_size(task: Task) -> int:
+    """In characters. It is well within what the model is shown of one result."""
+    return limits.result_characters(task.window) * 3 // 4
+
+
+def page_of(text: str, offset: int, task: Task) -> str:
+    end = offset + page_size(task)
+    more = f"\n[Continues at offset {end} of {len(text)}.]" if end < len(text) else ""
+    return text[offset:end] + more
 
 
 def headline(text: str, width: int = 80) -> str:

@@ -9,7 +9,7 @@ from msgspec import Meta
 from ..protocol import limits
 from ..protocol.events import Choice, Item, Listed, ModeChosen, Planned, PlanStep
 from ..protocol.outputs import as_text
-from .api import Action, Context, Tool, ToolError, Use, headline
+from .api import Action, Context, Tool, ToolError, Use, headline, page_of
 
 
 class UpdateChecklist(Use):
@@ -117,9 +117,7 @@ class ReadResult(Use):
             text = step.result
         else:
             raise ToolError(f"There is no result {self.id!r}.")
-        end = self.offset + limits.result_characters(task.window) * 3 // 4
-        more = f"\n[Continues at offset {end} of {len(text)}.]" if end < len(text) else ""
-        return text[self.offset : end] + more
+        return page_of(text, self.offset, task)
 
 
 tools = [Tool.of(use) for use in (UpdateChecklist, Plan, AskUser, ReadResult)]

@@ -6,9 +6,9 @@ import re
 import stat
 from hashlib import sha256
 from pathlib import Path
-from uuid import uuid4
 
 from ..protocol import limits
+from ..store.drafts import replacing, set_rights
 from .api import Context, ToolError
 
 DIFF_LINES = 4000  # Past this, matching changed lines up could take minutes.
@@ -45,33 +45,18 @@ def digest(data: bytes | None) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A reader sees the old file or the new one, and a failure leaves the old one."""
     old = path.stat() if path.exists() else None
     if old and not old.st_mode & 0o222:
         raise ToolError(f"{path} is read-only.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}.tmp")
-    try:
-        # Made with the old mode, so that a private file is never readable by others.
-        draft.touch(stat.S_IMODE(old.st_mode) if old else 0o666, exist_ok=False)
+    mode = stat.S_IMODE(old.st_mode) if old else 0o666
+    with replacing(path, mode) as draft:
         with draft.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         if old:
-            _copy_owner(old, draft)
-            draft.chmod(stat.S_IMODE(old.st_mode))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _copy_owner(old: os.stat_result, draft: Path) -> None:
-    if hasattr(os, "chown"):
-        try:
-            os.chown(draft, old.st_uid, old.st_gid)
-        except PermissionError:
-            return  # Only root can give a file away.
+            set_rights(draft, mode, (old.st_uid, old.st_gid))
 
 
 def unified_diff(label: str, old: str, new: str) -> str:

@@ -9,11 +9,10 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from ..protocol import limits
 from ..protocol.events import Shown
 from ..protocol.secrets import secrets_in
 from . import disk, editing, readers, searching
-from .api import Action, Context, Tool, ToolError, Use, headline
+from .api import Action, Context, Tool, ToolError, Use, headline, page_size
 
 ENTRIES = 300
 _SETTING = re.compile(r"""^\s*(?:export )?"?(\w+)"?\s*[=:]\s*["']?([^\s"']+)""", re.M)
@@ -35,9 +34,8 @@ class ReadFile(Use):
         return _looking(context, "Read", self.path)
 
     async def run(self, context: Context) -> None:
-        size = limits.result_characters(context.task.window) * 3 // 4
         path = context.places.resolve(self.path)
-        page = await asyncio.to_thread(readers.read, path, self.line, size)
+        page = await asyncio.to_thread(readers.read, path, self.line, page_size(context.task))
         # A file such as .env holds secrets that no environment has had yet.
         if context.places.is_guarded(path):
             context.masker.learn(secrets_in(dict(_SETTING.findall(page.text))))

@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from ..protocol import limits
 from ..protocol.events import Shown
-from .api import Action, Context, Family, Setup, Tool, ToolError, Use
+from .api import Action, Context, Family, Setup, Tool, ToolError, Use, page_of
 from .disk import unified_diff
 from .notebook_copies import Cell, Copies, Edit, Operation, footing
 from .readers import notebook_text
@@ -35,9 +34,7 @@ class ReadNotebook(Use):
         text = context.masker.mask(notebook_text(cells)) or "The notebook has no cells."
         if self.offset >= len(text):
             raise ToolError(f"The notebook's text ends at offset {len(text)}.")
-        end = self.offset + limits.result_characters(context.task.window) * 3 // 4
-        more = f"\n[Continues at offset {end} of {len(text)}.]" if end < len(text) else ""
-        return text[self.offset : end] + more
+        return page_of(text, self.offset, context.task)
 
 
 class EditNotebook(Use):
