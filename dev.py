@@ -3,6 +3,7 @@
 python dev.py lab     open the quickstart in JupyterLab; further arguments go to JupyterLab
 python dev.py test    run the linters, the type checkers and every test
 python dev.py bench   measure against the peers, or run the benchmarks that are named
+python dev.py versions PYTHON...   run the kernel's tests on these, with ipykernel 6 and 7
 """
 
 import hashlib
@@ -64,7 +65,7 @@ def test(*arguments: str) -> None:
     run("npm", "ci", cwd=ROOT / "labextension")
     run("npm", "run", "lint", cwd=ROOT / "labextension")
     run("npm", "run", "typecheck", cwd=ROOT / "labextension")
-    run("pytest", "--numprocesses=2", "--dist=loadfile", *arguments)
+    run("pytest", "--numprocesses=2", "--dist=loadfile", "--durations=15", *arguments)
 
 
 def bench(*names: str) -> None:
@@ -72,10 +73,15 @@ def bench(*names: str) -> None:
     run("python", "-m", "benchmarks", *names)
 
 
+def versions(*arguments: str) -> None:
+    install("test")
+    run("python", "tests/versions.py", *arguments)
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036 (this is what tells them)
         sys.exit("xagent_jupyter needs Python 3.11 or newer.")
-    commands = {"lab": lab, "test": test, "bench": bench}
+    commands = {"lab": lab, "test": test, "bench": bench, "versions": versions}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](*sys.argv[2:])

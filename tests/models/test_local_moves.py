@@ -81,6 +81,16 @@ def test_an_answer_is_reminded_of_its_format_and_held_to_a_template(form, fixed)
     assert re.findall(r' "(\S+)"', move.options.get("grammar", "")) == fixed
 
 
+def test_a_question_about_a_format_does_not_ask_for_one():
+    question = UserMessage("What is the date format in this column: df['day']?")
+    assert choose(request(question, *ran("x", "ISO"))).note == ""
+
+
+def test_only_a_tables_last_load_is_taken_for_the_table():
+    code = "old = pd.read_csv('sales.csv')"
+    assert mend(code, "Go.", f"{SCENE}\n[2] df = pd.read_csv('new.csv')") == code
+
+
 def test_a_result_of_nan_gets_one_more_try():
     assert choose(request(*ran("x", "r = nan"))).opening == OPEN
     assert choose(request(*ran("x", "r = nan"), *ran("y", "r = nan"))).opening == ""
@@ -146,6 +156,7 @@ def test_a_figure_that_was_cut_short_is_rounded():
     said = "5076.01, 5,076.01, 5076.02, 5076, 48.2%, 2.5e-07."
     assert rounded(said, output) == "5076.02, 5,076.02, 5076.02, 5076, 48.3%, 2.5e-07."
     assert invented(said, output) == []
+    assert rounded("1.9", ran("x", "1999")) == "1.9"
 
 
 def test_a_figure_about_the_data_needs_code_and_general_knowledge_does_not():

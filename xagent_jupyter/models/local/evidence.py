@@ -32,6 +32,8 @@ def rounded(prose: str, messages: list[Message]) -> str:
         source, places = _source(figure, known), len(figure[2] or "")
         if source is None or not places or "e" in figure[1]:
             return figure[0]
+        if source not in known and not figure[3]:  # In other units, it may be chance.
+            return figure[0]
         if abs(source - _value(figure)) <= 0.5001 * 10**-places:
             return figure[0]
         return f"{source:{',' * (',' in figure[1])}.{places}f}{figure[3] or ''}"

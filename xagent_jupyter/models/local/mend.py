@@ -18,7 +18,8 @@ _PLACE = re.compile(r"^  line (\d+), in <module>", re.MULTILINE)
 def mend(code: str, question: str, scene: str) -> str:
     """`scene` is what the engine has said of the kernel's variables, modules and cells."""
     # Copied from an earlier cell, a load would miss or throw away what the user has done since.
-    for name, load in [] if _RELOAD.search(question) else _LOAD.findall(scene):
+    latest = {} if _RELOAD.search(question) else dict(_LOAD.findall(scene))
+    for name, load in latest.items():
         if f"\n- {name}: " in scene:
             copied = re.sub("['\"]", "['\"]", re.escape(load))
             code = re.sub(copied, f"{name}.copy()", re.sub(rf"(?m)^{name} = {copied}\n", "", code))

@@ -54,7 +54,7 @@ def choose(request: Request) -> Move:
     question, results = turn(request.messages)
     move = _next(request, question, results) if results else _first(request, question)
     table = _TABLE.search(scene(request.messages))
-    if (results and not move.opening) or not (table and _asks(question)):
+    if "grammar" in move.options or not (table and _asks(question)):
         return move
     name, changes = table[1], _CHANGE.search(question)
     if changes and re.search(rf"\b{name}\b", question):
@@ -121,7 +121,8 @@ def _sparing(table: str, columns: bool) -> str:
 
     Asked for a figure, the model would first "clean" the user's data, in place.
     """
-    line = r"([^\x5b= \n] rest)?" if columns else r"([^= \n] rest)?"
+    bracket = r"\x5b" * columns
+    line = rf'([^{bracket}= \n] rest | " " [^=\n] rest)?'
     for letter in reversed(table):  # Nor is a line a comment, which is slow, or a decorator.
         line = rf'([^{letter}#@\n] rest | "{letter}" {line})?'
     return "\n".join([r'root ::= line ("\n" line)*', f"line ::= {line}", r"rest ::= [^\n]*"])

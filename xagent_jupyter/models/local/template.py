@@ -4,7 +4,7 @@ import json
 import re
 
 CHARACTERS = 300
-_ASKED = re.compile(r"[^.\n]*\b(format|in the form)\b[^.\n:]*:", re.I)
+_ASKED = re.compile(r"[^.\n]*\b(format|in the form)( is| as follows| like this)?:", re.I)
 # A label and its blank. Square brackets are written out, and the other kinds only mark the blank.
 _FIELD = re.compile(r"([^\s<{[`\",;]+(?:\[|(?=[<{])))[<{]?[^\]>}\n]*[\]>}]")
 _BRACKETED = r'''([^\]\n'"] [^\]\n]*)? "]"'''  # With no quotes around it.
