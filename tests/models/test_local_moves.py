@@ -70,8 +70,8 @@ def test_the_table_is_spared_unless_a_change_is_asked_for(question, spared):
 @pytest.mark.parametrize(
     ("form", "fixed"),
     [
-        ("n=<count>; sum[value]", ["n=", "sum[", "]"]),
-        ("n=<count> and the sum is <sum>", []),
+        ("n=<rows>; sum[value]", ["n=", "sum[", "]"]),
+        ("n=<rows> and the sum is <sum>", []),
         ("a short list [of two]", []),
     ],
 )

@@ -56,9 +56,7 @@ def test_a_key_set_in_a_notebook_serves_that_kernel_and_is_never_stored(
 
 
 def test_the_servers_key_never_goes_to_an_address_from_a_notebook(model, fresh_kernel):
-    fresh_kernel.run(
-        f"import os; del os.environ['OPENAI_API_KEY']\n%env OPENAI_BASE_URL={model.url}/"
-    )
+    fresh_kernel.run(f"%env OPENAI_BASE_URL={model.url}/")
     model.script(say("Hi."))
     fresh_kernel.run("%xagent Hi.")
     assert KEY not in model.keys
