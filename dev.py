@@ -65,7 +65,8 @@ def test(*arguments: str) -> None:
     run("npm", "ci", cwd=ROOT / "labextension")
     run("npm", "run", "lint", cwd=ROOT / "labextension")
     run("npm", "run", "typecheck", cwd=ROOT / "labextension")
-    run("pytest", "--numprocesses=2", "--dist=loadfile", "--durations=15", *arguments)
+    # In their own order, each worker's browser tests share one JupyterLab.
+    run("pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder", *arguments)
 
 
 def bench(*names: str) -> None:

@@ -1,7 +1,7 @@
 """JupyterLab and the card, as a user handles them."""
 
 import json
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from uuid import uuid4
 
 import nbformat
@@ -166,15 +166,18 @@ class Lab:
     def release(self):
         (self.server.root / "go").touch()
 
+    def file(self):
+        def whole():
+            with suppress(ValueError):  # It is being written.
+                return nbformat.read(self.path, 4)
+
+        return until(whole, 30)
+
     def saved(self, state=None):
         """The card's output in the file, once it is there, and in this state if one is given."""
 
         def found():
-            try:
-                notebook = nbformat.read(self.path, 4)
-            except ValueError:
-                return None  # It is being written.
-            outputs = [o.get("data", {}) for c in notebook.cells for o in c.get("outputs", [])]
+            outputs = [o.get("data", {}) for c in self.file().cells for o in c.get("outputs", [])]
             cards = [data for data in outputs if RECORD in data]
             there = cards and state in (None, cards[0][RECORD]["view"]["head"]["state"])
             return there and cards[0]

@@ -12,8 +12,7 @@ PLOT = "# Draw it\nimport matplotlib.pyplot as plt\nplt.plot([1, 2]);"
 
 
 def records(lab):
-    cells = lab.server.json("GET", f"api/contents/{lab.path.name}")["content"]
-    outputs = [output.get("data", {}) for cell in cells["cells"] for output in cell["outputs"]]
+    outputs = [output.get("data", {}) for cell in lab.file().cells for output in cell["outputs"]]
     return [data[RECORD]["view"] for data in outputs if RECORD in data]
 
 
