@@ -45,7 +45,7 @@ def test_a_card_that_was_never_saved_is_put_back(lab, model):
     card = lab.run("%xagent Work.")
     expect(card.approvals).to_have_count(1)
     lab.close()
-    notebook = nbformat.read(lab.path, 4)
+    notebook = lab.file()
     notebook.cells[1].outputs = []
     nbformat.write(notebook, lab.path)
 
@@ -60,7 +60,7 @@ def test_a_run_that_ended_while_its_notebook_was_closed_is_there_until_it_is_cle
     expect(card.approvals).to_have_count(1)
     task = Task(lab.server, lab.saved()[RECORD]["view"]["head"]["task_id"])
     lab.close()
-    notebook = nbformat.read(lab.path, 4)
+    notebook = lab.file()
     notebook.cells[1].outputs = []
     nbformat.write(notebook, lab.path)
     task.decide()

@@ -61,7 +61,7 @@ def test_another_machines_record_can_be_followed_up_and_asks_once_to_replay(lab,
     model.script(python("x = 1"), python(PLOT), say("Drawn."))
     card = lab.run(AUTO + "Plot.")
     receive(lab)
-    cells = nbformat.read(lab.path, 4).cells
+    cells = lab.file().cells
 
     lab.page.route("**/adoption", lambda route: route.abort(), times=1)
     card.message.fill("And then?")

@@ -1,6 +1,5 @@
 """The agent reads and edits the notebook that is open."""
 
-import nbformat
 from playwright.sync_api import expect
 from support.scripted import Gate, call, say
 
@@ -37,7 +36,7 @@ def test_an_unsaved_edit_is_read_and_survives_the_agents_edits_which_can_be_undo
 
     ending.open()
     lab.saved("completed")
-    assert [cell.source for cell in nbformat.read(lab.path, 4).cells] == edited
+    assert [cell.source for cell in lab.file().cells] == edited
     expect(lab.page.locator(".jp-Dialog")).to_have_count(0)
 
     lab.type_in(4, "")
@@ -63,7 +62,7 @@ def test_a_cell_typed_in_asks_again_and_a_closed_notebook_is_edited_in_its_file(
     task = lab.server.tasks()[0]
     task.decide()
     task.wait("completed")
-    assert [cell.source for cell in nbformat.read(lab.path, 4).cells[2:]] == ["c = 3"]
+    assert [cell.source for cell in lab.file().cells[2:]] == ["c = 3"]
 
 
 def test_two_pages_that_allow_together_run_the_call_once_and_in_one_of_them(lab, model):
