@@ -7,7 +7,7 @@ from statistics import median
 
 import psutil
 from support.scripted import say
-from support.server import Kernel, until
+from support.server import Kernel
 
 from .peers import python_of
 from .sides import scripted
@@ -15,18 +15,18 @@ from .sides import scripted
 RUNS = 5
 SIDES = {
     "python3": ("xagent_jupyter", "%%xagent\nHello."),
-    "peer": ("jupyter_ai_magic_commands", "%%ai openai/scripted\nHello."),
+    "peer": ("jupyter_ai_magic_commands", "%%ai openai/gpt-4o\nHello."),
 }
 
 
-def add_peer(server):
+def add_peer(model, server):
     folder = server.folder / "home/.ipython/kernels/peer"
     folder.mkdir(parents=True)
     spec = {
         "argv": [python_of("jupyter-ai"), "-m", "ipykernel_launcher", "-f", "{connection_file}"],
         "display_name": "peer",
         # Keeps the peer from fetching its price list, which would count against it.
-        "env": {"LITELLM_LOCAL_MODEL_COST_MAP": "True"},
+        "env": {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "OPENAI_API_BASE": model.url},
     }
     (folder / "kernel.json").write_text(json.dumps(spec))
 
@@ -43,15 +43,15 @@ def measure(model, server, name):
         memory, began = process.memory_info().rss, time.perf_counter()
         kernel.run(f"_t = time.process_time()\n%load_ext {extension}\n_t -= time.process_time()")
         added = process.memory_info().rss - memory
-        first = kernel.submit(cell)
-        wait = until(lambda: model.asked)[0] - began
-        first.wait()
+        first = kernel.submit(cell).wait()
+        assert model.asked, (first.error, first.text, first.displays)
+        wait = model.asked[0] - began
         return -1000 * kernel.value("_t"), added / 2**20, 1000 * wait
 
 
 def main():
     with scripted() as (model, server):
-        add_peer(server)
+        add_peer(model, server)
         time.sleep(5)  # As long as a page takes to open.
         cold, *runs = ([measure(model, server, name) for name in SIDES] for _ in range(RUNS + 1))
     for place, label in enumerate(["CPU, ms", "Added memory, MiB", "To the first request, ms"]):
