@@ -56,5 +56,5 @@ def main():
         cold, *runs = ([measure(model, server, name) for name in SIDES] for _ in range(RUNS + 1))
     for place, label in enumerate(["CPU, ms", "Added memory, MiB", "To the first request, ms"]):
         ours, peer = (median(run[side][place] for run in runs) for side in (0, 1))
-        print(f"  {label}: {ours:,.1f} against {peer:,.1f}: {peer / ours:.0f}x")
+        print(f"  {label}: {ours:,.1f} against {peer:,.1f}: {peer / max(ours, 0.1):.0f}x")
     print(f"  The same, as a server's very first task: {cold[0][2]:,.1f}: {peer / cold[0][2]:.0f}x")
