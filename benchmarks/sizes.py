@@ -154,10 +154,10 @@ USUAL = {
     save: 5,
     replay: 10,
     export: 5,
-    show: 100,
+    show: 40,
     run: 2,
     listing: 50,
-    reopen: 100,
+    reopen: 40,
 }
 
 

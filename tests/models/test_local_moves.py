@@ -91,6 +91,16 @@ def test_only_a_tables_last_load_is_taken_for_the_table():
     assert mend(code, "Go.", f"{SCENE}\n[2] df = pd.read_csv('new.csv')") == code
 
 
+def test_the_extremes_of_a_series_are_pointed_out_when_one_is_asked_for():
+    series = ran(
+        "x", "city\nLima       -3.5\nNew York    9\nOslo    10.25\nName: km, dtype: float64"
+    )
+    assert choose(request(UserMessage("Which is farthest?"), *series)).note == (
+        "In that output the largest is Oslo (10.25), and the smallest is Lima (-3.5)."
+    )
+    assert choose(request(*series)).note == ""
+
+
 def test_a_result_of_nan_gets_one_more_try():
     assert choose(request(*ran("x", "r = nan"))).opening == OPEN
     assert choose(request(*ran("x", "r = nan"), *ran("y", "r = nan"))).opening == ""

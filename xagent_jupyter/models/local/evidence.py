@@ -7,6 +7,8 @@ from xagent_jupyter.protocol.chat import Message, ModelMessage, ToolCall, ToolRe
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _FIGURE = re.compile(r"(?<![\w.])(\d+(?:,\d{3}(?!\d))*(?:\.(\d+))?(?:e[-+]?\d+)?)( ?%| percent)?")
+_ROW = re.compile(rf"^(\S+(?: \S+)*) {{2,}}(-?{_NUMBER})$", re.MULTILINE)
+_SUPERLATIVE = re.compile(r"\b(\w{2,}est|most|least|best|worst|top)\b", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^\s*\d+[.)] ", re.MULTILINE)
 # In the engine's list of variables: a variable's name, or a column's before its type.
 _LISTED = re.compile(r"^- (\w+):|(\w+) \(|'([^']+)' \(", re.MULTILINE)
@@ -61,6 +63,16 @@ def _source(figure: re.Match[str], known: set[float]) -> float | None:
     slack = 0.999 * 10 ** -len(decimals) * (value if "e" in figure[1] else 1)
     near = (n * scale for n in known for scale in scales if abs(n * scale - value) < slack)
     return min(near, key=lambda number: abs(number - value), default=None)
+
+
+def extremes(question: str, output: str) -> str:
+    """For "which is highest?", of one printed series. Left alone, the model takes its first row."""
+    rows = [(float(number), label, number) for label, number in _ROW.findall(output)]
+    whole = len(rows) > 1 and ".." not in output and output.count("dtype:") == 1
+    if not (whole and _SUPERLATIVE.search(question)):
+        return ""
+    (*_, high, most), (*_, low, least) = max(rows), min(rows)
+    return f"In that output the largest is {high} ({most}), and the smallest is {low} ({least})."
 
 
 def listed(messages: list[Message]) -> set[str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from xagent_jupyter.models.local import template
-from xagent_jupyter.models.local.evidence import concerns_data, invented, misspelt, scene
+from xagent_jupyter.models.local.evidence import concerns_data, extremes, invented, misspelt, scene
 from xagent_jupyter.models.local.fence import OPEN
 from xagent_jupyter.models.local.mend import resumption
 from xagent_jupyter.models.local.prompt import PYTHON, code_of, denied, silent
@@ -82,6 +82,7 @@ def _next(request: Request, question: str, results: list[ToolResult]) -> Move:
         return Move("A result is nan. Drop the missing values that cause it, and try again.", OPEN)
     # By now it has forgotten the format.
     note = form and f"Give the answer now, and nothing else. {form}"
+    note = f"{extremes(question, last.text)} {note}".strip()
     return Move(note, options={"grammar": blanks} if blanks else {})
 
 
