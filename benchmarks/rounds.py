@@ -3,15 +3,14 @@
 from functools import partial
 from statistics import mean
 
-from .sides import WIRES, compare, everyone, read_files
+from .sides import WIRES, compare, everyone, gaps, read_files
 
 SIZES = 20, 100, 400
 
 
 def gap(model, size, side):
     read_files(model, side, size)
-    pairs = zip(model.ended, model.asked[1:], strict=False)
-    return 1000 * mean(asked - ended for ended, asked in pairs)
+    return 1000 * mean(gaps(model))
 
 
 def main():

@@ -100,6 +100,11 @@ def read_files(model, side, count):
     assert len(str(model.requests[-1].messages[-1])) > 1024
 
 
+def gaps(model):
+    """Seconds from the end of each reply to the next request."""
+    return [asked - ended for ended, asked in zip(model.ended, model.asked[1:], strict=False)]
+
+
 def compare(label, sides, measure, unit, runs=3):
     """Print each side's median of interleaved runs, and our lead over the best peer."""
     taken = [{name: measure(side) for name, side in sides.items()} for _ in range(runs)]

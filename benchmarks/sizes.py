@@ -10,7 +10,7 @@ from uuid import uuid4
 from support.notebook import Notebook
 from support.scripted import call, python, say
 
-from .sides import NO_COMPACTION, Ours, read_files, scripted
+from .sides import NO_COMPACTION, Ours, gaps, read_files, scripted
 
 RUNS = 3
 
@@ -46,10 +46,6 @@ def variables(model, server, count):
     """Magic: from the cell to the request, with {:,} variables"""
     make = "pd.DataFrame({'a': range(n)}) if n % 10 == 0 else list(range(n))"
     return to_request(model, server, f"for n in range({count}): globals()[f'v{{n}}'] = {make}")
-
-
-def gaps(model):
-    return [asked - ended for ended, asked in zip(model.ended, model.asked[1:], strict=False)]
 
 
 def round_trip(model, server, count):

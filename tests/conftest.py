@@ -40,12 +40,12 @@ def server(shared_server, model):
 def start_server(model, tmp_path):
     servers = []
 
-    def start(*arguments, environment=None, kind=None, **how):
+    def start(*arguments, environment=None, **how):
         folder = tmp_path / f"server{len(servers)}"
         variables = model.environment | (environment or {})
         variables = {name: value for name, value in variables.items() if value is not None}
         forks = os.name == "posix" and not how and "PYTHONPATH" not in variables
-        kind = kind or (ForkedServer if forks else Server)
+        kind = ForkedServer if forks else Server
         servers.append(kind(folder, variables, arguments, **how))
         return servers[-1]
 

@@ -11,7 +11,6 @@ from functools import partial
 
 import psutil
 import pytest
-from support.forked import ForkedServer
 from support.scripted import KEY, Gate, call, python, say
 from support.server import Task, until
 
@@ -32,7 +31,7 @@ def data(tmp_path):
 @pytest.fixture
 def serve(start_server, data):
     """Starts a server on the test's data folder."""
-    return partial(start_server, kind=ForkedServer, environment={"XAGENT_DATA_DIR": str(data)})
+    return partial(start_server, environment={"XAGENT_DATA_DIR": str(data)})
 
 
 @pytest.fixture
