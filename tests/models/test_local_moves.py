@@ -3,8 +3,10 @@ import re
 
 import pytest
 
+from xagent_jupyter.engine import prompts
 from xagent_jupyter.models.local.evidence import invented, rounded
 from xagent_jupyter.models.local.fence import OPEN
+from xagent_jupyter.models.local.listing import listing
 from xagent_jupyter.models.local.mend import mend
 from xagent_jupyter.models.local.moves import MAX_FAILURES, NO_FIGURES, Move, choose, correct
 from xagent_jupyter.models.local.prompt import render
@@ -30,6 +32,10 @@ START = [UserMessage(SCENE, typed=False), UserMessage("How much?")]
 def ran(code, output, failed=False):
     call = ToolCall("run_python", json.dumps({"code": code}))
     return [ModelMessage([call]), ToolResult(call, output, failed)]
+
+
+def told(*scenes):
+    return listing([UserMessage(scene, typed=False) for scene in scenes])
 
 
 def request(*messages):
@@ -88,7 +94,13 @@ def test_a_question_about_a_format_does_not_ask_for_one():
 
 def test_only_a_tables_last_load_is_taken_for_the_table():
     code = "old = pd.read_csv('sales.csv')"
-    assert mend(code, "Go.", f"{SCENE}\n[2] df = pd.read_csv('new.csv')") == code
+    assert mend(code, "Go.", told(f"{SCENE}\n[2] df = pd.read_csv('new.csv')")) == code
+
+
+def test_after_a_restart_code_keeps_its_load_and_gets_its_import():
+    code = "df = pd.read_csv('sales.csv')\ndf"
+    restarted = told(SCENE, "The kernel has no variables.")
+    assert mend(code, "Go.", restarted) == f"import pandas as pd\n{code}"
 
 
 def test_the_extremes_of_a_series_are_pointed_out_when_one_is_asked_for():
@@ -121,13 +133,13 @@ def test_a_result_of_nan_gets_one_more_try():
     ],
 )
 def test_code_gets_its_imports_and_does_not_load_the_table_again(question, code, mended):
-    assert mend(code, question, SCENE) == (mended or code)
+    assert mend(code, question, told(SCENE)) == (mended or code)
 
 
 @pytest.mark.parametrize(
     "messages",
     [
-        ran("x", "The user denied this call.", failed=True),
+        ran("x", prompts.denied(None), failed=True),
         ran("x", "NameError", failed=True) * MAX_FAILURES,
         ran("x", "1") * 2,
     ],

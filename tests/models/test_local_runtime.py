@@ -190,7 +190,8 @@ def test_prose_code_and_plans_stream_past_any_proxy(tiny, hub, monkeypatch):
         assert 0 < reply.usage.cached_tokens < reply.usage.input_tokens
         assert reply.usage.output_tokens > 0
 
-        table = UserMessage("- df: pandas DataFrame, 2 rows × 1 columns: a (int64)", typed=False)
+        listed = "Variables in the kernel:\n- df: pandas DataFrame, 2 rows × 1 columns: a (int64)"
+        table = UserMessage(listed, typed=False)
         order = UserMessage("Calculate the sum of a. Format: total[sum] rows[count]")
         [code] = (await model.complete(Request("", [table, order], [python]), Ear())).parts
         assert code.tool == "run_python"  # And llama.cpp has taken our grammars.

@@ -3,20 +3,14 @@
 import re
 from difflib import get_close_matches
 
-from xagent_jupyter.protocol.chat import Message, ModelMessage, ToolCall, ToolResult, UserMessage
+from xagent_jupyter.models.local.listing import listing
+from xagent_jupyter.protocol.chat import Message, ModelMessage, ToolCall, ToolResult
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _FIGURE = re.compile(r"(?<![\w.])(\d+(?:,\d{3}(?!\d))*(?:\.(\d+))?(?:e[-+]?\d+)?)( ?%| percent)?")
 _ROW = re.compile(rf"^(\S+(?: \S+)*) {{2,}}(-?{_NUMBER})$", re.MULTILINE)
 _SUPERLATIVE = re.compile(r"\b(\w{2,}est|most|least|best|worst|top)\b", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^\s*\d+[.)] ", re.MULTILINE)
-# In the engine's list of variables: a variable's name, or a column's before its type.
-_LISTED = re.compile(r"^- (\w+):|(\w+) \(|'([^']+)' \(", re.MULTILINE)
-
-
-def scene(messages: list[Message]) -> str:
-    """What the engine has said, such as the list of variables."""
-    return "\n".join(m.text for m in messages if isinstance(m, UserMessage) and not m.typed)
 
 
 def invented(prose: str, messages: list[Message]) -> list[str]:
@@ -75,20 +69,16 @@ def extremes(question: str, output: str) -> str:
     return f"In that output the largest is {high} ({most}), and the smallest is {low} ({least})."
 
 
-def listed(messages: list[Message]) -> set[str]:
-    """The names of the kernel's variables and their columns."""
-    lines = (line for line in scene(messages).splitlines() if line.startswith("- "))
-    return {"".join(groups) for groups in _LISTED.findall("\n".join(lines))}
-
-
 def concerns_data(question: str, messages: list[Message]) -> bool:
-    names = [*listed(messages), "column", "columns", "dataset", "rows"]
-    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", question, re.I) for name in names)
+    names = [*listing(messages).names, "column", "columns", "dataset", "rows"]
+    return any(
+        re.search(rf"(?<!\w){re.escape(name)}(?!\w)", question, re.I) for name in names if name
+    )
 
 
 def misspelt(call: ToolCall, messages: list[Message]) -> dict[str, str]:
     """Names quoted in a call that the engine never listed, each with the nearest that it did."""
-    names = listed(messages)
+    names = listing(messages).names
     quoted = re.findall(r"""\[\\?['"]([^'"\\\]]+)\\?['"](?!\] =[^=])""", call.arguments)
     return {
         name: nearest[0]

@@ -3,6 +3,8 @@
 import ast
 import re
 
+from xagent_jupyter.models.local.listing import Listing
+
 IMPORTS = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
@@ -10,29 +12,27 @@ IMPORTS = {
     "sns": "import seaborn as sns",
     "stats": "from scipy import stats",
 }
-_LOAD = re.compile(r"(\w+) = (\w+\.read_\w+\(.*\))$", re.MULTILINE)
 _RELOAD = re.compile(r"\b(re-?)?(load|read)|\b(reset|restore|original)", re.IGNORECASE)
 _PLACE = re.compile(r"^  line (\d+), in <module>", re.MULTILINE)
 
 
-def mend(code: str, question: str, scene: str) -> str:
-    """`scene` is what the engine has said of the kernel's variables, modules and cells."""
+def mend(code: str, question: str, kernel: Listing) -> str:
     # Copied from an earlier cell, a load would miss or throw away what the user has done since.
-    latest = {} if _RELOAD.search(question) else dict(_LOAD.findall(scene))
-    for name, load in latest.items():
-        if f"\n- {name}: " in scene:
+    for name, load in kernel.loads.items():
+        if name in kernel.variables and not _RELOAD.search(question):
             copied = re.sub("['\"]", "['\"]", re.escape(load))
             code = re.sub(copied, f"{name}.copy()", re.sub(rf"(?m)^{name} = {copied}\n", "", code))
     # It learnt from a pandas that passed over the columns of text by itself.
-    for name in re.findall(r"^- (\w+): pandas DataFrame", scene, re.MULTILINE):
-        whole = rf"(?<![\w.])({name}\.(?:corr|cov|mean|median|skew|std|var))\(\)"
-        code = re.sub(whole, r"\1(numeric_only=True)", code)
+    for name, variable in kernel.variables.items():
+        if variable.kind == "pandas DataFrame":
+            whole = rf"(?<![\w.])({name}\.(?:corr|cov|mean|median|skew|std|var))\(\)"
+            code = re.sub(whole, r"\1(numeric_only=True)", code)
     imports = [
         line
         for name, line in IMPORTS.items()
         if re.search(rf"(?<![\w.'\"]){name}\.\w", code)
         and not re.search(rf"(import|for) .*\b{name}\b(?!\.)|\b{name}\b[\w, ]* =", code)
-        and not re.search(rf"^(- {name}:|Modules:.* {name}\b)", scene, re.MULTILINE)
+        and name not in (*kernel.variables, *kernel.modules)
     ]
     return "\n".join([*imports, code])
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from xagent_jupyter.models.local.evidence import rounded, scene
+from xagent_jupyter.models.local.evidence import rounded
 from xagent_jupyter.models.local.fence import FenceParser
+from xagent_jupyter.models.local.listing import listing
 from xagent_jupyter.models.local.mend import mend
 from xagent_jupyter.models.local.moves import Move, choose, correct, turn
 from xagent_jupyter.models.local.prompt import PYTHON, render
@@ -71,7 +72,7 @@ class LocalModel:
         if move.tool:
             parts.append(ToolCall(move.tool, written))
         elif fence.code:
-            code = mend(fence.code, turn(request.messages)[0], scene(request.messages))
+            code = mend(fence.code, turn(request.messages)[0], listing(request.messages))
             parts.append(ToolCall(PYTHON, json.dumps({"code": code})))
         usage = Usage(
             input_tokens=last["tokens_evaluated"],

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from xagent_jupyter.models.local import template
-from xagent_jupyter.models.local.evidence import concerns_data, extremes, invented, misspelt, scene
+from xagent_jupyter.models.local.evidence import concerns_data, extremes, invented, misspelt
 from xagent_jupyter.models.local.fence import OPEN
+from xagent_jupyter.models.local.listing import listing
 from xagent_jupyter.models.local.mend import resumption
 from xagent_jupyter.models.local.prompt import PYTHON, code_of, denied, silent
 from xagent_jupyter.protocol.chat import Message, Request, ToolResult, UserMessage
@@ -26,7 +27,6 @@ _ORDER = re.compile(
     r"\b(calculat|comput|count\b|determin|estimat|evaluat|identify|check|predict)", re.I
 )
 _CHANGE = re.compile(r"\b(add|convert|creat|drop|fill|generat|new|remov|renam|replac)", re.I)
-_TABLE = re.compile(r"^- (\w+): \w+ DataFrame", re.MULTILINE)
 _UNDEFINED = re.compile(r"(?<![a-z_])nan(?![a-z_])")  # A table shows NaN, and a figure nan.
 
 
@@ -53,10 +53,10 @@ def choose(request: Request) -> Move:
 
     question, results = turn(request.messages)
     move = _next(request, question, results) if results else _first(request, question)
-    table = _TABLE.search(scene(request.messages))
-    if "grammar" in move.options or not (table and _asks(question)):
+    tables = listing(request.messages).tables
+    if "grammar" in move.options or not (tables and _asks(question)):
         return move
-    name, changes = table[1], _CHANGE.search(question)
+    name, changes = tables[0], _CHANGE.search(question)
     if changes and re.search(rf"\b{name}\b", question):
         return move
     return replace(move, options=move.options | {"grammar": _sparing(name, columns=not changes)})
@@ -118,9 +118,10 @@ def _asks(question: str) -> bool:
 
 
 def _sparing(table: str, columns: bool) -> str:
-    """A grammar in which no line assigns to the table, nor to its `columns` if so asked.
+    """A grammar in which no line starts with `table =`, nor with `table[` to spare its `columns`.
 
-    Asked for a figure, the model would first "clean" the user's data, in place.
+    Asked for a figure, the model would first "clean" the user's data in one of these two ways.
+    It is no guard: there are many other ways to change a table.
     """
     bracket = r"\x5b" * columns
     line = rf'([^{bracket}= \n] rest | " " [^=\n] rest)?'
