@@ -173,12 +173,31 @@ def test_a_figure_is_invented_unless_it_is_an_output_rounded(answer, expected):
     assert invented(answer, ran("x", "5076.016260\n0.4829")) == expected
 
 
+@pytest.mark.parametrize(
+    ("output", "answer", "expected"),
+    [
+        ("0.52", "r is -0.52, or \u22120.52, or -52%.", ["-0.52", "\u22120.52", "-52%"]),
+        ("-0.52", "@r[0.52]", ["0.52"]),
+        ("-0.52", "Sales fell. The correlation is 0.52. It is by region.", ["0.52"]),
+        ("r=-0.52", "@r[-0.52], **-52%**", []),
+        ("West   -12", "West fell by 12. That is a drop of 12.0. It sold 12 fewer.", []),
+        ("-12", "These regions declined:\n- West: 12", []),
+        ("-$1,200", "The balance is -$1,200. The loss is $1,200.", []),
+        ("10 12 2020-03", "From 10-12 (10%-12%), in month 3 of 2020:\n- 12", []),
+        ("-0.001", "It is 0.00, for the last 5 rows.", []),
+    ],
+)
+def test_a_sign_must_be_the_outputs_unless_words_stand_for_it(output, answer, expected):
+    assert invented(answer, ran("rows[-5:]", output)) == expected
+
+
 def test_a_figure_that_was_cut_short_is_rounded():
     output = ran("x", "5076.016260\n0.48296\n2.5e-07")
     said = "5076.01, 5,076.01, 5076.02, 5076, 48.2%, 2.5e-07."
     assert rounded(said, output) == "5076.02, 5,076.02, 5076.02, 5076, 48.3%, 2.5e-07."
     assert invented(said, output) == []
     assert rounded("1.9", ran("x", "1999")) == "1.9"
+    assert rounded("-0.51, down 0.51", ran("x", "-0.519")) == "-0.52, down 0.52"
 
 
 def test_a_figure_about_the_data_needs_code_and_general_knowledge_does_not():

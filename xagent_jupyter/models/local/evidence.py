@@ -4,10 +4,22 @@ import re
 from difflib import get_close_matches
 
 from xagent_jupyter.models.local.listing import listing
-from xagent_jupyter.protocol.chat import Message, ModelMessage, ToolCall, ToolResult
+from xagent_jupyter.protocol.chat import Message, ToolCall, ToolResult, UserMessage
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_FIGURE = re.compile(r"(?<![\w.])(\d+(?:,\d{3}(?!\d))*(?:\.(\d+))?(?:e[-+]?\d+)?)( ?%| percent)?")
+_MINUS = r"(?<![\w)\]%-])[-\u2212\u2013][$€£]?"  # Not the dash in 10-12, or in COVID-19.
+_FIGURE = re.compile(
+    rf"(?P<minus>{_MINUS})?(?<![\w.])"
+    r"(?P<size>\d+(?:,\d{3}(?!\d))*(?:\.(?P<decimals>\d+))?(?:e[-+]?\d+)?)"
+    r"(?P<percent> ?%| percent)?"
+)
+# Words that stand in for a minus, or say that only the size is meant.
+_DIRECTION = re.compile(
+    r"\b((by|than|down|below|under|less|fewer|lower|smaller|minus|fell|gaps?)\b|los[est]|short|fall"
+    r"|drop|declin|decreas|reduc|shr[aiu]nk|deficit|negativ|invers|differ|absolut|magnitud)",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"[.!?]\s|\n\n")
 _ROW = re.compile(rf"^(\S+(?: \S+)*) {{2,}}(-?{_NUMBER})$", re.MULTILINE)
 _SUPERLATIVE = re.compile(r"\b(\w{2,}est|most|least|best|worst|top)\b", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^\s*\d+[.)] ", re.MULTILINE)
@@ -17,7 +29,7 @@ def invented(prose: str, messages: list[Message]) -> list[str]:
     """The figures in `prose` that no user, code or output gave, allowing for rounding."""
     known = _known(messages)
     figures = _FIGURE.finditer(_LIST_MARK.sub("", prose))
-    return [figure[1] for figure in figures if _source(figure, known) is None]
+    return [figure[0] for figure in figures if _source(figure, _sizes(figure, known)) is None]
 
 
 def rounded(prose: str, messages: list[Message]) -> str:
@@ -25,38 +37,57 @@ def rounded(prose: str, messages: list[Message]) -> str:
     known = _known(messages)
 
     def put_right(figure: re.Match[str]) -> str:
-        source, places = _source(figure, known), len(figure[2] or "")
-        if source is None or not places or "e" in figure[1]:
+        sizes, places = _sizes(figure, known), len(figure["decimals"] or "")
+        source = _source(figure, sizes)
+        if source is None or source < 0 or not places or "e" in figure["size"]:
             return figure[0]
-        if source not in known and not figure[3]:  # In other units, it may be chance.
+        if source not in sizes and not figure["percent"]:  # In other units, it may be chance.
             return figure[0]
-        if abs(source - _value(figure)) <= 0.5001 * 10**-places:
+        if abs(source - _size(figure)) <= 0.5001 * 10**-places:
             return figure[0]
-        return f"{source:{',' * (',' in figure[1])}.{places}f}{figure[3] or ''}"
+        grouping = "," * ("," in figure["size"])
+        return figure[0].replace(figure["size"], f"{source:{grouping}.{places}f}")
 
     return _FIGURE.sub(put_right, prose)
 
 
 def _known(messages: list[Message]) -> set[float]:
-    sources = [message.text for message in messages if not isinstance(message, ModelMessage)]
-    sources += [message.call.arguments for message in messages if isinstance(message, ToolResult)]
-    text = "\n".join(sources)
+    results = [message for message in messages if isinstance(message, ToolResult)]
+    given = [message.text for message in messages if isinstance(message, UserMessage)]
+    given += [result.call.arguments for result in results]
+    # Only in an output is a minus sure to be a sign: `rows[-5:]` is "the last 5".
+    numbers = _numbers(given)
+    return _numbers([result.text for result in results]) | numbers | set(map(abs, numbers))
+
+
+def _numbers(texts: list[str]) -> set[float]:
+    text = "\n".join(texts)
     ungrouped = re.sub(r"(?<=\d),(?=\d{3})", "", text)
-    return {float(number) for number in re.findall(_NUMBER, f"{text}\n{ungrouped}")}
+    found = re.findall(f"({_MINUS})?({_NUMBER})", f"{text}\n{ungrouped}")
+    return {-float(number) if minus else float(number) for minus, number in found}
 
 
-def _value(figure: re.Match[str]) -> float:
-    return float(figure[1].replace(",", ""))
+def _size(figure: re.Match[str]) -> float:
+    return float(figure["size"].replace(",", ""))
 
 
-def _source(figure: re.Match[str], known: set[float]) -> float | None:
-    """The nearest known number that a figure could stand for."""
-    value, decimals = _value(figure), figure[2] or ""
+def _sizes(figure: re.Match[str], known: set[float]) -> set[float]:
+    """The known numbers, as the figure's digits would have to give them."""
+    if figure["minus"]:
+        return {-number for number in known}
+    before = _SENTENCE_END.split(figure.string[: figure.start()])[-1]
+    after = _SENTENCE_END.split(figure.string[figure.end() :])[0]
+    return set(map(abs, known)) if _DIRECTION.search(f"{before} {after}") else known
+
+
+def _source(figure: re.Match[str], sizes: set[float]) -> float | None:
+    """The nearest of them that the figure could stand for."""
+    size, decimals = _size(figure), figure["decimals"] or ""
     # A share may be given in percent, and grams as kilograms.
-    scales = (1, 100) if figure[3] else (1, 0.001) if decimals else (1,)
-    slack = 0.999 * 10 ** -len(decimals) * (value if "e" in figure[1] else 1)
-    near = (n * scale for n in known for scale in scales if abs(n * scale - value) < slack)
-    return min(near, key=lambda number: abs(number - value), default=None)
+    scales = (1, 100) if figure["percent"] else (1, 0.001) if decimals else (1,)
+    slack = 0.999 * 10 ** -len(decimals) * (size if "e" in figure["size"] else 1)
+    near = (n * scale for n in sizes for scale in scales if abs(n * scale - size) < slack)
+    return min(near, key=lambda number: abs(number - size), default=None)
 
 
 def extremes(question: str, output: str) -> str:
