@@ -9,21 +9,24 @@ LOADS_A_MODEL = """
 import asyncio, sys, threading
 
 def note(event, arguments):
-    if event == "import" and arguments[0] in ("aiohttp", "genai_prices", "openai", "pydantic_ai"):
+    heavy = "aiohttp", "anthropic", "genai_prices", "openai", "pydantic_ai"
+    if event == "import" and arguments[0] in heavy:
         print(arguments[0], threading.current_thread() is threading.main_thread())
 
 sys.addaudithook(note)
 from xagent_jupyter.models.catalog import Catalog
-asyncio.run(Catalog().get("vllm:m", {"VLLM_BASE_URL": sys.argv[1]}))
-print("anthropic" in sys.modules)
+for name in "vllm:m", "anthropic:m":
+    asyncio.run(Catalog().get(name, {"VLLM_BASE_URL": sys.argv[1], "ANTHROPIC_API_KEY": "k"}))
+    print(name)
 """
 
 
 def test_only_the_libraries_that_a_model_needs_are_imported_and_never_on_the_loop(model, tmp_path):
     command = [sys.executable, "-c", LOADS_A_MODEL, model.url]
     printed = subprocess.check_output(command, env=clean_environment(tmp_path), text=True)
-    names = "aiohttp", "genai_prices", "openai", "pydantic_ai"
-    assert set(printed.splitlines()) == {"False", *(f"{name} False" for name in names)}
+    first, second = (set(each.split("\n")[:-1]) for each in printed.split("vllm:m\n"))
+    assert first == {"aiohttp False", "genai_prices False"}
+    assert second == {"pydantic_ai False", "anthropic:m"}
 
 
 def test_the_card_offers_only_a_key_that_would_be_sent_and_shows_no_password(monkeypatch, tmp_path):

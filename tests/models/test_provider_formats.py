@@ -4,7 +4,11 @@ import json
 import os
 import re
 import sys
+import time
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from email.utils import formatdate
+from importlib import import_module
 from itertools import permutations
 
 import pytest
@@ -16,6 +20,7 @@ from support.server import Server
 from xagent_jupyter.models import failures
 from xagent_jupyter.models.catalog import OFFERS
 from xagent_jupyter.models.credentials import credentials
+from xagent_jupyter.models.providers import connect
 from xagent_jupyter.protocol.chat import (
     ModelError,
     ModelMessage,
@@ -407,6 +412,37 @@ def test_the_sdks_own_settings_and_a_password_in_the_address_are_heeded(talk, mo
     assert request.headers["Authorization"] == "Basic bWU6d29yZA=="
 
 
+@pytest.mark.parametrize(
+    ("kind", "name", "client"),
+    [("anthropic", "anthropic:m", "Anthropic"), ("chat", "openai-chat:m", "OpenAI")],
+)
+def test_our_own_wires_address_a_provider_as_its_sdk_does(talk, monkeypatch, kind, name, client):
+    vendor, server = client.upper(), FORMATS[kind].server
+    for variable in "CUSTOM_HEADERS", "ORG_ID", "PROJECT_ID", "API_KEY":
+        monkeypatch.setenv(f"{vendor}_{variable}", f"X-Team: {variable}")
+    monkeypatch.delenv(f"{vendor}_BASE_URL", raising=False)
+    sdk = getattr(import_module(client.lower()), client)()
+    given = credentials(name.partition(":")[0], {})
+    assert connect(name, given, AsyncExitStack()).facts.address == str(sdk.base_url).rstrip("/")
+
+    monkeypatch.setenv(f"{vendor}_BASE_URL", server.address)
+    server.script(say("Hi."))
+    talk.use(name, **credentials(name.partition(":")[0], {})).ask()
+    theirs = {
+        header: value
+        for header, value in (sdk.auth_headers | sdk.default_headers).items()
+        if not re.match("X-Stainless|User-Agent|Accept", header)
+    }
+    assert {header: server.requests[0].headers[header] for header in theirs} == theirs
+
+
+def test_retry_after_may_be_a_date(talk, use):
+    use("chat", fail(429, "Tomorrow", Retry_After=formatdate(time.time() + 86400, usegmt=True)))
+    with pytest.raises(Unavailable, match="Tomorrow"):
+        talk.ask()
+    assert talk.ear.waits == []
+
+
 @pytest.mark.parametrize("kind", ["anthropic", "responses", "gemini", "chat"])
 def test_an_address_from_a_notebook_gets_no_key_that_its_kernel_has_only_inherited(
     talk, monkeypatch, kind
@@ -457,6 +493,8 @@ def test_a_rate_limit_in_the_stream_is_not_taken_for_an_overflow(talk, use):
         ("openrouter:a/m", "OPENROUTER", "Set OPENROUTER_API_KEY"),
         ("azure:m", "AZURE", "Set AZURE_OPENAI_ENDPOINT"),
         ("vllm:m", "VLLM", "Set VLLM_BASE_URL"),
+        ("anthropic:m", "ANTHROPIC_API_KEY", "Set ANTHROPIC_API_KEY"),
+        ("openai-chat:m", "OPENAI", "Set OPENAI_API_KEY"),
         ("gateway/openai:m", "PYDANTIC", "Set PYDANTIC_AI_GATEWAY_API_KEY"),  # Not OpenAI's own.
     ],
 )

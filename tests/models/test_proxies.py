@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 import trustme
 from support import providers
-from support.network import Proxy, Watch
+from support.network import Proxy, Socks, Watch
 from support.scripted import Handler, ScriptedModel, say
 
 from xagent_jupyter.models.catalog import OFFERS
@@ -112,6 +112,31 @@ def test_a_proxy_that_wants_a_password_is_not_tried_again(inside, talk):
     with pytest.raises(ModelError, match=r"Check HTTPS_PROXY and NO_PROXY\. 407"):
         talk.ask()
     assert len(inside.proxy.requests) == 1
+
+
+@pytest.mark.parametrize("status", [407, 502])
+def test_a_proxys_password_is_in_no_message(inside, talk, status):
+    inside.proxy.refusal = status
+    inside.environment["HTTPS_PROXY"] = inside.proxy.address.replace("//", "//me:hunter2@")
+    inside.connect(talk, "vllm:m")
+    with pytest.raises(ModelError, match=str(status)) as raised:
+        talk.ask()
+    assert "hunter2" not in f"{raised.value} {talk.ear.waits}"
+
+
+def test_a_socks_proxy_is_used_and_resolves_the_name(inside, talk):
+    inside.servers.append(socks := ScriptedModel(Socks))
+    inside.environment["HTTPS_PROXY"] = socks.address.replace("http", "socks5h")
+    model = inside.connect(talk, "vllm:m")
+    assert talk.ask().parts[0].text == "Hi."
+    assert socks.requests == [f"{HOST}:{model.server_port}"]
+
+
+def test_no_proxy_is_heeded(inside, talk, model):
+    inside.environment["NO_PROXY"] = "example.org, 127.0.0.1"
+    model.script(say("Hi."))
+    assert talk.use("vllm:m", base_url=model.url).ask().parts[0].text == "Hi."
+    assert inside.proxy.requests == []
 
 
 def test_a_server_that_is_not_running_is_named_without_its_password(talk, monkeypatch):

@@ -50,16 +50,31 @@ class Proxy(Handler):
         self.close_connection = True
         if status := getattr(self.server, "refusal", None):
             return self.send_error(status)
-        with socket.create_connection(("127.0.0.1", self.path.rpartition(":")[2])) as far:
-            self.send_response(200)
-            self.end_headers()
+        self.send_response(200)
+        self.end_headers()
+        return self.relay(self.path.rpartition(":")[2])
+
+    def relay(self, port):
+        with socket.create_connection(("127.0.0.1", port)) as far:
             other = {far: self.connection, self.connection: far}
             while data := (ready := select.select([*other], [], [])[0][0]).recv(65536):
                 other[ready].sendall(data)
-        return None
 
     def do_GET(self):
         self.server.requests.append(self.path)
         self.send_error(502)
 
     do_POST = do_GET
+
+
+class Socks(Proxy):
+    """SOCKS5 with no password, for a target that is given by name."""
+
+    def handle(self):
+        read, send = self.rfile.read, self.connection.sendall
+        read(read(2)[1])
+        send(b"\5\0")
+        host, port = read(read(5)[4]).decode(), int.from_bytes(read(2))
+        self.server.requests.append(f"{host}:{port}")
+        send(b"\5\0\0\1" + bytes(6))
+        self.relay(port)

@@ -1,18 +1,18 @@
-"""Anthropic's Messages. pydantic-ai makes the client, and knows what each model can do."""
+"""Anthropic's Messages. pydantic-ai knows what each model can do."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-import httpx2
 import msgspec
 from msgspec import Struct
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.usage import RequestUsage
+from pydantic_ai.profiles.anthropic import anthropic_model_profile
 
 from ..protocol.chat import Completion, Listener, Part, Reasoning, Request, Text, ToolCall
 from . import failures, sse
+from .endpoint import Endpoint, json_object
+from .prices import Counts, Prices
 from .transcript import PICTURES, Asking, Turn
-from .wire import broke_off, priced
+from .wire import Facts
 
 UNKNOWN_OUTPUT = 16_384  # Tokens. The format needs a limit.
 OLD_OUTPUT = 4_096
@@ -22,13 +22,16 @@ _WHOLE = ("end_turn", "tool_use", "stop_sequence")
 
 
 class AnthropicWire:
-    def __init__(self, name: str, model: AnthropicModel, http: httpx2.AsyncClient) -> None:
-        self._name, self._model = name, model
-        self._endpoint = sse.Endpoint(name, model.client, http, "/v1/messages", _Event)
-        profile = model.profile
+    def __init__(self, model: str, endpoint: Endpoint) -> None:
+        self._endpoint, self._url = endpoint, endpoint.at("/v1/messages")
+        self._prices = Prices("anthropic", model, endpoint.address)
+        # A gateway may want a prefix, as in us.anthropic.claude-haiku-4-5.
+        profile: Any = anthropic_model_profile(model[max(model.find("claude-"), 0) :])
+        binds = bool(profile.get("anthropic_binds_thinking_blocks"))
+        self.facts = Facts(endpoint.address, self._prices.context_tokens, binds=binds)
         old = profile.get("anthropic_rejects_max_tokens_beyond_context_window")
         limit = OLD_OUTPUT if old else profile.get("anthropic_max_output_tokens") or UNKNOWN_OUTPUT
-        self._fixed = {"model": model.model_name, "max_tokens": limit, "stream": True}
+        self._fixed = {"model": model, "max_tokens": limit, "stream": True}
         if profile.get("thinking_enabled_by_default"):  # It would keep its thoughts to itself.
             self._fixed["thinking"] = {"type": "adaptive", "display": "summarized"}
 
@@ -48,15 +51,16 @@ class AnthropicWire:
         # marked too, since the provider looks back only 20 blocks from a mark.
         for place in (-1, -3)[: min(len(turns), 2)]:
             turns[place] = turns[place].removesuffix(b"}]}") + _CACHED_END
-        reply = _Assembly(self._name, listener)
+        reply = _Assembly(listener)
+        events = sse.Events(_Event, reply.add)
         try:
-            await self._endpoint.post(sse.json_object(fields, turns), reply.add)
-        except sse.Dropped:
+            await self._endpoint.post(self._url, json_object(fields, turns), events)
+        except failures.Dropped:
             if not reply.stop_reason:
                 raise
         if not reply.stop_reason:
-            raise broke_off(self._model)
-        usage = priced(self._model, reply.counts(), reply.model)
+            raise failures.broke_off()
+        usage = self._prices.usage(reply.counts(), reply.model)
         return Completion(reply.parts(), usage, reply.stop_reason not in _WHOLE)
 
     def adapted(self, refusal: str) -> None:
@@ -133,7 +137,6 @@ class _Block:
 
 @dataclass
 class _Assembly:
-    name: str
     listener: Listener
     stop_reason: str | None = None
     model: str | None = None
@@ -147,7 +150,7 @@ class _Assembly:
             block = self._blocks[event.index] = _Block(event.content_block)
             self._extend(block, event.content_block)
         elif event.error:
-            raise failures.in_stream(self.name, event.error)
+            raise failures.in_stream(event.error)
         elif isinstance(event.message, _Message):
             self.model, self._usage = event.message.model, event.message.usage or {}
         elif event.type == "message_delta":
@@ -180,14 +183,9 @@ class _Assembly:
                 parts.append(ToolCall(start.name or "unnamed", arguments, start.id or ""))
         return parts
 
-    def counts(self) -> RequestUsage:
+    def counts(self) -> Counts:
         fresh, read, written, output = (
             self._usage.get(f"{kind}_tokens") or 0
             for kind in ("input", "cache_read_input", "cache_creation_input", "output")
         )
-        return RequestUsage(
-            input_tokens=fresh + read + written,
-            cache_read_tokens=read,
-            cache_write_tokens=written,
-            output_tokens=output,
-        )
+        return Counts(fresh + read + written, output, read, written)

@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from .hosted import HostedModel
 
 TRIAL_SECONDS = 30
-# What the card offers when it finds a key: the provider, its label, a model, and the SDK it needs.
+# What the card offers when it finds a key: the provider, its label, a model, and what it needs.
 OFFERS = [
-    ("anthropic", "Anthropic", "claude-sonnet-5-6", "anthropic"),
+    ("anthropic", "Anthropic", "claude-sonnet-5-6", "aiohttp"),
     ("openai", "OpenAI", "gpt-6.2-sol", "openai"),
     ("google", "Google", "gemini-3.8-flash", "google.genai"),
 ]
@@ -62,7 +62,7 @@ class Catalog:
             )
         elif not any(key[0] == name for key in self._hosted):
             async with self._lock:
-                await _loading(lambda it: it.providers.provider_class(name))
+                await _loading(lambda it: it.providers.check(name))
 
     async def is_ready(self, name: str, environment: Mapping[str, str]) -> bool:
         try:

@@ -3,16 +3,15 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from pydantic_ai.usage import RequestUsage
 
 from ..protocol.chat import Listener, Part, Reasoning, Text, ToolCall
 from . import failures
 from .chat_text import ThinkTags, unopened_thought, written_calls
+from .prices import Counts
 from .sse import joined
 
 _CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
@@ -58,7 +57,6 @@ class _Counts(Struct):
     prompt_tokens_details: dict[str, Any] | None = None
     prompt_cache_hit_tokens: int | None = None
     cached_tokens: int | None = None
-    cost: Any = None
 
 
 class Chunk(Struct):
@@ -84,7 +82,6 @@ class _Call:
 
 @dataclass
 class Assembly:
-    name: str
     listener: Listener
     model: str | None = None
     fingerprint: Any = None
@@ -101,7 +98,7 @@ class Assembly:
     def add(self, chunk: Chunk) -> bool:
         if chunk.error or (chunk.choices is None and (chunk.message or chunk.detail)):
             bare = {"message": chunk.message or chunk.detail, "code": chunk.code}
-            raise failures.in_stream(self.name, chunk.error or bare)
+            raise failures.in_stream(chunk.error or bare)
         self.model = chunk.model or self.model
         self.fingerprint = chunk.system_fingerprint or self.fingerprint
         self._usage = chunk.usage or self._usage
@@ -119,7 +116,7 @@ class Assembly:
             self.cut_off |= self._finish in _CUT_OFF
             if choice.error or self._finish in _FAILED:
                 words = f"The reply ended with {self._finish}"
-                raise failures.in_stream(self.name, choice.error or words)
+                raise failures.in_stream(choice.error or words)
         return False
 
     @property
@@ -239,20 +236,23 @@ class Assembly:
         reasoning = [Reasoning(thought, opaque=self._back)] if thought or self._back else []
         return [*reasoning, *([Text(text)] if text else []), *calls]
 
-    def counts(self) -> RequestUsage:
+    def counts(self) -> Counts:
         try:
             counts = msgspec.convert(self._usage, _Counts, strict=False)
         except ValueError:
-            return RequestUsage()
+            return Counts()
         prompt, details = counts.prompt_tokens or 0, counts.prompt_tokens_details or {}
         cached = details.get("cached_tokens") or counts.prompt_cache_hit_tokens
-        return RequestUsage(
+        return Counts(
             input_tokens=prompt,
             # Some leave reasoning out of the completion's count, though it is paid for.
             output_tokens=max(counts.completion_tokens or 0, (counts.total_tokens or 0) - prompt),
             cache_read_tokens=int(cached or counts.cached_tokens or 0),
-            cost=Decimal(counts.cost) if isinstance(counts.cost, int | float) else None,
         )
+
+    def cost(self) -> float | None:
+        stated = self._usage.get("cost")
+        return float(stated) if isinstance(stated, int | float) else None
 
 
 def _words(content: Any) -> str:

@@ -1,18 +1,20 @@
-"""Chat Completions for OpenAI-compatible servers. pydantic-ai makes the client."""
+"""Chat Completions for OpenAI-compatible servers."""
 
 import copy
 import re
 from typing import Any, Self
 
-import httpx2
 import msgspec
-from pydantic_ai.models.openai import OpenAIChatModel
 
 from ..protocol.chat import Completion, Listener, ModelMessage, Reasoning, Request, Text, ToolCall
-from . import ollama, sse
+from . import ollama
 from .chat_stream import Assembly, Chunk
+from .endpoint import Endpoint, json_object
+from .failures import Dropped, broke_off
+from .prices import Prices
+from .sse import Events
 from .transcript import PICTURES, Asking, Turn
-from .wire import broke_off, priced
+from .wire import Facts
 
 # What some servers insist on, and the words by which their refusal is known.
 _DEMANDS = {
@@ -27,9 +29,12 @@ _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}
 
 
 class ChatWire:
-    def __init__(self, name: str, model: OpenAIChatModel, http: httpx2.AsyncClient) -> None:
-        self._name, self._model = name, model
-        self._endpoint = sse.Endpoint(name, model.client, http, "/chat/completions", Chunk)
+    def __init__(self, vendor: str, model: str, endpoint: Endpoint) -> None:
+        self._model, self._endpoint, self._ollama = model, endpoint, vendor == "ollama"
+        self._url = endpoint.at("/chat/completions")
+        self._prices = Prices(vendor, model, endpoint.address)
+        context = ollama.CONTEXT if self._ollama else self._prices.context_tokens
+        self.facts = Facts(endpoint.address, context)
         self._demands: frozenset[str] = frozenset()
 
     def adapted(self, refusal: str) -> Self | None:
@@ -46,26 +51,25 @@ class ChatWire:
 
     async def stream(self, request: Request, turns: list[bytes], listener: Listener) -> Completion:
         system = msgspec.json.encode({"role": "system", "content": request.system})
-        reply = Assembly(self._name, listener)
+        body = json_object(self._fields(request), [system, *turns])
+        reply = Assembly(listener)
         try:
-            over = await self._endpoint.post(
-                sse.json_object(self._fields(request), [system, *turns]), reply.add
-            )
-        except sse.Dropped:
+            over = await self._endpoint.post(self._url, body, Events(Chunk, reply.add))
+        except Dropped:
             if not reply.finished:
                 raise
             over = True
         if not reply.is_whole(over):
-            raise broke_off(self._model)
+            raise broke_off()
         window = None
-        if self._model.system == "ollama" or reply.fingerprint == ollama.FINGERPRINT:
-            window = await ollama.window(self._model)
+        if self._ollama or reply.fingerprint == ollama.FINGERPRINT:
+            window = await ollama.window(self._model, self._endpoint)
         parts = reply.parts([tool.name for tool in request.tools])
-        usage = priced(self._model, reply.counts(), reply.model)
+        usage = self._prices.usage(reply.counts(), reply.model, reply.cost())
         return Completion(parts, usage, reply.cut_off, window)
 
     def _fields(self, request: Request) -> dict[str, Any]:
-        fields: dict[str, Any] = {"model": self._model.model_name, "stream": True}
+        fields: dict[str, Any] = {"model": self._model, "stream": True}
         if "no usage" not in self._demands:
             fields["stream_options"] = {"include_usage": True}
         for tool in request.tools:

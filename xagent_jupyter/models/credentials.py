@@ -57,6 +57,13 @@ def is_elsewhere(provider: str, given: Mapping[str, str]) -> bool:
     return any(given[name] != ours.get(name) for name in _ADDRESSES if name in given)
 
 
+def custom_headers(vendor: str) -> dict[str, str]:
+    """What a vendor's SDK adds to every request. A gateway's key is often among them."""
+    lines = os.environ.get(f"{vendor.upper()}_CUSTOM_HEADERS", "").splitlines()
+    pairs = (line.split(":", 1) for line in lines if ":" in line)
+    return {name.strip(): value.strip() for name, value in pairs}
+
+
 def key_advice(provider: str, given: Mapping[str, str]) -> str:
     """For when the provider refuses the key."""
     if provider == "bedrock":

@@ -8,9 +8,7 @@ import ssl
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
-
-import httpx2
-from pydantic_ai import exceptions as ai
+from urllib.parse import urlsplit
 
 from ..protocol.chat import Completion, Listener, ModelError, Overflow, Unavailable
 from .credentials import shown
@@ -49,12 +47,46 @@ class Peer:
     key_advice: str
 
 
-class Redirected(httpx2.TransportError):
+class Fault(Exception):
+    """One try has failed. `body` is what the provider said, and `wait` its `Retry-After`.
+
+    `means` is the status that it amounts to, where the provider's library knows better.
+    """
+
+    def __init__(
+        self,
+        message: str = "",
+        *,
+        body: Any = None,
+        status: int | None = None,
+        means: int | None = None,
+        wait: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.body, self.status, self.means, self.wait = body, status, means or status, wait
+
+
+class Dropped(Fault):
+    """The connection failed, perhaps when all that matters had come."""
+
+
+class Stalled(Exception):
+    """The line is alive, but the reply does not go on."""
+
+
+class Redirected(Fault):
     """To another server, whose address is the message."""
 
 
-def timeout() -> httpx2.Timeout:
-    return httpx2.Timeout(STALL_SECONDS, connect=CONNECT_SECONDS)
+def check_redirect(here: str, there: str) -> None:
+    """A redirect takes along the conversation, and any key that is not in `Authorization`."""
+    old, new = urlsplit(shown(here)), urlsplit(shown(there))
+    if new.netloc != old.netloc or new.scheme not in (old.scheme, "https"):
+        raise Redirected(there)
+
+
+def broke_off() -> Fault:
+    return Fault("The reply broke off before its end")
 
 
 async def with_retries(
@@ -64,10 +96,10 @@ async def with_retries(
     while True:
         try:
             return await attempt()
-        except (ai.AgentRunError, ai.UserError) as error:
+        except Fault as error:
             if final := _final(peer, error):
                 raise final from error
-            wait = getattr(error, "retry_after", None)
+            wait = error.wait
             if wait is None:
                 wait = FIRST_WAIT * 2 ** (number - 1) * random.uniform(1, 1.25)
             why = _why(peer.address, error)
@@ -87,34 +119,33 @@ def parsed(text: str) -> Any:
         return text
 
 
-def in_stream(name: str, body: Any) -> ai.ModelAPIError:
+def in_stream(body: Any) -> Fault:
     """An error that came after a 200, with the status that it would have had before."""
     body = parsed(body) if isinstance(body, str) else body
     if isinstance(body, dict):
         body = body["error"] if isinstance(body.get("error"), dict) else body
         for code in body.get("code"), body.get("status"), _STATUS_OF.get(str(body.get("type"))):
             if re.fullmatch(r"[45]\d\d", str(code)):
-                return ai.ModelHTTPError(int(str(code)), name, body)
-    return ai.ModelAPIError(name, "The reply failed", body=body)
+                return Fault(body=body, status=int(str(code)))
+    return Fault("The reply failed", body=body)
 
 
-def overflow(error: Exception) -> Overflow | None:
-    status, words = getattr(error, "status_code", None), said(error)
-    known = isinstance(error, ai.ModelContextWindowExceededError) or status == 413
-    if not (known or (status != 429 and _OVERFLOW.search(words))):
+def overflow(error: Fault) -> Overflow | None:
+    words = said(error)
+    if not (error.means == 413 or (error.status != 429 and _OVERFLOW.search(words))):
         return None
     stated = _WINDOW.search(words)
     return Overflow(words, int(stated[1]) if stated else None)
 
 
-def _final(peer: Peer, error: Exception) -> ModelError | None:
+def _final(peer: Peer, error: Fault) -> ModelError | None:
     """The error for the user, unless another try could help."""
-    name, status, words = peer.name, getattr(error, "status_code", None), said(error)
+    name, status, words = peer.name, error.means, said(error)
     if too_long := overflow(error):
         return too_long
-    if status in (401, 403) or isinstance(error, ai.ModelAuthenticationError):
+    if status in (401, 403):
         return ModelError(f"The key for {name} was refused. {peer.key_advice} {words}")
-    if status == 404 or isinstance(error, ai.ModelNotFoundError):
+    if status == 404:
         return ModelError(
             f"The model {name} was not found. Check its name, and the address "
             f"{shown(peer.address)}. {words}"
@@ -130,16 +161,14 @@ def _final(peer: Peer, error: Exception) -> ModelError | None:
                 f"The server of {name} redirects to {shown(str(cause))}. If you trust that "
                 "server with your key and data, set its address."
             )
-        if isinstance(cause, httpx2.UnsupportedProtocol | httpx2.InvalidURL):
+        if _is(cause, r"UnsupportedProtocol|InvalidURL"):
             return ModelError(f"The address of {name} must start with http:// or https://.")
-        if isinstance(cause, httpx2.ProxyError) and str(cause).startswith("4"):
+        if _is(cause, "ProxyError") and str(cause).startswith("4"):
             return ModelError(
-                f"The proxy does not let {name} through. Check HTTPS_PROXY and NO_PROXY. {cause}."
+                f"The proxy does not let {name} through. Check HTTPS_PROXY and NO_PROXY. {words}"
             )
     passing = status in (408, 409, 429) or (status or 0) >= 500
-    broke = _NO_CREDIT.search(str(getattr(error, "body", "")))
-    lasting = ai.ModelQuotaExceededError | ai.ModelRequestRejectedError | ai.UserError
-    if broke or isinstance(error, lasting | ai.ContentFilterError) or (status and not passing):
+    if _NO_CREDIT.search(str(error.body)) or (status and not passing):
         return ModelError(f"{name} refused the request. {words}")
     return None
 
@@ -149,19 +178,23 @@ def is_lost(error: Exception) -> bool:
     return _caused_by(error, r"Payload|Protocol|Disconnected|ReadError|Reset|ClientOSError")
 
 
-def _why(address: str, error: Exception) -> str:
-    if _caused_by(error, r"ReadTimeout|SocketTimeout"):
+def _why(address: str, error: Fault) -> str:
+    if _caused_by(error, r"ReadTimeout|SocketTimeout|Stalled"):
         return f"Nothing came for {STALL_SECONDS:g} s."
     if is_lost(error):
         return "The connection was lost."
-    if _caused_by(error, r"Connect(Error|Timeout)|EndpointConnection"):
+    if _caused_by(error, r"Connect(ion)?Timeout|Connect(Error|or)|(Endpoint|Proxy)Connection"):
         return f"There is no connection to {shown(address)}. {said(error)}"
     return said(error)
 
 
 def _caused_by(error: Exception, kinds: str) -> bool:
+    return any(_is(cause, kinds) for cause in _causes(error))
+
+
+def _is(error: BaseException, kinds: str) -> bool:
     """By name, since each HTTP library has classes of its own for the same faults."""
-    return any(re.search(kinds, type(cause).__name__) for cause in _causes(error))
+    return bool(re.search(kinds, type(error).__name__))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -170,15 +203,14 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def said(error: Exception) -> str:
+def said(error: Fault) -> str:
     """The provider's own words, as one short sentence."""
-    body = getattr(error, "body", None)
+    body = error.body
     while inner := _inside(body):
         body = inner
     *_, root = (cause for cause in _causes(error) if cause is error or str(cause))
     text = " ".join(str(body or root).split())[:400].rstrip(".") + "."
-    status = getattr(error, "status_code", None)
-    return f"HTTP {status}: {text}" if status else text
+    return f"HTTP {error.status}: {text}" if error.status else text
 
 
 def _inside(body: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Any model that pydantic-ai can reach."""
+"""A model at a provider: what is sent to it, and what is learnt from its refusals."""
 
 import re
 from contextlib import AsyncExitStack
@@ -7,8 +7,6 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
-from pydantic_ai.exceptions import ModelHTTPError
-from pydantic_ai.usage import RequestUsage
 
 from ..protocol.chat import (
     Completion,
@@ -22,13 +20,13 @@ from ..protocol.chat import (
 )
 from . import failures, providers
 from .credentials import key_advice
+from .failures import Fault
 from .transcript import Terms, Transcript
-from .wire import Wire, priced
+from .wire import Wire
 
 # A longer history costs more than it helps, even where it would fit.
 LARGEST_CONTEXT = 200_000
 UNKNOWN_CONTEXT = 32_768
-OLLAMA_CONTEXT = 4_096  # Its smallest default, whatever the model could do.
 
 _ABOUT_IDS = re.compile(r"(call|use).?id\b.{0,80}(length|pattern|too long)|IDs should be", re.I)
 _ABOUT_SIGNATURES = re.compile(r"signature|thinking|encrypted|reasoning", re.I)
@@ -43,8 +41,8 @@ class _Manner(Struct, frozen=True):
     own_ids: bool = True
     refused: list[dict[str, Any]] = []
 
-    def adapted(self, request: Request, error: ModelHTTPError) -> "_Manner | None":
-        if error.status_code in (401, 403, 429) or failures.overflow(error):
+    def adapted(self, request: Request, error: Fault) -> "_Manner | None":
+        if error.status in (None, 401, 403, 429) or failures.overflow(error):
             return None
         refusal = failures.said(error)
         pictured = self.images and any(
@@ -56,7 +54,7 @@ class _Manner(Struct, frozen=True):
             return replace(self, wire=wire)
         if self.own_ids and _ABOUT_IDS.search(refusal):
             return replace(self, own_ids=False)
-        if error.status_code not in (400, 422):
+        if error.status not in (400, 422):
             return None
         replies = (message for message in request.messages if isinstance(message, ModelMessage))
         signed = [part.opaque for reply in replies for part in reply.parts if part.opaque]
@@ -69,14 +67,11 @@ class HostedModel:
     def __init__(self, name: str, credentials: dict[str, str]) -> None:
         self.name = name
         self._closing = AsyncExitStack()
-        model, wire = providers.connect(name, credentials, self._closing)
-        known = OLLAMA_CONTEXT if model.system == "ollama" else model.context_window
-        self.context_tokens = min(known or UNKNOWN_CONTEXT, LARGEST_CONTEXT)
+        wire = providers.connect(name, credentials, self._closing)
+        self.context_tokens = min(wire.facts.context_tokens or UNKNOWN_CONTEXT, LARGEST_CONTEXT)
         advice = key_advice(name.partition(":")[0], credentials)
-        self._peer = failures.Peer(name, model.base_url or name, advice)
-        self._binds = bool(model.profile.get("anthropic_binds_thinking_blocks"))
-        self._manner = _Manner(wire, model.profile.get("supports_image_input", True))
-        priced(model, RequestUsage(input_tokens=1), None)  # Loads the prices, while off the loop.
+        self._peer = failures.Peer(name, wire.facts.address or name, advice)
+        self._manner = _Manner(wire, wire.facts.images)
 
     async def complete(self, request: Request, listener: Listener) -> Completion:
         attempt = partial(self._attempt, request, listener)
@@ -105,7 +100,7 @@ class HostedModel:
                 manner.wire.encode,
                 request.system,
                 request.tools,
-                self._binds,
+                manner.wire.facts.binds,
                 manner.images,
                 manner.own_ids,
                 manner.refused,
@@ -114,7 +109,7 @@ class HostedModel:
                 transcript = Transcript(terms)
             try:
                 completion = await manner.wire.stream(request, transcript.turns(request), listener)
-            except ModelHTTPError as error:
+            except Fault as error:
                 if not (adapted := manner.adapted(request, error)):
                     raise
                 manner = adapted

@@ -1,60 +1,43 @@
-"""From a model's name and credentials to pydantic-ai's model, and the wire that speaks to it.
+"""From a model's name and credentials to the wire that speaks to it.
 
-An SDK takes a second or more to import, so only the one that is needed is, and never on the loop.
+pydantic-ai and each SDK take a second or so to import. So only what a model needs is imported, and
+never on the loop.
 """
 
 import os
-from collections.abc import Callable
 from contextlib import AsyncExitStack
-from functools import partial
-from typing import Any, cast
-
-from pydantic_ai.exceptions import UserError
-from pydantic_ai.models import Model, infer_model
-from pydantic_ai.providers import Provider, infer_provider_class
-from pydantic_ai.providers.gateway import gateway_provider
-from pydantic_ai.settings import ModelSettings
 
 from ..protocol.chat import ModelError
-from . import failures, network
-from .credentials import is_elsewhere, variables
-from .provider_wire import ProviderWire
+from .credentials import custom_headers, is_elsewhere, variables
 from .wire import Wire
 
-_COMPATIBLE = ("openai-chat", "ollama", "vllm")
-_SDKS = {"anthropic": "anthropic", "google": "google"} | dict.fromkeys(
-    (*_COMPATIBLE, "openai", "openai-responses", "azure", "azure-responses", "openrouter"), "openai"
-)
-_OUR_EXTRAS = ("google", "bedrock")
+# The providers that our own wires speak to, and where they are unless an address is set.
+_HOMES = {
+    "anthropic": "https://api.anthropic.com",
+    "openai-chat": "https://api.openai.com/v1",
+    "ollama": "http://localhost:11434",
+    "vllm": "",
+}
+_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
-def provider_class(name: str) -> Callable[..., Provider[Any]]:
-    provider = name.partition(":")[0]
+def check(name: str) -> None:
+    """Refuse a provider that does not exist, or is not installed."""
+    if name.partition(":")[0] not in _HOMES:
+        from .library import provider_class
+
+        provider_class(name)
+
+
+def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> Wire:
+    provider, _, model = name.partition(":")
+    check(name)
     try:
-        kind = infer_provider_class(provider)
-    except ValueError:
-        raise ModelError(f"Unknown model {name!r}: there is no provider {provider!r}.") from None
-    except ImportError:
-        extra = provider.removesuffix("-cloud")
-        package = "xagent-jupyter" if extra in _OUR_EXTRAS else "pydantic-ai-slim"
-        raise ModelError(
-            f"{name} needs a package that the server lacks: pip install '{package}[{extra}]'"
-        ) from None
-    # For a name at Pydantic's gateway, that class would go straight to the vendor behind it.
-    gateway, _, vendor = provider.partition("/")
-    return partial(gateway_provider, vendor) if gateway == "gateway" else kind
+        if provider in _HOMES:
+            return _own_wire(provider, model, credentials, closing)
+        from . import library
 
-
-def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> tuple[Model, Wire]:
-    provider, make = name.partition(":")[0], provider_class(name)
-    try:
-        arguments = _arguments(provider, credentials)
-        if provider in _SDKS:
-            address, elsewhere = arguments.get("base_url", ""), is_elsewhere(provider, credentials)
-            arguments["http_client"] = http = network.client(_SDKS[provider], address, elsewhere)
-            closing.push_async_callback(http.aclose)
-        model = infer_model(name, lambda _: make(**arguments))
-        return model, _wire(name, model, arguments.get("http_client"))
+        return library.connect(name, credentials, closing)
     except OSError as error:
         raise ModelError(
             f"{name} is not set up. Check that SSL_CERT_FILE names a file of certificates. {error}"
@@ -63,69 +46,44 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
         raise ModelError(f"{name} is not set up. {_fix(provider, credentials, error)}") from error
 
 
+def _own_wire(provider: str, model: str, given: dict[str, str], closing: AsyncExitStack) -> Wire:
+    from .endpoint import Endpoint
+
+    address = given.get("base_url", _HOMES[provider]).rstrip("/")
+    if not address:
+        raise LookupError(variables(provider)["base_url"])
+    keyless = provider != "anthropic" and address != _HOMES["openai-chat"]
+    if not (keyless or "api_key" in given):
+        raise LookupError(variables(provider)["api_key"])
+    if provider == "ollama" and address.count("/") < 3:  # Its own clients take it with no path.
+        address += "/v1"
+    endpoint = Endpoint(address, _headers(provider, given))
+    closing.push_async_callback(endpoint.close)
+    if provider == "anthropic":
+        from .anthropic_wire import AnthropicWire
+
+        return AnthropicWire(model, endpoint)
+    from .chat_wire import ChatWire
+
+    return ChatWire(provider.removesuffix("-chat"), model, endpoint)
+
+
+def _headers(provider: str, given: dict[str, str]) -> dict[str, str]:
+    """Those that the provider's SDK would send, from the same variables."""
+    key = given.get("api_key", "not-set")  # Some servers that check no key still want one.
+    headers = {"Authorization": f"Bearer {key}"}
+    if provider == "anthropic":
+        headers["anthropic-version"] = "2026-10-21"  # The format that its wire is written for.
+    if is_elsewhere(provider, given):
+        return headers
+    if provider == "openai-chat":
+        headers |= {h: value for h, name in _ACCOUNT.items() if (value := os.environ.get(name))}
+    return headers | custom_headers(provider.removesuffix("-chat"))
+
+
 def _fix(provider: str, credentials: dict[str, str], error: Exception) -> str:
     """A library's advice is for a programmer, so only the variable that it names is passed on."""
     for argument, variable in variables(provider).items():
         if argument not in credentials and variable in str(error) and provider != "bedrock":
             return f"Set {variable} for the server, or with %env."
     return str(error)
-
-
-def _arguments(provider: str, credentials: dict[str, str]) -> dict[str, Any]:
-    if provider == "bedrock":
-        return _bedrock(credentials)
-    if provider == "ollama":  # Its own clients take the address with no path.
-        address = credentials.get("base_url", "http://localhost:11434").rstrip("/")
-        return credentials | {"base_url": address if address.count("/") > 2 else f"{address}/v1"}
-    return dict(credentials)
-
-
-def _wire(name: str, model: Model, http: Any) -> Wire:
-    provider, kinds = name.partition(":")[0], {kind.__name__ for kind in type(model).__mro__}
-    if provider == "anthropic":
-        from .anthropic_wire import AnthropicWire
-
-        return AnthropicWire(name, cast(Any, model), http)
-    if provider in _COMPATIBLE:
-        from .chat_wire import ChatWire
-
-        return ChatWire(name, cast(Any, model), http)
-    if provider == "bedrock":  # Its client has the settings below built in.
-        return ProviderWire(model, ModelSettings())
-    settings: dict[str, Any] = {"max_retries": 0}  # The SDKs' own would be invisible on the card.
-    if not http:  # Ours has one, with a shorter wait for a connection.
-        settings["timeout"] = failures.STALL_SECONDS
-    if "OpenAIResponsesModel" in kinds:
-        settings["openai_store"] = False  # The history is in our log, and need be nowhere else.
-    return ProviderWire(model, cast(ModelSettings, settings), chat="OpenAIChatModel" in kinds)
-
-
-def _bedrock(credentials: dict[str, str]) -> dict[str, Any]:
-    """pydantic-ai's own client would retry unseen, and find no credentials only when it is used."""
-    import boto3
-    from botocore.config import Config
-    from botocore.session import Session
-    from botocore.tokens import FrozenAuthToken
-
-    class Keyed(Session):  # type: ignore[misc]
-        def get_auth_token(self, **_: Any) -> Any:
-            return FrozenAuthToken(key)
-
-        def get_credentials(self) -> None:
-            return None
-
-    arguments = dict(credentials)
-    key = arguments.pop("api_key", None)
-    session = boto3.Session(botocore_session=Keyed() if key else None, **arguments)
-    if not session.region_name:
-        raise UserError("Set AWS_REGION for the server.")
-    if not (key or session.get_credentials()):
-        raise UserError("Set AWS_PROFILE, AWS's access keys or AWS_BEARER_TOKEN_BEDROCK.")
-    config = Config(
-        retries={"total_max_attempts": 1},
-        connect_timeout=failures.CONNECT_SECONDS,
-        read_timeout=failures.STALL_SECONDS,
-        signature_version="bearer" if key else None,
-    )
-    authority = os.environ.get("AWS_CA_BUNDLE") or os.environ.get("SSL_CERT_FILE")
-    return {"bedrock_client": session.client("bedrock-runtime", config=config, verify=authority)}

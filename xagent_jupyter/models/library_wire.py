@@ -2,30 +2,42 @@
 
 import copy
 import json
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import ValidationError
+from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from ..protocol.chat import Completion, Listener, Part, Reasoning, Request, Text, ToolCall
+from ..protocol.chat import Completion, Listener, Part, Reasoning, Request, Text, ToolCall, Usage
 from . import failures
 from .transcript import PICTURES, Asking, Turn
-from .wire import broke_off, usage_of
+from .wire import Facts
 
 _OPAQUE = ("id", "signature", "provider_name", "provider_details")
+_MEANINGS: list[tuple[Any, int]] = [
+    (errors.ModelContextWindowExceededError, 413),
+    (errors.ModelAuthenticationError, 401),
+    (errors.ModelNotFoundError, 404),
+    (errors.ModelQuotaExceededError | errors.ModelRequestRejectedError, 400),
+    (errors.UserError | errors.ContentFilterError, 400),
+]
 
 
-class ProviderWire:
+class LibraryWire:
     """`settings` are what the provider needs besides. `chat` is for a Chat Completions model."""
 
     def __init__(self, model: Model, settings: ModelSettings, chat: bool = False) -> None:
         self._model, self._chat = model, chat
         self._settings = ModelSettings(cache=True, thinking_summary=True) | settings
+        images = model.profile.get("supports_image_input", True)
+        binds = bool(model.profile.get("anthropic_binds_thinking_blocks"))
+        self.facts = Facts(model.base_url or "", model.context_window, images, binds)
 
     def adapted(self, refusal: str) -> Self | None:
         # OpenAI gives summaries only to organizations that it has verified.
@@ -67,17 +79,37 @@ class ProviderWire:
                     _relay(event, listener)
                 response = stream.get()
         except ValidationError as error:
-            raise failures.in_stream(self._model.model_name, str(error)) from error
+            raise failures.in_stream(str(error)) from error
+        except (errors.AgentRunError, errors.UserError) as error:
+            raise _fault(error) from error
         # For a Chat stream, pydantic-ai supplies the finish reason that is missing.
         supplied = self._chat and not response.usage.output_tokens
         stated = (response.provider_details or {}).get("finish_reason")
         if not (stated or (response.finish_reason and not supplied)):
-            raise broke_off(self._model)
+            raise failures.broke_off()
         if response.finish_reason == "error":
-            raise failures.in_stream(self._model.model_name, f"The reply ended with {stated}")
+            raise failures.in_stream(f"The reply ended with {stated}")
         # OTHER is Gemini's word for a stop that it does not explain.
         cut_off = response.finish_reason in ("length", "content_filter") or stated == "OTHER"
-        return Completion(_parts(response), usage_of(response), cut_off)
+        return Completion(_parts(response), _usage(response), cut_off)
+
+
+def _fault(error: Exception) -> failures.Fault:
+    body, status, wait = (getattr(error, n, None) for n in ("body", "status_code", "retry_after"))
+    means = next((means for kind, means in _MEANINGS if isinstance(error, kind)), None)
+    if status in (401, 403, 404, 413):
+        means = status
+    return failures.Fault(body=body, status=status, means=means, wait=wait)
+
+
+def _usage(response: ai.ModelResponse) -> Usage:
+    counts, cost = response.usage, response.usage.cost
+    if cost is None and counts.input_tokens:
+        with suppress(LookupError, ValueError):  # No price, or counts that do not add up.
+            cost = response.cost().total_price
+    cached = min(counts.cache_read_tokens, counts.input_tokens)
+    stated = None if cost is None else float(cost)
+    return Usage(counts.input_tokens, counts.output_tokens, cached, stated)
 
 
 def _asking(turn: Asking) -> list[ai.ModelRequestPart]:
