@@ -40,7 +40,7 @@ async def call_tool(context, params):
             header = context.request and context.request.headers["authorization"]
             return said(json.dumps({"pid": os.getpid(), "header": header, "env": dict(os.environ)}))
         case "picture":
-            image = types.ImageContent(data=PIXEL, mime_type="image/png")
+            image = types.ImageContent(data=PIXEL, mime_type="image/jpeg")  # It is a PNG.
             return types.CallToolResult(content=[image])
         case "structured":
             return types.CallToolResult(content=[], structured_content={"rows": 3})

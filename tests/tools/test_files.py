@@ -1,5 +1,6 @@
 import os
 import re
+import zipfile
 from datetime import datetime
 from uuid import uuid4
 
@@ -12,10 +13,12 @@ from hypothesis import strategies as st
 from PIL import Image
 from support.scripted import KEY, call, say
 
-from xagent_jupyter.protocol.secrets import MASK
-from xagent_jupyter.tools import ToolError
-from xagent_jupyter.tools.disk import unified_diff
+from xagent_jupyter.protocol.secrets import MASK, Masker
+from xagent_jupyter.tools import ToolError, readers
+from xagent_jupyter.tools.diffs import unified_diff
 from xagent_jupyter.tools.editing import edit
+from xagent_jupyter.tools.places import Places
+from xagent_jupyter.tools.searching import search
 
 
 @pytest.fixture
@@ -75,9 +78,10 @@ def test_pages_add_up_to_the_file(use, here):
         ("a;é\n".encode("cp1252"), "a;\\xe9"),
         (b"", "(an empty file)"),
         (b"\0\1\2", "f.csv is a binary file. Use run_python for it."),
-        (b"x" * 10**6 + b"\ny", "x" * 2001 + " [… 998,000 more characters on this line]\ny"),
+        (b"x" * 10**6 + b"\ny", "x" * 2001 + " [… 997,999 more characters on this line]\ny"),
+        (b"x" * 2002, "x" * 2001 + " [… 1 more characters on this line]"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_text_is_read_however_it_was_saved(use, here, data, told):
     (here / "f.csv").write_bytes(data)
@@ -104,6 +108,24 @@ def test_tables_notebooks_and_images_are_read(model, use, here):
     assert "data:image/jpeg;base64," in str(model.requests[-1].messages)
 
 
+def test_nothing_in_a_sheet_is_lost_in_silence(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ["two\nlines", 1], ["=B1*2", '=""'], ["x" * 2005]:
+        book.active.append(row)
+    book.save(tmp_path / "whole")
+    with (
+        zipfile.ZipFile(tmp_path / "whole") as old,
+        zipfile.ZipFile(tmp_path / "t.xlsx", "w") as new,
+    ):
+        for name in old.namelist():
+            # A size that is too small, and a formula whose saved result is an empty text.
+            data = old.read(name).replace(b'ref="A1:B3"', b'ref="A1"')
+            new.writestr(name, data.replace(b'<c r="B2">', b'<c r="B2" t="str">'))
+    long = "x" * 2000 + " [… 5 more characters on this line]"
+    page = readers.read(tmp_path / "t.xlsx", 2, 9999, str)
+    assert page.text == f'"two\nlines",1\n=B1*2,\n{long}'
+
+
 @pytest.mark.parametrize("name", ["a.xlsx", "a.ipynb", "a.png", "pipe", "missing", "."])
 def test_what_cannot_be_read_gets_a_message_that_names_it(use, here, name):
     for junk in "a.xlsx", "a.ipynb", "a.png":
@@ -121,13 +143,67 @@ def test_listing_and_searching_keep_out_of_guarded_places(use, here, tmp_path):
     (tmp_path / "outside.py").write_text("needle")
     (here / "link.py").symlink_to(tmp_path / "outside.py")
     (here / "linked").symlink_to(tmp_path)
+    (here / "loop").symlink_to("loop")
 
     found = use("search_files", text="NEEDLE", path=here).replace(f"{here.name}/", "")
-    assert found == "b.PY:2: The Needle\nwide.txt:1: \ufeffneedle\nsub/a.py:2: The Needle"
+    assert found == "b.PY:2: The Needle\nwide.txt:1: needle\nsub/a.py:2: The Needle"
     assert use("search_files", glob="**/*.py", path=here).count("\n") == 1
     assert use("search_files", text="nothing", path=here) == "No matches."
+    assert "on one line" in use("search_files", text="one\nThe", path=here)
     listing = use("list_files", path=here).splitlines()
-    assert (listing[0], listing[-3:]) == ("b.PY 15", ["sub/", "wide.txt 14", "[2 hidden.]"])
+    assert listing[0] == "b.PY 15"
+    assert listing[-4:] == ["loop", "sub/", "wide.txt 14", "[2 hidden.]"]
+
+
+def found(folder, text="", glob="*", settings=()):
+    places = Places(folder, folder, folder / "workspace", settings=settings)
+    return search(folder, text, glob, places, Masker([KEY]).mask).split("\n")
+
+
+@pytest.mark.parametrize(
+    ("glob", "names"),
+    [
+        ("*.{PY,md}", "a.py b.md src/c.py src/lib/d.py"),
+        ("src/**/*.py", "src/c.py src/lib/d.py"),
+        ("**/lib/*.py", "src/lib/d.py"),
+        ("./src/c.*", "src/c.py"),
+        ("{e}.txt", "{e}.txt"),
+    ],
+)
+def test_a_glob_means_what_it_does_in_other_tools(tmp_path, glob, names):
+    (tmp_path / "src/lib").mkdir(parents=True)
+    for name in "a.py", "b.md", "src/c.py", "src/lib/d.py", "{e}.txt":
+        (tmp_path / name).touch()
+    assert found(tmp_path, glob=glob) == names.split()
+
+
+def test_a_search_counts_the_lines_of_a_large_file(tmp_path):
+    (tmp_path / "f").write_bytes(b"x" * 5 * 2**20 + b"\r\nrow\r\nrow" * 10**5 + b"\nNeedle")
+    assert found(tmp_path, "needle") == ["f:200002: Needle"]
+
+
+def test_an_accent_is_found_however_it_was_saved(tmp_path):
+    (tmp_path / "Ko\u0308ln").write_text("Ko\u0308ln")
+    assert found(tmp_path, "köln", "köl*") == ["Ko\u0308ln:1: Ko\u0308ln"]
+
+
+def test_settings_are_guarded_in_any_letter_case(tmp_path):
+    (tmp_path / "library").mkdir()
+    for name in "library/token", "hosts", "notes":
+        (tmp_path / name).touch()
+    settings = tmp_path / "Library", tmp_path / "hosts"
+    assert found(tmp_path, settings=settings) == ["notes"]
+    places = Places(tmp_path, tmp_path, tmp_path / "workspace", settings=settings)
+    assert places.is_guarded(tmp_path / "library/token")
+
+
+def test_no_cut_or_search_gives_away_part_of_a_secret(tmp_path):
+    (tmp_path / "f").write_text(f"{KEY} {'x' * 85} needle")
+    assert found(tmp_path, "needle") == [f"f:1: {MASK[2:]} {'x' * 85} needle"]
+    assert found(tmp_path, KEY[:12]) == ["No matches."]
+    output = nbformat.v4.new_output("stream", text="x" * 600 + KEY + "x" * 290)
+    cell = nbformat.v4.new_code_cell(outputs=[output])
+    assert KEY[-10:] not in readers.notebook_text([cell], Masker([KEY]).mask)
 
 
 @pytest.mark.parametrize(
@@ -218,13 +294,25 @@ def test_a_mask_is_never_written_in_place_of_a_secret(use, here):
     assert KEY not in str(use.task.get())
 
 
-def test_the_secrets_in_a_guarded_file_stay_masked_when_it_is_allowed(model, server, here):
-    (here / ".env").write_text("export DB_PASSWORD='Tr0ub4dor&3'\nREGION=north-west\n")
-    model.script(call("read_file", path=str(here / ".env")), say("Done."))
+@pytest.mark.parametrize("tool", ["read_file", "search_files"])
+def test_the_secrets_in_a_guarded_file_stay_masked_when_it_is_allowed(model, server, here, tool):
+    lines = [
+        "export DB_PASSWORD='{}'",
+        "secret_key = {}",
+        "secret_key = {}",
+        '  "api-key": "{}",',
+        "https://me:{}@git.example",
+        "REGION=north-west",
+    ]
+    secrets = f"Tr0ub4 &{uuid4()}", *(uuid4().hex for _ in range(4))
+    (here / ".env").write_text("\n".join(lines).format(*secrets))
+    text = {"text": "e"} if tool == "search_files" else {}
+    model.script(call(tool, path=str(here / ".env"), **text), say("Done."))
     task = server.task()
     task.decide()
     task.wait("completed")
-    assert model.requests[1].results == [f"export DB_PASSWORD='{MASK}'\nREGION=north-west"]
+    told = re.sub(r".*\.env:\d: ", "", model.requests[1].results[0])
+    assert told.split() == " ".join(lines).replace("{}", MASK).split()
 
 
 def test_a_read_only_file_is_left_alone(use, here):

@@ -3,12 +3,12 @@
 import re
 
 from .api import ToolError
-from .readers import encoding_of
+from .decoding import encoding_of
 
 _BREAK = re.compile(r"\r\n|\r|\n")
 
 
-def decode(data: bytes) -> tuple[str, str]:
+def _decode(data: bytes) -> tuple[str, str]:
     """The text and its encoding. Bytes that are not UTF-8 survive the way back as they were."""
     encoding = encoding_of(data)
     try:
@@ -19,13 +19,8 @@ def decode(data: bytes) -> tuple[str, str]:
     raise ToolError("It is a binary file, not text.")
 
 
-def for_display(data: bytes) -> str:
-    text, encoding = decode(data)
-    return data.decode(encoding, "backslashreplace") if _is_legacy(text) else text
-
-
 def edit(data: bytes, old: str, new: str) -> bytes:
-    text, encoding = decode(data)
+    text, encoding = _decode(data)
     if not old:
         raise ToolError("`old` is empty. Give text that is in the file, or use write_file.")
     if _is_legacy(text) and not (old + new).isascii():
@@ -53,7 +48,7 @@ def edit(data: bytes, old: str, new: str) -> bytes:
 
 
 def is_applied(data: bytes, old: str, new: str) -> bool:
-    text, old, new = (_BREAK.sub("\n", some) for some in (decode(data)[0], old, new))
+    text, old, new = (_BREAK.sub("\n", some) for some in (_decode(data)[0], old, new))
     return new in text and (old not in text or old in new)
 
 

@@ -10,17 +10,35 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 
 from ..protocol.events import Shown
-from ..protocol.secrets import secrets_in
+from ..protocol.secrets import Masker, secrets_in
 from . import disk, editing, readers, searching
 from .api import Action, Context, Tool, ToolError, Use, headline, page_size
+from .decoding import text_of
+from .diffs import unified_diff
 
 ENTRIES = 300
-_SETTING = re.compile(r"""^\s*(?:export )?"?(\w+)"?\s*[=:]\s*["']?([^\s"']+)""", re.M)
+_SETTING = re.compile(
+    r"""^[ \t]*+(?:export )?"?([\w.-]++)"?\s*[=:]\s*(?:"([^"\n]+)"|'([^'\n]+)'|["']?([^\s"']+))""",
+    re.M,
+)
 
 
 def _looking(context: Context, verb: str, path: str) -> Action:
     place = context.places.resolve(path)
     return Action(headline(f"{verb} {path}"), [Shown(f"{verb} {place}")], [place])
+
+
+def _secrets_set_in(text: str) -> list[str]:
+    """A guarded file, such as .env, holds secrets that no environment has had yet."""
+    # One at a time, since each section of a file can set the same name.
+    settings = [{re.sub("[.-]", "_", name): "".join(v)} for name, *v in _SETTING.findall(text)]
+    addresses = {"": text}
+    return [secret for setting in (*settings, addresses) for secret in secrets_in(setting)]
+
+
+def _own_masker(context: Context) -> Masker:
+    """For a thread, while the loop may be teaching the server's."""
+    return Masker(context.masker.secrets)
 
 
 class ReadFile(Use):
@@ -35,10 +53,10 @@ class ReadFile(Use):
 
     async def run(self, context: Context) -> None:
         path = context.places.resolve(self.path)
-        page = await asyncio.to_thread(readers.read, path, self.line, page_size(context.task))
-        # A file such as .env holds secrets that no environment has had yet.
+        size, mask = page_size(context.task), _own_masker(context).mask
+        page = await asyncio.to_thread(readers.read, path, self.line, size, mask)
         if context.places.is_guarded(path):
-            context.masker.learn(secrets_in(dict(_SETTING.findall(page.text))))
+            context.masker.learn(_secrets_set_in(page.text))
         context.show(page)
 
 
@@ -60,19 +78,21 @@ def _listing(folder: Path) -> str:
         raise ToolError(f"There is no folder {folder}.")
     entries = sorted(os.scandir(folder), key=lambda entry: entry.name.casefold())
     visible = [entry for entry in entries if not entry.name.startswith(".")]
-    lines = [
-        f"{entry.name}/"
-        if entry.is_dir()
-        else f"{entry.name} {entry.stat().st_size}"
-        if entry.is_file()
-        else entry.name
-        for entry in visible[:ENTRIES]
-    ]
+    lines = list(map(_entry, visible[:ENTRIES]))
     if more := len(visible[ENTRIES:]):
         lines.append(f"[{more} more. Use search_files.]")
     if hidden := len(entries) - len(visible):
         lines.append(f"[{hidden} hidden.]")
     return "\n".join(lines) or "(an empty folder)"
+
+
+def _entry(entry: os.DirEntry[str]) -> str:
+    with suppress(OSError):  # Such as a link that leads in a circle.
+        if entry.is_dir():
+            return f"{entry.name}/"
+        if entry.is_file():
+            return f"{entry.name} {entry.stat().st_size}"
+    return entry.name
 
 
 class SearchFiles(Use):
@@ -93,7 +113,16 @@ class SearchFiles(Use):
         top = context.places.resolve(self.path)
         if not top.exists():
             raise ToolError(f"There is no file or folder {top}.")
-        return await asyncio.to_thread(searching.search, top, self.text, self.glob, context.places)
+        if "\n" in self.text:
+            raise ToolError("Search for text that is on one line.")
+        places, masker = context.places, _own_masker(context)
+
+        def mask(line: str) -> str:
+            if places.is_guarded(top):
+                masker.learn(_secrets_set_in(line))
+            return masker.mask(line)
+
+        return await asyncio.to_thread(searching.search, top, self.text, self.glob, places, mask)
 
 
 class _Change(Use):
@@ -125,10 +154,11 @@ class _Change(Use):
                 context.planned[path] = self.apply(old)
             return old, Shown(self.blind_diff(), "diff", f"{path} (its other lines are not shown)")
         new = context.planned[path] = self.apply(old)
-        is_text = old is not None and readers.encoding_of(old) is not None
-        before = editing.for_display(old) if old and is_text else ""
-        diff = disk.unified_diff(context.places.label(path), before, editing.for_display(new))
-        note = " (new)" if old is None else "" if is_text else " (replaces a binary file)"
+        before, after = text_of(old or b""), text_of(new)
+        if after is None:
+            raise ToolError("It is a binary file, not text.")
+        diff = unified_diff(context.places.label(path), before or "", after)
+        note = " (new)" if old is None else " (replaces a binary file)" if before is None else ""
         return old, Shown(diff, "diff", f"{path}{note}")
 
     async def run(self, context: Context) -> str:
@@ -154,7 +184,7 @@ class WriteFile(_Change):
         return self.content.encode()
 
     def blind_diff(self) -> str:
-        return disk.unified_diff(self.path, "(all that is in it now)\n", self.content)
+        return unified_diff(self.path, "(all that is in it now)\n", self.content)
 
 
 class EditFile(_Change):
@@ -177,7 +207,7 @@ class EditFile(_Change):
         return editing.is_applied(data, self.old, self.new)
 
     def blind_diff(self) -> str:
-        return disk.unified_diff(self.path, f"{self.old}\n", f"{self.new}\n")
+        return unified_diff(self.path, f"{self.old}\n", f"{self.new}\n")
 
 
 tools = [Tool.of(use) for use in (ReadFile, ListFiles, SearchFiles, WriteFile, EditFile)]

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from ..protocol.events import Shown
 from .api import Action, Context, Family, Setup, Tool, ToolError, Use, page_of
-from .disk import unified_diff
+from .diffs import unified_diff
 from .notebook_copies import Cell, Copies, Edit, Operation, footing
 from .readers import notebook_text
 
@@ -30,8 +30,7 @@ class ReadNotebook(Use):
     async def run(self, context: Context) -> str:
         copies = _copies(context)
         cells = await copies.read(await copies.path(context.task.origin))
-        # Masked first, since the end of a page could cut a secret in two.
-        text = context.masker.mask(notebook_text(cells)) or "The notebook has no cells."
+        text = notebook_text(cells, context.masker.mask) or "The notebook has no cells."
         if self.offset >= len(text):
             raise ToolError(f"The notebook's text ends at offset {len(text)}.")
         return page_of(text, self.offset, context.task)

@@ -1,9 +1,11 @@
 """Where a path leads, and whether the agent may go there unasked."""
 
 import os
+import re
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
+
+_CONFIG = re.compile(r"jupyter.*_config\.", re.I)
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,10 @@ class Places:
         """Whether even reading a resolved path asks, and even with Auto-approve on."""
         if _within(path, self.workspace):
             return _hidden(path, self.workspace)
-        if any(_within(path, folder) for folder in self.settings):
+        # In any letter case, as a Mac's disk takes them.
+        if any(_within(str(path).lower(), str(folder).lower()) for folder in self.settings):
             return True
-        if fnmatch(path.name.lower(), "jupyter*_config.*"):
+        if is_config(path.name):
             return True
         bases = (base for base in (self.root, *self.scratch) if _within(path, base))
         return all(_hidden(path, base) for base in bases)
@@ -41,11 +44,16 @@ class Places:
         return str(path.relative_to(self.folder) if _within(path, self.folder) else path)
 
 
+def is_config(name: str) -> bool:
+    """Jupyter reads such a file wherever it is started."""
+    return _CONFIG.match(name) is not None
+
+
 def _hidden(path: Path, base: Path) -> bool:
     return any(part.startswith(".") for part in path.parts[len(base.parts) :])
 
 
-def _within(path: Path, folder: Path) -> bool:
+def _within(path: Path | str, folder: Path | str) -> bool:
     """As `is_relative_to`, which is slow enough to show between two model requests."""
     inside = os.path.normcase(folder).rstrip(os.sep) + os.sep
     return (os.path.normcase(path) + os.sep).startswith(inside)

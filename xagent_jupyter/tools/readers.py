@@ -1,13 +1,13 @@
 """Files as the model reads them: a page of text, a table, an image or a notebook."""
 
-import codecs
 import csv
 import io
 import json
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from datetime import datetime, time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -15,14 +15,14 @@ from typing import IO, Any
 from ..protocol import limits
 from ..protocol.outputs import Image, Output, Plain
 from .api import ToolError
+from .decoding import image_kind, open_text
 from .disk import check_regular, read_regular
 
-IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
-_IMAGE_STARTS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}
+IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 LINE_CHARACTERS = 2000
 
 
-def read(path: Path, line: int, characters: int) -> Output:
+def read(path: Path, line: int, characters: int, mask: Callable[[str], str]) -> Output:
     """A page that begins at a line, and holds about so many characters."""
     check_regular(path)
     suffix = path.suffix.lower()
@@ -33,38 +33,23 @@ def read(path: Path, line: int, characters: int) -> Output:
     if suffix == ".parquet":
         return _page(_parquet(path), line, characters)
     if suffix == ".ipynb":
-        return _page(_notebook(path).splitlines(), line, characters)
+        return _page(_notebook(path, mask).splitlines(), line, characters)
     with open_text(path) as file:
-        if file is None:
-            raise ToolError(f"{path.name} is a binary file. Use run_python for it.")
-        return _page(bounded_lines(file), line, characters)
+        return _page(_bounded_lines(file), line, characters)
 
 
-def encoding_of(start: bytes) -> str | None:
-    """UTF-16 says so in its first bytes. Any other file with a NUL is not text."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16-le" if start.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
-    return None if b"\0" in start[:8192] else "utf-8"
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[IO[str] | None]:
-    with path.open("rb") as file:
-        encoding = encoding_of(file.peek(8192))
-        # A byte that is not UTF-8 shows as \xe9, so that nothing is guessed or lost.
-        yield io.TextIOWrapper(file, encoding, "backslashreplace") if encoding else None
-
-
-def bounded_lines(file: IO[str]) -> Iterator[str]:
+def _bounded_lines(file: IO[str]) -> Iterator[str]:
     """A file can be one line of a gigabyte."""
-    mark = "\ufeff"
     while line := file.readline(LINE_CHARACTERS + 1):
         rest, cut = line, 0
-        while len(line) > LINE_CHARACTERS and rest and not rest.endswith("\n"):
-            cut += len(rest := file.readline(2**20))
-        note = f" [… {cut:,} more characters on this line]" if cut > 1 else ""
-        yield line.removeprefix(mark).removesuffix("\n") + note
-        mark = ""
+        while rest and not rest.endswith("\n"):
+            rest = file.readline(2**20)
+            cut += len(rest.removesuffix("\n"))
+        yield line.removesuffix("\n") + _more(cut)
+
+
+def _more(characters: int) -> str:
+    return f" [… {characters:,} more characters on this line]" if characters > 0 else ""
 
 
 def _page(lines: Iterable[str], first: int, characters: int) -> Plain:
@@ -82,9 +67,7 @@ def _page(lines: Iterable[str], first: int, characters: int) -> Plain:
 
 def _image(path: Path) -> Image:
     data = read_regular(path, limits.IMAGE_BYTES)
-    # Providers refuse a whole request over one image whose type is wrong.
-    kind = next((kind for start, kind in _IMAGE_STARTS.items() if data.startswith(start)), None)
-    if kind is None:
+    if not (kind := image_kind(data)):
         raise ToolError(f"{path.name} is not a PNG, JPEG, GIF or WebP image.")
     return Image(f"[image {path.name}]", f"data:image/{kind};base64,{b64encode(data).decode()}")
 
@@ -92,8 +75,9 @@ def _image(path: Path) -> Image:
 def _row(cells: Iterable[Any]) -> str:
     dates = (c.date() if isinstance(c, datetime) and c.time() == time() else c for c in cells)
     text = io.StringIO()
-    csv.writer(text, lineterminator="").writerow(dates)
-    return text.getvalue()[:LINE_CHARACTERS]
+    csv.writer(text).writerow(dates)
+    row = text.getvalue().removesuffix("\r\n")
+    return row[:LINE_CHARACTERS] + _more(len(row) - LINE_CHARACTERS)
 
 
 def _sheets(path: Path) -> Iterator[str]:
@@ -101,14 +85,23 @@ def _sheets(path: Path) -> Iterator[str]:
         import openpyxl
     except ImportError:
         raise ToolError("Excel files need: pip install 'xagent-jupyter[documents]'") from None
+    load = partial(openpyxl.load_workbook, path, read_only=True)
     try:
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+        with closing(load(data_only=True)) as results, closing(load()) as sources:
+            for sheets in zip(results.worksheets, sources.worksheets, strict=True):
+                yield f"## Sheet {sheets[0].title}"
+                for sheet in sheets:
+                    sheet.reset_dimensions()  # Some programs state a size that is too small.
+                for row in zip(*(sheet.rows for sheet in sheets), strict=True):
+                    yield _row(map(_cell, *row))
     except Exception as error:
         raise ToolError(f"{path.name} is not a readable Excel file: {error}") from error
-    with closing(book):
-        for sheet in book.worksheets:
-            yield f"## Sheet {sheet.title}"
-            yield from map(_row, sheet.iter_rows(values_only=True))
+
+
+def _cell(result: Any, source: Any) -> Any:
+    """A formula that a script wrote has no result until a spreadsheet program has saved it."""
+    uncomputed = result.value is None and result.data_type == "n"
+    return source.value if uncomputed and isinstance(source.value, str) else result.value
 
 
 def _parquet(path: Path) -> Iterator[str]:
@@ -127,18 +120,19 @@ def _parquet(path: Path) -> Iterator[str]:
             yield from (_row(row.values()) for row in batch.to_pylist())
 
 
-def _notebook(path: Path) -> str:
+def _notebook(path: Path, mask: Callable[[str], str]) -> str:
     try:
-        return notebook_text(json.loads(read_regular(path, 5 * limits.FILE_BYTES))["cells"])
+        return notebook_text(json.loads(read_regular(path, 5 * limits.FILE_BYTES))["cells"], mask)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ToolError(f"{path.name} is not a readable notebook: {error!r}") from error
 
 
-def notebook_text(cells: list[dict[str, Any]], first: int = 1) -> str:
+def notebook_text(cells: list[dict[str, Any]], mask: Callable[[str], str]) -> str:
+    """Masked already, since a cut could halve a secret."""
     blocks = []
-    for number, cell in enumerate(cells, first):
-        blocks.append(f"## Cell {number} ({cell['cell_type']})\n{''.join(cell['source'])}")
-        if shown := "\n".join(map(_output_text, cell.get("outputs", []))).strip():
+    for number, cell in enumerate(cells, 1):
+        blocks.append(f"## Cell {number} ({cell['cell_type']})\n{mask(''.join(cell['source']))}")
+        if shown := mask("\n".join(map(_output_text, cell.get("outputs", [])))).strip():
             brief = shown if len(shown) <= 600 else f"{shown[:300]}\n[…]\n{shown[-300:]}"
             blocks.append(f"Output:\n{brief}")
     return "\n".join(blocks)

@@ -2,6 +2,8 @@
 
 import json
 import re
+from base64 import b64decode, b64encode
+from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,7 @@ from ...protocol.chat import ToolSpec
 from ...protocol.events import Shown
 from ...protocol.outputs import Image, Output, Plain
 from ..api import Action, Context, Tool, ToolError, Use, headline
+from ..decoding import image_kind
 
 if TYPE_CHECKING:
     from .connection import Connection
@@ -77,10 +80,8 @@ def _output(block: types.ContentBlock, failed: bool) -> Output:
     match block:
         case types.TextContent(text=text):
             return Plain(text, "error" if failed else "value")
-        case types.ImageContent(mime_type="image/png" | "image/jpeg" as kind, data=data) if (
-            len(data) * 3 // 4 <= limits.IMAGE_BYTES
-        ):
-            return Image("[image]", f"data:{kind};base64,{data}")
+        case types.ImageContent(data=data) if image := _image(data):
+            return image
         case types.EmbeddedResource(resource=types.TextResourceContents(uri=uri, text=text)):
             return Plain(f"[{uri}]\n{text}", "value")
         case types.EmbeddedResource(resource=resource):
@@ -89,3 +90,12 @@ def _output(block: types.ContentBlock, failed: bool) -> Output:
             return Plain(f"[{name}: {uri}]", "value")
     size = len(block.data) * 3 // 4
     return Plain(f"[{size:,} bytes of {block.mime_type} that cannot be shown]", "value")
+
+
+def _image(encoded: str) -> Image | None:
+    """By what it is, not by what the server says that it is."""
+    with suppress(ValueError):
+        data = b64decode(encoded)
+        if (kind := image_kind(data)) in ("png", "jpeg") and len(data) <= limits.IMAGE_BYTES:
+            return Image("[image]", f"data:image/{kind};base64,{b64encode(data).decode()}")
+    return None
