@@ -170,7 +170,7 @@ asyncio.run(Runtime(pathlib.Path()).model("").complete(None, unittest.mock.Mock(
     assert done.stderr.strip().endswith(b"pip install 'xagent-jupyter[local]'")
 
 
-def test_prose_code_and_plans_stream_past_any_proxy(tiny, hub, monkeypatch):
+def test_prose_code_and_plans_stream_past_any_proxy_and_limits_are_reported(tiny, hub, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{hub.server_port}")
     monkeypatch.setenv("NO_PROXY", "")
     monkeypatch.setitem(SAMPLING, "n_predict", 24)
@@ -202,18 +202,12 @@ def test_prose_code_and_plans_stream_past_any_proxy(tiny, hub, monkeypatch):
         [plan] = (await model.complete(PLAN, Ear())).parts
         assert (plan.tool, json.loads(plan.arguments)) == ("plan", {"steps": []})
 
-    using(tiny.parent, TINY, scenario)
-
-
-def test_limits_are_reported(tiny, monkeypatch):
-    monkeypatch.setitem(SAMPLING, "n_predict", 2)
-
-    async def scenario(model):
+        monkeypatch.setitem(SAMPLING, "n_predict", 2)
         assert (await model.complete(PLAN, Ear())).cut_off
         with pytest.raises(Overflow):
             await model.complete(Request("", [UserMessage("1 " * 9000)], []), Ear())
 
-    using(tiny.parent, str(tiny), scenario)
+    using(tiny.parent, TINY, scenario)
 
 
 def test_the_server_is_on_loopback_needs_its_key_and_drops_cancelled_work(tiny):
@@ -245,7 +239,7 @@ def test_a_server_that_dies_fails_its_reply_and_is_started_again(tiny):
             await model.complete(HELLO, Ear(kill))
         assert (await model.complete(PLAN, Ear())).parts
 
-    using(tiny.parent, TINY, scenario)
+    using(tiny.parent, str(tiny), scenario)
 
 
 def test_the_server_ends_with_a_parent_that_is_killed(tiny):

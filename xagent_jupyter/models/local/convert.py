@@ -1,14 +1,14 @@
 """Turns a publisher's safetensors into a GGUF file, without PyTorch. Runs in a child process."""
 
 import json
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Precision
+from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
 from xagent_jupyter.protocol.chat import ModelError
@@ -24,31 +24,6 @@ OWN_SPLITTERS = {"GraniteForCausalLM": "refact", "SmolLM3ForCausalLM": "llama-bp
 # NumPy has no bfloat16, so those are read as bits.
 STORAGE = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 BLOCK = 32  # Weights are quantised in runs of this many.
-
-
-@dataclass(frozen=True)
-class Tensor:
-    """A tensor on disk. They are loaded one at a time, so that a model need not fit in memory."""
-
-    name: str
-    shape: tuple[int, ...]
-    storage: str
-    file: Path
-    offset: int
-
-    @property
-    def precision(self) -> Precision:
-        if len(self.shape) == 1 or self.shape[-1] % BLOCK:
-            return Precision.F32
-        # Rounding the matrices that read and choose tokens does the most harm.
-        return Precision.Q4_0 if ".layers." in self.name else Precision.Q8_0
-
-    def load(self) -> NDArray[np.float32]:
-        count = int(np.prod(self.shape))
-        values = np.fromfile(self.file, STORAGE[self.storage], count, offset=self.offset)
-        if self.storage == "BF16":
-            values = (values.astype(np.uint32) << 16).view(np.float32)
-        return values.astype(np.float32, copy=False).reshape(self.shape)
 
 
 def check(source: Path) -> None:
@@ -75,37 +50,47 @@ def convert(
     _describe_tokenizer(writer, config, source)
 
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
-    tensors = [tensor for file in weights for tensor in _index(file)]
-    for tensor in tensors:
-        name = names.get_name(tensor.name, try_suffixes=(".weight", ".bias"))
-        if name is None or tensor.storage not in STORAGE:
-            raise _unsupported(f"its tensor {tensor.name} is of an unknown kind")
-        size = int(np.prod(gguf.quant_shape_to_byte_shape(tensor.shape, tensor.precision)))
-        writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size, tensor.precision)
+    tensors = {
+        name: tensor
+        for file in weights
+        for name, tensor in SafetensorsLocal(file).tensors.items()
+        # Old checkpoints store rotation frequencies, which llama.cpp works out for itself.
+        if not name.endswith(".inv_freq")
+    }
+    for name, tensor in tensors.items():
+        renamed = names.get_name(name, try_suffixes=(".weight", ".bias"))
+        if renamed is None or tensor.dtype not in STORAGE:
+            raise _unsupported(f"its tensor {name} is of an unknown kind")
+        precision = _precision(name, tensor)
+        size = int(np.prod(gguf.quant_shape_to_byte_shape(tensor.shape, precision)))
+        writer.add_tensor_info(renamed, tensor.shape, np.dtype(np.float32), size, precision)
 
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
-    for done, tensor in enumerate(tensors, 1):
-        values = tensor.load()
-        if ".q_proj." in tensor.name:
+    for done, (name, tensor) in enumerate(tensors.items(), 1):
+        values = _load(tensor)  # One at a time, so that a model need not fit in memory.
+        if ".q_proj." in name:
             values = _interleave(values, config["num_attention_heads"])
-        elif ".k_proj." in tensor.name:
+        elif ".k_proj." in name:
             values = _interleave(values, _key_heads(config))
-        writer.write_tensor_data(gguf.quantize(values, tensor.precision))
+        writer.write_tensor_data(gguf.quantize(values, _precision(name, tensor)))
         progress(done / len(tensors))
     writer.close()
 
 
-def _index(file: Path) -> Iterator[Tensor]:
-    with file.open("rb") as stream:
-        length = int.from_bytes(stream.read(8), "little")
-        header = json.loads(stream.read(length))
-    for name, entry in header.items():
-        # Old checkpoints store rotation frequencies, which llama.cpp works out for itself.
-        if name != "__metadata__" and not name.endswith(".inv_freq"):
-            offset = 8 + length + entry["data_offsets"][0]
-            yield Tensor(name, tuple(entry["shape"]), entry["dtype"], file, offset)
+def _precision(name: str, tensor: LocalTensor) -> Precision:
+    if len(tensor.shape) == 1 or tensor.shape[-1] % BLOCK:
+        return Precision.F32
+    # Rounding the matrices that read and choose tokens does the most harm.
+    return Precision.Q4_0 if ".layers." in name else Precision.Q8_0
+
+
+def _load(tensor: LocalTensor) -> NDArray[np.float32]:
+    values = tensor.mmap_bytes().view(STORAGE[tensor.dtype])
+    if tensor.dtype == "BF16":
+        values = (values.astype(np.uint32) << 16).view(np.float32)
+    return np.asarray(values, np.float32).reshape(tensor.shape)
 
 
 def _interleave(values: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

@@ -79,8 +79,8 @@ class Server:
                 async with client.stream("POST", "/completion", json=body) as response:
                     if response.is_error:
                         _checked(json.loads(await response.aread()))
-                    async for event in _events(response):
-                        yield event
+                    async for sent in httpx2.EventSource(response):
+                        yield (event := _checked(json.loads(sent.data)))
                         if event.get("stop"):
                             return
         except httpx2.TransportError:
@@ -123,16 +123,6 @@ async def _cancel(task: asyncio.Task[None]) -> None:
     if not task.cancelling():  # A second time would cut its cleaning up short.
         task.cancel()
     await asyncio.wait([task])
-
-
-async def _events(response: httpx2.Response) -> AsyncGenerator[dict[str, Any]]:
-    # Not `aiter_lines`, which also breaks at Unicode separators that a reply may contain.
-    pending = b""
-    async for chunk in response.aiter_bytes():
-        *lines, pending = (pending + chunk).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data: "):
-                yield _checked(json.loads(line.removeprefix(b"data: ")))
 
 
 def _checked(answer: dict[str, Any]) -> dict[str, Any]:
