@@ -149,6 +149,25 @@ def test_a_table_is_restored_with_or_without_copy_on_write(monkeypatch, on_write
     assert list(space.user_ns["df"].a) == [1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    ("definition", "use"),
+    [
+        ("f = functools.cache(grow)", "f()"),
+        ("f = functools.partial(grow, 1)", "f()"),
+        ("def logged(g): return lambda: g()\nf = logged(grow)", "f()"),
+        ("class C: f = staticmethod(grow)", "C.f()"),
+        ("class C: f = property(grow)\nc = C()", "c.f"),
+        ("class C: f = grow\nf = C().f", "f()"),
+    ],
+)
+def test_a_change_by_a_wrapped_function_of_the_notebooks_is_undone(definition, use):
+    space = Space(f"import functools\nxs = []\ndef grow(*_): xs.append(1)\n{definition}")
+    space.agent(use)
+    assert (space.user_ns["xs"], space.offer()) == ([1], ({"xs": False}, {}))
+    space.snapshots.restore("1", [])
+    assert space.user_ns["xs"] == []
+
+
 def test_what_was_only_read_is_not_listed():
     space = Space(START)
     space.agent("print(df.groupby('s').a.sum(), arr.sum(), d, box, things); import json; df.head()")

@@ -10,9 +10,9 @@ from types import ModuleType
 from IPython.core.interactiveshell import InteractiveShell
 
 from . import variables
+from .naming import altered
 
 FOLDER_ENTRIES = 1000
-_MUTATORS = {"append", "extend", "insert", "pop", "remove", "clear", "update", "add", "sort", "fit"}
 
 
 class Changes:
@@ -37,7 +37,7 @@ class Changes:
 
     def variables(self, finished: bool) -> list[str]:
         now = self._identities()
-        in_place = set(altered(self._tree)) if finished else set()
+        in_place = altered(self._tree) if finished else set()
         return [
             name
             for name in self._ids | now
@@ -68,23 +68,3 @@ class Changes:
                 if path.is_file():
                     stamps[str(path)] = path.stat().st_mtime_ns, path.stat().st_size
         return stamps
-
-
-def altered(tree: ast.Module) -> list[str]:
-    """The names of the objects that the code changes in place."""
-    targets: list[ast.expr] = []
-    for node in ast.walk(tree):
-        match node:
-            case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
-                targets.append(node)
-            case ast.AugAssign():
-                targets.append(node.target)
-            case ast.Expr(value=ast.Call(func=ast.Attribute() as method, keywords=keywords)):
-                if method.attr in _MUTATORS or any(k.arg == "inplace" for k in keywords):
-                    targets.append(method)
-    names = []
-    for target in targets:
-        while isinstance(target, ast.Subscript | ast.Attribute):
-            target = target.value
-        names += [target.id] if isinstance(target, ast.Name) else []
-    return names

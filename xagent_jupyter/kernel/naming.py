@@ -3,13 +3,22 @@
 import ast
 import re
 from collections.abc import Iterator
-from types import CodeType, FunctionType
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
-
-from .changes import altered
 
 _RUNS_TEXT = {"get_ipython", "exec", "eval", "globals"}  # The first is how a magic is called.
 _ONLY_SHOW = {"print", "display"}
+_MUTATORS = {"append", "extend", "insert", "pop", "remove", "clear", "update", "add", "sort", "fit"}
+# The attributes in which each of these holds a function.
+_WRAPPERS: dict[type, tuple[str, ...]] = {
+    **dict.fromkeys([staticmethod, classmethod, MethodType], ("__func__",)),
+    **dict.fromkeys([partial, cached_property], ("func",)),
+    property: ("fget", "fset"),
+    type(cache(len)): ("__wrapped__",),
+    CellType: ("cell_contents",),
+}
 
 
 def reachable(tree: ast.Module, namespace: dict[str, Any]) -> set[str]:
@@ -34,10 +43,25 @@ def reachable(tree: ast.Module, namespace: dict[str, Any]) -> set[str]:
     return names
 
 
+def altered(tree: ast.Module) -> set[str]:
+    """The objects that the code plainly changes in place."""
+    names = set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store()):
+                names.add(_root(node))
+            case ast.AugAssign():
+                names.add(_root(node.target))
+            case ast.Expr(value=ast.Call(func=ast.Attribute() as method, keywords=keywords)):
+                if method.attr in _MUTATORS or any(k.arg == "inplace" for k in keywords):
+                    names.add(_root(method))
+    return names
+
+
 def suspects(tree: ast.Module) -> set[str]:
     """For objects that we cannot look into. A call whose result is unused is there to change
     something. The last one is there to be shown."""
-    names = set(altered(tree))
+    names = altered(tree)
     for node in ast.walk(tree):
         match node:
             case ast.Expr(value=ast.Call(func=function, args=given)) if node is not tree.body[-1]:
@@ -62,10 +86,20 @@ def _root(node: ast.expr) -> str:
 
 
 def _functions(value: Any) -> list[FunctionType]:
+    """Those that using a value may run."""
     kind = value if issubclass(type(value), type) else type(value)
     own = [base for base in type.mro(kind) if base.__module__ == "__main__"]
-    found = [value, *(member for base in own for member in vars(base).values())]
-    return [function for function in found if type(function) is FunctionType]
+    pending = [value, *(member for base in own for member in vars(base).values())]
+    found: list[FunctionType] = []
+    while pending:
+        value = pending.pop()
+        if type(value) is FunctionType and value not in found:
+            found.append(value)
+            pending += value.__closure__ or ()  # A decorator keeps the real function there.
+        for name in _WRAPPERS.get(type(value), ()):
+            with suppress(ValueError):  # The cell is empty.
+                pending.append(getattr(value, name))
+    return found
 
 
 def _globals(code: CodeType) -> Iterator[str]:

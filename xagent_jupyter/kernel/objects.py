@@ -92,7 +92,7 @@ def _own_size(value: Any) -> int:
     kind = type(value)
     if kind in ATOMS or kind in (*_CONTAINERS, bytearray, tuple, frozenset):
         return sys.getsizeof(value)
-    match _package(kind), kind.__name__:
+    match package_of(kind), kind.__name__:
         case ("numpy", "ndarray" | "MaskedArray") | ("pyarrow", "Table") | ("torch", "Tensor"):
             return int(value.nbytes)
         case "polars", "DataFrame" | "Series":
@@ -117,7 +117,7 @@ def _inside(value: Any) -> tuple[int, Iterable[Any]] | None:
         if value.dtype.kind == "O":
             return value.size, value.flat
         return None if value.dtype.hasobject else (0, ())
-    plain = kind is not object and all(_package(base) in _PLAIN for base in kind.__mro__[:-1])
+    plain = kind is not object and all(package_of(base) in _PLAIN for base in kind.__mro__[:-1])
     if kind is SimpleNamespace or (plain and kind.__dictoffset__):
         return 1, [object.__getattribute__(value, "__dict__")]
     return None
@@ -134,9 +134,9 @@ def _is_constant(kind: type) -> bool:
     return (
         kind in ATOMS
         or issubclass(kind, (FunctionType, ModuleType, Enum, scalar))
-        or any(_package(base) in _CONSTANT for base in kind.__mro__)
+        or any(package_of(base) in _CONSTANT for base in kind.__mro__)
     )
 
 
-def _package(kind: type) -> str:
+def package_of(kind: type) -> str:
     return str(kind.__module__).partition(".")[0]

@@ -16,10 +16,11 @@ from IPython.core.interactiveshell import InteractiveShell
 from ..protocol.jobs import Scene
 from ..protocol.secrets import is_secret_name
 from . import cells
+from .objects import package_of
 
 MOST = 100
 COLUMNS = 60
-CLOSELY = 3  # How many frames have their content described,
+CLOSELY = 3  # Frames among this many first variables have their content described,
 LABELS = 8  # with at most this many labels for a column,
 SAMPLE = 5000  # from this many rows.
 _FIGURE = re.compile(r"\s*[-+]?[$€£]?\s*\d[\d,. ]*[%kKmMbB]?\s*")
@@ -57,7 +58,7 @@ def scene(shell: InteractiveShell, focus: str) -> Scene:
 def _kind(value: Any) -> str:
     """The name of the table or array class that a value is, if it is one."""
     for cls in type(value).__mro__:
-        if str(cls.__module__).partition(".")[0] in ("pandas", "polars", "numpy"):
+        if package_of(cls) in ("pandas", "polars", "numpy"):
             return cls.__name__
     return ""
 
@@ -71,7 +72,7 @@ def summary(name: str, value: Any, closely: bool = True) -> str:
 
 def _summary(name: str, value: Any, closely: bool) -> str:
     cls, kind = type(value), _kind(value)
-    package = str(cls.__module__).partition(".")[0]
+    package = package_of(cls)
     label = cls.__name__ if package in ("builtins", "__main__") else f"{package} {cls.__name__}"
     if kind == "DataFrame":
         return f"{label}, {_frame(value, closely)}"
