@@ -20,6 +20,7 @@ from xagent_jupyter.protocol.task import Task
 from xagent_jupyter.server.roster import Roster
 from xagent_jupyter.sharing import record
 from xagent_jupyter.store.log import Log
+from xagent_jupyter.store.preferences import Preferences
 from xagent_jupyter.store.presence import Presence
 from xagent_jupyter.store.upkeep import Upkeep
 
@@ -113,6 +114,19 @@ def test_a_scrub_gives_way_even_if_its_thread_has_yet_to_start(log):
         assert deletion(log) == ["scrubbed"]
 
     asyncio.run(scrub_twice())
+
+
+@pytest.mark.parametrize("content", [b"{", b'{"model": "\xff"}', b'{"format": 2, "new": 1}'])
+def test_preferences_that_are_not_understood_are_refused_and_kept(tmp_path, content):
+    (file := tmp_path / "preferences.json").write_bytes(content)
+    with pytest.raises(Unusable, match="Mend or delete it"):
+        Preferences(file).update(low_risk=True)
+    assert file.read_bytes() == content
+
+
+def test_preferences_that_cannot_be_read_are_named(tmp_path):
+    with pytest.raises(Unusable, match="cannot be read"):
+        Preferences(tmp_path).read()
 
 
 def test_the_cell_of_a_damaged_task_can_run_again_and_the_task_be_deleted(model, server, kernel):

@@ -1,7 +1,7 @@
 """What the user has chosen in the browser, and is not asked again."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -13,7 +13,7 @@ from .drafts import replacing
 class Chosen(msgspec.Struct, frozen=True):
     """What is None is left to the server's setting of the same name."""
 
-    format: int = 1
+    format: Literal[1] = 1  # Saving a later one would drop what is new in it.
     model: str | None = None
     approval_mode: Approve | None = None
     low_risk: bool | None = None
@@ -37,8 +37,11 @@ class Preferences:
             return self._last[1]
         except FileNotFoundError:
             return Chosen()
-        except msgspec.DecodeError as error:
-            raise Unusable(f"{self._path} is damaged ({error}). Mend or delete it.") from error
+        except OSError as error:
+            raise Unusable(f"{self._path} cannot be read ({error.strerror}).") from error
+        except (msgspec.DecodeError, UnicodeError) as error:
+            problem = f"{self._path} is damaged ({error}), or is from a newer xagent_jupyter."
+            raise Unusable(f"{problem} Mend or delete it.") from error
 
     def update(self, **changes: Any) -> None:
         try:
