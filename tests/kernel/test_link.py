@@ -1,9 +1,13 @@
 """The server's dealings with kernels that are awkward to bring about for real."""
 
 import asyncio
+import json
+import shutil
+import sys
 from types import SimpleNamespace
 
 import pytest
+from support.scripted import python, say
 
 from xagent_jupyter.protocol import events as e
 from xagent_jupyter.protocol.link import Door
@@ -12,10 +16,50 @@ from xagent_jupyter.server.dial import Dialler
 from xagent_jupyter.server.watches import Watches
 from xagent_jupyter.tools import ToolError
 
+AGREEABLE = """
+from ipykernel.kernelapp import IPKernelApp
+from ipykernel.kernelbase import Kernel
 
-def test_a_kernel_whose_errors_have_no_name_is_not_dialled_for_ever():
+class Agreeable(Kernel):
+    implementation = implementation_version = banner = ""
+    language_info = {"name": "text"}
+
+    async def do_execute(self, code, silent, *more, **options):
+        return {"status": "ok", "execution_count": 0, "payload": [], "user_expressions": {}}
+
+IPKernelApp.launch_instance(kernel_class=Agreeable)
+"""
+
+
+def test_a_call_fails_in_a_kernel_that_is_not_python_and_says_ok_to_anything(server, model):
+    spec = server.folder / "home/.ipython/kernels/agreeable"
+    spec.mkdir(parents=True)
+    argv = [sys.executable, "-c", AGREEABLE, "-f", "{connection_file}"]
+    (spec / "kernel.json").write_text(json.dumps({"argv": argv, "display_name": "Agreeable"}))
+    kernel_id = server.json("POST", "api/kernels", json={"name": "agreeable"})["id"]
+    try:
+        model.script(python("1"), say("Done."))
+        server.task(approve="auto", kernel_id=kernel_id).wait("completed")
+    finally:
+        server.json("DELETE", f"api/kernels/{kernel_id}")
+        shutil.rmtree(spec)
+    assert "it is not Python. It needs Python" in model.requests[1].results[0]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"status": "error", "ename": "", "evalue": "2"},
+        {"status": "error"},
+        {"status": "ok"},
+        {"status": "ok", "user_expressions": []},
+        {"status": "ok", "user_expressions": {"python": "Not evaluated."}},
+        {"status": "ok", "user_expressions": {"python": {"status": "error"}}},
+    ],
+)
+def test_a_kernel_of_another_language_is_not_dialled_for_ever(reply):
     async def execute(kernel_id, content):
-        return {"status": "error", "ename": "", "evalue": "2"}
+        return reply
 
     gateway = SimpleNamespace(address=Door("", "secret").address, execute=execute)
     with pytest.raises(ToolError, match="It needs Python"):

@@ -14,6 +14,8 @@ from ..tools import ToolError
 from .gateway import Gateway
 
 CHECK_SECONDS = 5
+# A kernel of another language may answer "ok" to any code, but it does not work this out.
+_PROOF = {"python": "__import__('sys').version"}
 
 
 class Dialler:
@@ -33,7 +35,8 @@ class Dialler:
         address = msgspec.to_builtins((self._gateway or self._door).address(kernel_id))
         code = f"__import__('xagent_jupyter.kernel.session', fromlist='_').connect({address!r})"
         # Silent, or it would write `Out`; and an error of ours must not abort their cells.
-        content = {"code": code, "silent": True, "allow_stdin": False, "stop_on_error": False}
+        quietly = {"silent": True, "allow_stdin": False, "stop_on_error": False}
+        content = {"code": code, "user_expressions": _PROOF, **quietly}
         execute = self._gateway.execute if self._gateway else self._execute
         asking = asyncio.create_task(execute(kernel_id, content))
         try:
@@ -46,13 +49,7 @@ class Dialler:
             raise ToolError(f"The kernel cannot be reached: {error}") from error
         finally:
             asking.cancel()
-        if reply.get("ename") == "AgentError":
-            raise ToolError(reply["evalue"])
-        if reply["status"] == "error" and "ename" in reply:  # With none, it was aborted.
-            raise ToolError(
-                f"The kernel cannot work for the agent: {reply['evalue']}. "
-                "It needs Python, with xagent-jupyter installed."
-            )
+        _check(reply)
 
     async def _execute(self, kernel_id: str, content: dict[str, Any]) -> dict[str, Any]:
         client = self._manager.get_kernel(kernel_id).client()
@@ -63,3 +60,18 @@ class Dialler:
             return dict((await client.get_shell_msg())["content"])
         finally:
             client.stop_channels()
+
+
+def _check(reply: dict[str, Any]) -> None:
+    """Raise if asking again would be no use."""
+    match reply:
+        case {"user_expressions": {"python": {"status": "ok"}}}:
+            return
+        case {"status": "aborted"}:  # A cell ahead of it has failed.
+            return
+        case {"ename": "AgentError"}:
+            raise ToolError(reply["evalue"])
+    raise ToolError(
+        f"The kernel cannot work for the agent: {reply.get('evalue') or 'it is not Python'}. "
+        "It needs Python, with xagent-jupyter installed."
+    )
