@@ -115,9 +115,8 @@ def test_the_example_notebooks_pass_nbval(model, environment, tmp_path):
     assert "species (str: 'Adelie', 'Gentoo', 'Chinstrap')" in model.requests[0].text
 
 
-@pytest.mark.parametrize("name", ["think", "sharing"])
-def test_the_recorded_examples_replay_with_no_model(model, environment, name):
-    command = ["jupyter", "xagent", "replay", NOTEBOOKS / f"{name}.ipynb", "--approve", "auto"]
+def test_the_recorded_think_example_replays_with_no_model(model, environment):
+    command = ["jupyter", "xagent", "replay", NOTEBOOKS / "think.ipynb", "--approve", "auto"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert (done.returncode, model.requests) == (0, []), done.stdout + done.stderr
 

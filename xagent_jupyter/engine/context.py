@@ -83,7 +83,8 @@ class History:
     def compaction(self, fixed: int) -> Compacted | None:
         """The compaction that a request with `fixed` tokens of its own needs, if any.
 
-        It frees half of the room, so that the next one is far off.
+        It frees half of the room or more, so that the next one is far off. To drop any call costs
+        the cache the whole history, so then all that are shortened go at once.
         """
         room = max(self.window - min(self.window // 5, 16_000) - fixed, 0)
         if self.size() <= room:
@@ -100,12 +101,8 @@ class History:
             return _size(self._before(dropped, shortened)) + tails[shortened]
 
         for shortened in (max(recent, old.shortened), len(history)):
-            choices = range(old.dropped, max(min(shortened, newest), old.dropped) + 1)
-            dropped = choices[-1]
-            for candidate in choices[:: max(len(choices) // 16, 1)]:
-                if size(candidate, shortened) <= room // 2:
-                    dropped = candidate
-                    break
+            enough = size(old.dropped, shortened) <= room // 2
+            dropped = old.dropped if enough else max(min(shortened, newest), old.dropped)
             if size(dropped, shortened) <= room:
                 break
         if (dropped, shortened) == (old.dropped, old.shortened):
