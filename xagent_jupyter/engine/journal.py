@@ -54,4 +54,4 @@ class Journal:
 
     def masked(self, value: T) -> T:
         """A copy with no secret in it."""
-        return msgspec.convert(self.host.masker.mask_all(msgspec.to_builtins(value)), type(value))
+        return msgspec.convert(self.host.masker.mask_event(msgspec.to_builtins(value)), type(value))

@@ -79,12 +79,18 @@ class Kernels:
         return link.environment if link else {}
 
     async def reach_soon(self, task: Task, lane: int) -> Link | None:
+        """As `link_to`, but a task whose kernel has gone moves to its notebook's new one."""
+        link = await self.link_to(task, lane)
+        if self.id_of(task, lane) is None and lane == MAIN and task.origin.notebook:
+            self._move(task, await self.locate(task.origin))
+            return await self.link_to(task, lane)
+        return link
+
+    async def link_to(self, task: Task, lane: int) -> Link | None:
         """The link to a kernel that is running and not too busy to make one."""
         await self._endings.over(kernel_id := self.id_of(task, lane))
         if kernel_id and kernel_id not in self.links:
             await self._dialler.refresh(kernel_id)
-        if self.id_of(task, lane) is None and lane == MAIN and task.origin.notebook:
-            self._move(task, await self.locate(task.origin))
         kernel_id = self.id_of(task, lane)
         if kernel_id is None or kernel_id in self.links:
             return self.links.get(kernel_id or "")

@@ -139,11 +139,9 @@ class Service:
         try:
             await self.load(task_id)
         except Damaged:
-            self._housekeeping.give_way()
             self._roster.delete_damaged(task_id)
         else:
             _check_idle(task := self.controlled(task_id).task)
-            self._housekeeping.give_way()
             self._roster.delete(task)
             await self.kernels.release(task)
         await self._housekeeping.tidy(now=True)
@@ -182,7 +180,6 @@ class Service:
     # The engine's `Host`.
 
     def claim(self, task: Task) -> None:
-        self._housekeeping.give_way()
         self._roster.claim(task)
 
     def append(self, task: Task, events: Sequence[e.Event]) -> None:

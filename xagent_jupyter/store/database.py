@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -48,6 +48,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.quiet = Path(f"{path}-quiet")  # A scrub makes it, and goes on while it exists.
         self.condemned = ""  # Why nothing more may be written to it.
         # SQLite refuses, and does not wait, when two connections choose a journal at once.
         with FileLock(f"{path}.lock", mode=0o600), self.explained():
@@ -82,6 +83,8 @@ class Database:
         """One transaction."""
         if self.condemned:
             raise Unusable(self.condemned)
+        with suppress(OSError):
+            self.quiet.unlink()
         with self.explained(), self._db:
             yield self._db
 
