@@ -4,6 +4,7 @@ It prints the path of its link file once it listens, and ends when its standard 
 which happens however the kernel dies.
 """
 
+import gc
 import os
 import sys
 import threading
@@ -11,6 +12,7 @@ from typing import Any
 
 
 def main() -> None:
+    gc.disable()  # A start makes no garbage, and the cell waits for it.
     # jsonschema would spend seconds building this optional parser, for a format we never check.
     sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     from jupyter_server.serverapp import ServerApp
@@ -30,6 +32,8 @@ def main() -> None:
 
         async def _post_start(self) -> None:
             await super()._post_start()  # type: ignore[no-untyped-call]
+            gc.freeze()
+            gc.enable()
             print(os.environ[VARIABLE], flush=True)
             os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
             threading.Thread(target=self._outlive_nobody, daemon=True).start()
