@@ -6,11 +6,15 @@ from uuid import uuid4
 import docx
 import nbformat
 import openpyxl
+import pandas
 import pytest
 from support.scripted import call, python, say
 from support.server import printed
 
+from xagent_jupyter.kernel.displays import convert
+from xagent_jupyter.protocol.outputs import Table
 from xagent_jupyter.tools import ToolError
+from xagent_jupyter.tools.documents import tables
 from xagent_jupyter.tools.documents.create import _check_format
 from xagent_jupyter.tools.documents.project import plant
 from xagent_jupyter.tools.documents.values import typed
@@ -132,7 +136,32 @@ def test_excel_has_numbers_but_no_formulas(make):
 def test_sheets_get_names_that_excel_accepts(make):
     table = f"## Q1/Q2: {'x' * 40}\n\n| a |\n|---|\n| 1 |\n\n"
     names = openpyxl.load_workbook(make("a.xlsx", table * 2)).sheetnames
-    assert names == ["Q1 Q2 " + "x" * 25, "Q1 Q2 " + "x" * 23 + " 2"]
+    assert names == ["Notes", "Q1 Q2 " + "x" * 25, "Q1 Q2 " + "x" * 23 + " 2"]
+
+
+def test_a_workbook_keeps_long_captions_links_and_the_numbers_of_a_list(make):
+    caption, table = (
+        "Revenue by region in thousands of euros",
+        "| a |\n|-|\n| [b](https://c.example) |",
+    )
+    book = openpyxl.load_workbook(make("a.xlsx", f"**{caption}**\n\n{table}"))
+    assert [sheet["A1"].value for sheet in book] == [caption, "a"]
+    assert book.worksheets[1]["A2"].value == "b (https://c.example)"
+    assert openpyxl.load_workbook(make("b.xlsx", f"# Sales\n{table}")).sheetnames == ["Sales"]
+    notes = openpyxl.load_workbook(make("c.xlsx", "1. a\n1. b&#12;c")).active
+    assert list(notes.values) == [("1. a",), ("2. b c",)]
+
+
+def test_a_caption_in_word_keeps_its_link(make):
+    word = docx.Document(make("a.docx", "**From [here](https://c.example)**\n\n| a |\n|-|\n| 1 |"))
+    caption = word.paragraphs[0]
+    assert (caption.style.name, caption.hyperlinks[0].url) == ("Caption", "https://c.example")
+
+
+def test_an_image_that_word_cannot_take_is_named(make, folder):
+    folder.mkdir()
+    (folder / "a.jpg").write_bytes(b"\xff\xd8\xff\xdb" + bytes(40))
+    assert '"Map" cannot go into' in make("a.docx", f"![Map]({folder.name}/a.jpg)")
 
 
 @pytest.mark.parametrize(
@@ -142,6 +171,10 @@ def test_sheets_get_names_that_excel_accepts(make):
         (["2024-02-29", "2023-02-29"], [datetime(2024, 2, 29), "2023-02-29"]),
         (["12", "007"], None),
         (["12", "4111111111111111"], None),
+        (["12", "12,345,678,901,234,567"], None),
+        (["12", "01.10"], None),
+        (["None", "Some", "3"], ["None", "Some", 3]),
+        (["None", "None"], None),
         (["+15550100", "12E3", "1,23", "1_000", "inf", "None", "@a"], None),
     ],
 )
@@ -158,6 +191,15 @@ def test_a_notebook_has_code_cells_and_attachments(make):
     assert (list(text.attachments), rest.source) == (["picture-1.png"], "1. Again")
 
 
+def test_text_reads_the_same_when_a_code_cell_has_split_it(make):
+    content = (
+        "1.  Load\n\n    ```py\n    x\n    ```\n\n    [See][r]\n2.  Run\n```py\ny\n```\n[r]: a.csv"
+    )
+    cells = nbformat.read(make("a.ipynb", content), 4).cells
+    sources = ["1.  Load", "x", "[See][r]\n\n2.  Run\n\n[r]: <a.csv>", "y", "[r]: a.csv"]
+    assert [cell.source for cell in cells] == sources
+
+
 def test_merged_headings_are_spelled_out_even_inside_a_list(make):
     code = (
         "import pandas as pd\n"
@@ -167,6 +209,18 @@ def test_merged_headings_are_spelled_out_even_inside_a_list(make):
     book = openpyxl.load_workbook(make("a.xlsx", "- See ![](table:1) here.", code))
     rows = [("k", "j", "v min", "v max"), ("a", "x", 1, 1), ("a", "y", 2, 2)]
     assert list(book["Table 1"].values) == rows
+
+
+def test_a_total_takes_no_label_from_its_neighbour():
+    labels = pandas.MultiIndex.from_tuples([("a", "x", "p"), ("a", "x", "q"), ("All", "", "")])
+    html = pandas.DataFrame(0, labels, labels).to_html()
+    names, *body = tables.cells(convert({"text/html": html}))
+    assert names[3:] == ["a x p", "a x q", "All"]
+    assert [tuple(row[:3]) for row in body] == list(labels)
+
+
+def test_a_table_that_polars_cut_is_known_too():
+    assert tables.is_cut(Table("", [["a"]], [["1"], ["…"], ["99"]]))
 
 
 def test_an_image_file_is_copied_in(make, folder):
@@ -194,6 +248,9 @@ def test_an_unknown_reference_lists_those_there_are(make):
         ("a.md", "![a][b]\n\n[b]: https://example.invalid/a.png", "Write the image"),
         ("a.md", "[a](JaVa&#115;cript:alert(1))", "A link must be"),
         ("a.docx", "[a][b]\n\n[b]: file:///a", "A link must be"),
+        ("a.docx", "[a](//host/share)", "A link must be"),
+        ("a.xlsx", "> | a | b |\n> |-|-|\n> | `x|y` | 1 |", "more cells than"),
+        ("a.md", "> " * 20 + "<img src=x>", "nested too deeply"),
         ("a.md", "# ![](plot:1)", "on a line of its own"),
     ],
 )

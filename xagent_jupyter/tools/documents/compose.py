@@ -1,15 +1,17 @@
 """From the Markdown that was given to Markdown that is complete and harmless.
 
 The source is patched in place, so that a .md file or a notebook keeps its author's layout and
-maths. A patch can miss, so the parser has the last word on the result.
+maths. A patch can miss, so `checks` reads the result again.
 """
 
 import re
+from functools import partial
 from urllib.parse import unquote
 
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from ..api import ToolError
+from .checks import check
 from .document import Document, Picture, literal, parser, plain
 from .exhibits import Exhibits
 
@@ -25,7 +27,6 @@ _PIECE = re.compile(
 )
 _MARKERS = re.compile(r"(?:[ \t>]|[-*+][ \t]|\d+[.)][ \t])*")  # Of the lists and quotes around.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML has none.
-_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*(?=:)", re.I)
 
 
 def compose(content: str, exhibits: Exhibits) -> Document:
@@ -37,7 +38,7 @@ def compose(content: str, exhibits: Exhibits) -> Document:
         if token.map and token.type in ("paragraph_open", "heading_open", "tr_open")
     ]
 
-    def patch(match: re.Match[str]) -> str:
+    def patch(kind: str, match: re.Match[str]) -> str:
         if match["tag"]:
             # Left alone where it cannot begin HTML, which keeps $a<b$ whole.
             opens = ">" in match.string[match.end() :] or _MARKERS.fullmatch(_line_before(match))
@@ -58,12 +59,13 @@ def compose(content: str, exhibits: Exhibits) -> Document:
 
     patched: list[str] = []
     done = 0
-    for kind, (start, end) in blocks:  # noqa: B007  (`patch` reads `kind`.)
-        patched += [*lines[done:start], _PIECE.sub(patch, "\n".join(lines[start:end]))]
+    for kind, (start, end) in blocks:
+        block = _PIECE.sub(partial(patch, kind), "\n".join(lines[start:end]))
+        patched += [*lines[done:start], block]
         done = end
     markdown = _UNPRINTABLE.sub("\ufffd", "\n".join(patched + lines[done:]))
-    _check(markdown, pictures)
-    return Document(markdown.rstrip() + "\n", pictures)
+    check(document := Document(markdown.rstrip() + "\n", pictures))
+    return document
 
 
 def _line_before(match: re.Match[str]) -> str:
@@ -82,18 +84,3 @@ def _apart(match: re.Match[str], blocks: list[str]) -> str:
     if after:
         text += "\n" if after.startswith("\n") else "\n\n"
     return text.replace("\n", "\n" + indent)
-
-
-def _check(markdown: str, pictures: dict[str, Picture]) -> None:
-    """Read it as the most trusting viewer would."""
-    trusting = parser(html=True)
-    trusting.validateLink = lambda url: True  # type: ignore[method-assign]
-    for block in trusting.parse(markdown):
-        for token in [block, *(block.children or ())]:
-            if token.type in ("html_block", "html_inline"):
-                raise ToolError(f"Put this raw HTML in a code fence: {token.content[:80]}")
-            if token.type == "image" and token.attrs["src"] not in pictures:
-                raise ToolError(f"Write the image {token.attrs['src']} as ![caption](address).")
-            scheme = _SCHEME.match(str(token.attrs.get("href", "")))
-            if scheme and scheme[0].lower() not in ("http", "https", "mailto"):
-                raise ToolError(f"A link must be http, https, mailto or relative, not {scheme[0]}.")

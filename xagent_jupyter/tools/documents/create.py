@@ -4,13 +4,15 @@ import asyncio
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...protocol.events import Shown
 from ..api import Action, Context, ToolError, Use, headline
 from ..disk import digest, read_existing, write_atomically
-from .compose import compose
-from .document import Document
-from .exhibits import Exhibits
+
+if TYPE_CHECKING:
+    from .document import Document
+    from .exhibits import Exhibits
 
 # By suffix: the module that writes it, and what that needs from the `documents` extra.
 FORMATS = {
@@ -32,10 +34,10 @@ class CreateDocument(Use):
     content: str
 
     async def action(self, context: Context) -> Action:
-        path, exhibits = context.places.resolve(self.path), Exhibits(context)
+        path = context.places.resolve(self.path)
         await asyncio.to_thread(_check_format, path)
         old = await asyncio.to_thread(read_existing, context, path)
-        document = await asyncio.to_thread(compose, self.content, exhibits)
+        document, exhibits = await self._composed(context)
         label = context.places.label(path)
         verb, state = ("Create", "new file") if old is None else ("Replace", "replaces the file")
         return Action(
@@ -48,14 +50,22 @@ class CreateDocument(Use):
         )
 
     async def run(self, context: Context) -> str:
-        path, exhibits = context.places.resolve(self.path), Exhibits(context)
-        document = await asyncio.to_thread(compose, self.content, exhibits)
+        path = context.places.resolve(self.path)
+        document, exhibits = await self._composed(context)
         data = await asyncio.to_thread(_written, document, path)
         await asyncio.to_thread(write_atomically, path, data)
         context.changed(path)
         # The model counted the plots and tables itself, so it is told which ones it got.
         sources = [f"{shown.label}." for shown in exhibits.shown]
         return "\n".join([f"Wrote {context.places.label(path)}.", *sources])
+
+    async def _composed(self, context: Context) -> "tuple[Document, Exhibits]":
+        # Not at the top, since every server loads this module and these load the parser.
+        from .compose import compose
+        from .exhibits import Exhibits
+
+        exhibits = Exhibits(context)
+        return await asyncio.to_thread(compose, self.content, exhibits), exhibits
 
 
 def _check_format(path: Path) -> None:
@@ -69,7 +79,7 @@ def _check_format(path: Path) -> None:
         )
 
 
-def _written(document: Document, path: Path) -> bytes:
+def _written(document: "Document", path: Path) -> bytes:
     writer = import_module(f".{FORMATS[path.suffix.lower()][0]}", __package__)
     data: bytes = writer.write(document)
     return data

@@ -51,7 +51,9 @@ def parser(html: bool = False) -> MarkdownIt:
 def plain(node: Node) -> str:
     if node.type in ("softbreak", "hardbreak"):
         return " "
-    return "".join(map(plain, node.children)) if node.children or not node.token else node.content
+    if node.children or not node.token:
+        return "".join(map(plain, node.children))
+    return node.content.replace("\f", " ")  # &#12; gives one, and XML cannot hold it.
 
 
 def literal(text: str) -> str:

@@ -37,7 +37,8 @@ def write(document: Document) -> bytes:
             _table(book.create_sheet(sheets[node]), node)
         elif _is_name(node):
             name = plain(node)
-    if sheets and all(node in sheets or _is_name(node) for node in blocks):
+    named = [node for node in blocks if _is_name(node) and _text(node) in sheets.values()]
+    if sheets and len(sheets) + len(named) == len(blocks):
         book.remove(notes)  # It would only repeat the names of the sheets.
     else:
         _notes(notes, blocks, sheets, document)
@@ -70,12 +71,10 @@ def _free_name(wanted: str, taken: list[str]) -> str:
 
 def _table(sheet: Any, node: Node) -> None:
     for number, cells in enumerate(zip(*rows(node), strict=True), 1):
-        name, *texts = map(plain, cells)
+        name, *texts = map(_text, cells)
         head = _put(sheet, 1, number, name)
-        head.font, head.fill = (
-            Font(name="Calibri", size=11, bold=True),
-            PatternFill("solid", "DDE6F0"),
-        )
+        head.font = Font(name="Calibri", size=11, bold=True)
+        head.fill = PatternFill("solid", "DDE6F0")
         for row, (value, form) in enumerate(typed(texts), 2):
             _put(sheet, row, number, value).number_format = form
         width = max([len(name) + 2, *map(len, texts)]) + 2  # The filter's button takes room.
@@ -102,7 +101,7 @@ def _notes(sheet: Any, blocks: list[Node], sheets: dict[Node, str], document: Do
             row += 1
             continue
         row += node.type == "heading" and row > 1
-        cell = _put(sheet, row, 1, _marker(node) + plain(node).rstrip("\n") + _links(node))
+        cell = _put(sheet, row, 1, _marker(node) + _text(node))
         cell.alignment = Alignment(wrap_text=True, vertical="top")
         if node.type == "heading":
             cell.font = Font(name="Calibri", bold=True, size=16 if node.tag == "h1" else 13)
@@ -117,13 +116,15 @@ def _marker(node: Node) -> str:
     item = node.parent
     if not item or item.type != "list_item" or node.previous_sibling:
         return ""
-    return "    " * (item.level // 2) + (f"{item.info}. " if item.info else "• ")
+    assert item.parent
+    number = int(item.parent.attrs.get("start", 1)) + item.parent.children.index(item)
+    return "    " * (item.level // 2) + (f"{number}. " if item.info else "• ")
 
 
-def _links(node: Node) -> str:
+def _text(node: Node) -> str:
     """A cell cannot link a part of its text, so the addresses follow it."""
     links = (part for part in node.walk() if part.type == "link" and part.markup != "autolink")
-    return "".join(f" ({link.attrs['href']})" for link in links)
+    return plain(node).rstrip("\n") + "".join(f" ({link.attrs['href']})" for link in links)
 
 
 def _put(sheet: Any, row: int, column: int, value: object) -> Any:

@@ -2,18 +2,15 @@
 
 import re
 from base64 import b64decode
-from itertools import pairwise
 from pathlib import Path
 
 from ...protocol.events import Shown
 from ...protocol.outputs import Image, Table
 from ..api import Context, ToolError
+from ..decoding import image_kind
 from ..disk import read_existing
-from .document import Picture, literal
-
-_SIGNATURES = {b"\x89PNG\r\n\x1a\n": "png", b"\xff\xd8\xff": "jpeg"}
-_KEPT_OF_A_CELL = 200  # The kernel side cuts a cell here, and leaves no mark.
-_NUMBER = re.compile(r"[-+]?[$€£]?[\d,]*\.?\d+(e[-+]\d+)?%?|NaN|<NA>|None|-?inf|")
+from . import tables
+from .document import Picture
 
 
 class Exhibits:
@@ -51,17 +48,17 @@ class Exhibits:
         if isinstance(output, Image):
             self.shown.append(Shown(name, label=label))
             return _picture(b64decode(output.uri.partition(",")[2]), target)
-        if _is_cut(output):
+        if tables.is_cut(output):
             raise ToolError(
                 f'{target} is not whole: pandas left out rows or columns as "...". Show a smaller '
                 "table, or display it inside pd.option_context('display.max_rows', None, "
                 "'display.max_columns', None), and use the new number. "
                 "For a large table, use to_excel or to_csv."
             )
-        cells = _cells(output)
+        cells = tables.cells(output)
         if any(cell.endswith(("...", "…")) for row in cells for cell in row):
             label += ', and its values that end in "..." may have been shortened for display'
-        markdown = _markdown(cells)
+        markdown = tables.markdown(cells)
         self.shown.append(Shown(markdown, "markdown", label))
         return markdown
 
@@ -78,43 +75,7 @@ class Exhibits:
 
 
 def _picture(data: bytes, name: str) -> Picture:
-    for signature, kind in _SIGNATURES.items():
-        if data.startswith(signature):
-            return Picture(kind, data)
-    raise ToolError(f"There is no PNG or JPEG image at {name}.")
-
-
-def _is_cut(table: Table) -> bool:
-    gaps = [row[table.index :] for row in table.body]
-    return any("..." in row for row in table.head) or any(set(row) == {"..."} for row in gaps)
-
-
-def _cells(table: Table) -> list[list[str]]:
-    """One heading row and the body, with nothing left to be implied by a merged cell."""
-    width, index = max(map(len, table.head + table.body)), table.index
-    head, body = (
-        [
-            [c + "…" * (len(c) >= _KEPT_OF_A_CELL) for c in row] + [""] * (width - len(row))
-            for row in part
-        ]
-        for part in (table.head or [[]], table.body)
-    )
-    levels = [row[index:] for row in head if any(row[index:])] or [[""] * (width - index)]
-    for level in levels[:-1]:
-        for column in range(1, len(level)):
-            level[column] = level[column] or level[column - 1]
-    names = head[-1][:index] + [" ".join(parts).strip() for parts in zip(*levels, strict=True)]
-    for above, row in pairwise(body):
-        for column in range(index - 1):
-            row[column] = row[column] or above[column]
-    counted = index == 1 < width and all(row[0] == str(n) for n, row in enumerate(body))
-    skipped = 1 if counted and not names[0] else 0  # pandas' default index says nothing.
-    return [row[skipped:] for row in [names, *body]]
-
-
-def _markdown(cells: list[list[str]]) -> str:
-    names, *body = cells
-    numeric = [all(_NUMBER.fullmatch(row[n]) for row in body) for n in range(len(names))]
-    lines = [[literal(cell) for cell in row] for row in cells]
-    lines.insert(1, ["--:" if right else "---" for right in numeric])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    kind = image_kind(data)
+    if kind not in ("png", "jpeg"):
+        raise ToolError(f"There is no PNG or JPEG image at {name}.")
+    return Picture(kind, data)

@@ -1,40 +1,63 @@
 """A notebook: Python fences are code cells, and the text between them is Markdown cells."""
 
-import json
 from typing import Any
 
-from .document import Document
+import nbformat
+from markdown_it.tree import SyntaxTreeNode as Node
+from nbformat import v4
+
+from .checks import check
+from .document import Document, parser
 
 _PYTHON = ("python", "python3", "py", "ipython", "ipython3")
 
 
 def write(document: Document) -> bytes:
     lines = document.markdown.split("\n")
-    cells: list[dict[str, Any]] = []
+    parsed: dict[str, Any] = {"references": {}}
+    parser().parse(document.markdown, parsed)
+    cells: list[Any] = []
 
-    def add(kind: str, source: str, **fields: Any) -> None:
-        if source.strip():
-            cell = {"cell_type": kind, "id": f"cell-{len(cells) + 1}", "metadata": {}}
-            cells.append(cell | {"source": source.strip("\n").splitlines(keepends=True)} | fields)
+    def add(new_cell: Any, source: str, **fields: Any) -> None:
+        if source.strip():  # The id is not random, so a replay writes the same file.
+            cells.append(new_cell(source.strip("\n"), id=f"cell-{len(cells) + 1}", **fields))
 
     def add_text(start: int, end: int) -> None:
         text = "\n".join(lines[start:end])
+        # Each cell is read alone, so it needs the addresses of its own [text][label] links.
+        for label, link in parsed["references"].items():
+            if f"[{label}]" in text.upper() and not start <= link["map"][0] < end:
+                text = f"{text.rstrip()}\n\n[{label.lower()}]: <{link['href']}>"
+        check(Document(text, document.pictures))
         attachments = {
             address.removeprefix("attachment:"): {f"image/{picture.kind}": picture.encoded}
             for address, picture in document.pictures.items()
             if address in text
         }
-        add("markdown", text, **({"attachments": attachments} if attachments else {}))
+        add(v4.new_markdown_cell, text, **({"attachments": attachments} if attachments else {}))
 
     done = 0
     for node in document.tree.walk():
         if node.type == "fence" and node.info.strip().lower().partition(" ")[0] in _PYTHON:
             assert node.map
             add_text(done, node.map[0])
-            add("code", node.content, execution_count=None, outputs=[])
+            add(v4.new_code_cell, node.content)
+            _outdent_after(node, lines)
             done = node.map[1]
     add_text(done, len(lines))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4}
-    text = json.dumps(notebook | {"nbformat_minor": 5}, indent=1, ensure_ascii=False)
-    return f"{text}\n".encode()
+    notebook = v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    return f"{nbformat.writes(notebook)}\n".encode()
+
+
+def _outdent_after(node: Node, lines: list[str]) -> None:
+    """The rest of a list item begins a cell, where its indent would make it a code block."""
+    while (parent := node.parent) and not parent.is_root:
+        assert node.map
+        assert parent.map
+        start, end = node.map[1], parent.map[1]
+        indents = [len(line) - len(line.lstrip(" ")) for line in lines[start:end] if line.strip()]
+        if indent := min(indents, default=0):
+            lines[start:end] = [line[indent:] for line in lines[start:end]]
+            lines[end - 1] += "\n"  # Or the next item would run on as its text.
+        node = parent

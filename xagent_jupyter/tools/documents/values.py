@@ -11,7 +11,7 @@ _NUMBER = re.compile(
 )
 _DATE = re.compile(r"(19|2\d)\d\d-\d\d-\d\d(?P<time> \d\d:\d\d:\d\d)?", re.A)
 # A leading zero, or more digits than Excel keeps.
-_IDENTIFIER = re.compile(r"0\d+|-?\d{16,}")
+_IDENTIFIER = re.compile(r"-?(0\d+|\d(,?\d){15,})(\.\d+)?")
 _MISSING = ("NaN", "NaT", "<NA>", "None")
 
 Value = tuple[str | float | datetime | None, str]  # With its number format.
@@ -22,9 +22,10 @@ def typed(column: list[str]) -> list[Value]:
     if any(map(_IDENTIFIER.fullmatch, column)):
         return [(text, "@") for text in column]
     values = [_value(text) for text in column]
-    if all(isinstance(value, str) for value, _ in values):
+    texts = {value for value, _ in values if isinstance(value, str)}
+    # Among words, "None" is a word. Among numbers, it would break sums and charts.
+    if texts - {"", *_MISSING} or texts == set(column):
         return values
-    # As text, these would break sums and charts.
     return [(None if value in _MISSING else value, form) for value, form in values]
 
 

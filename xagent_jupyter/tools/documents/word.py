@@ -7,12 +7,14 @@ from typing import Any
 import docx
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.image.exceptions import UnexpectedEndOfFileError, UnrecognizedImageError
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt, RGBColor
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from ..api import ToolError
 from .document import Document, Picture, is_caption, plain, rows
 
 _WIDTH, _HEIGHT = Inches(6.5), Inches(8)  # The room for a picture.
@@ -52,7 +54,7 @@ class _Writer:
         if picture := self.document.picture(node):
             self.picture(picture, node)
         elif is_caption(node):
-            caption = self.file.add_paragraph(plain(node), "Caption")
+            self.inline(caption := self.file.add_paragraph(style="Caption"), node)
             if node.previous_sibling and self.document.picture(node.previous_sibling):
                 caption.alignment = WD_ALIGN_PARAGRAPH.CENTER
             else:
@@ -115,7 +117,12 @@ class _Writer:
         paragraph = self.file.add_paragraph()
         paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
         paragraph.paragraph_format.keep_with_next = True
-        shape = paragraph.add_run().add_picture(BytesIO(picture.data))
+        try:
+            shape = paragraph.add_run().add_picture(BytesIO(picture.data))
+        except (UnexpectedEndOfFileError, UnrecognizedImageError) as error:
+            raise ToolError(
+                f'The image "{plain(node)}" cannot go into a .docx file. Save it again as a PNG.'
+            ) from error
         scale = min(1, _WIDTH / shape.width, _HEIGHT / shape.height)
         shape.width, shape.height = int(shape.width * scale), int(shape.height * scale)
         shape._inline.docPr.set("descr", plain(node))
