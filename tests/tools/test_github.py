@@ -100,6 +100,25 @@ def test_a_file_is_decoded_and_a_move_is_followed(hub, use):
     assert use("github_read", path="repos/o/r/contents/a") == '{"sha":"1"}\nhéllo [masked secret]'
 
 
+def test_a_file_that_is_not_utf_8_loses_no_byte(hub, use):
+    content = b64encode("café".encode("cp1252")).decode()
+    hub.answers.append((200, {}, {"encoding": "base64", "content": content}))
+    assert use("github_read", path="/repos/o/r/contents/a") == "{}\ncaf\\xe9"
+
+
+def test_an_answer_that_is_only_its_status_is_not_taken_for_an_empty_one(hub, use):
+    hub.answers += [(204, {}, None), (202, {}, {})]
+    assert use("github_read", path="/user/starred/o/r") == "204 No Content"
+    assert use("github_read", path="/repos/o/r/stats/contributors") == "202 Accepted"
+
+
+def test_a_graphql_answer_keeps_every_field(hub, use):
+    answer = {"data": {"viewer": {"login": "ada", "bio": None, "followers": {"totalCount": 3}}}}
+    hub.answers.append((200, {}, answer))
+    text = use("github_write", method="POST", path="/graphql", body={"query": "…"})
+    assert json.loads(text.removeprefix("200 OK")) == answer
+
+
 def test_the_token_goes_to_no_other_address(hub, hubs, use):
     other = f"{hubs[1].url}/next"
     assert use("github_read", path=other).startswith("Give a path under")
@@ -129,9 +148,10 @@ def test_a_long_rate_limit_is_reported_and_holds_only_its_own_kind(hub, use):
     assert use("github_read", path="/user") == '{"login":"ada"}'
 
 
-def test_a_write_asks_even_with_auto_approve_and_shows_the_request(hub, jupyter, model):
+@pytest.mark.parametrize("repository", ["repos/o/r", "repositories/1"])
+def test_a_write_asks_even_with_auto_approve_and_shows_the_request(hub, jupyter, model, repository):
     body = {"message": "Add it", "text": "héllo\n"}
-    path = "/repos/o/r/contents/a.txt"
+    path = f"/{repository}/contents/a.txt"
     model.script(call("github_write", method="PUT", path=path, body=body), say("Done."))
     task = jupyter.task(approve="auto")
     (approval,) = task.until(lambda detail: detail["approvals"])["approvals"]

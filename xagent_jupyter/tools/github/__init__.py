@@ -5,15 +5,20 @@ import json
 import os
 import re
 from base64 import b64encode
-from typing import Annotated, Any, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta
 
 from ...protocol.events import Shown
 from ...protocol.outputs import Plain
 from ..api import Action, Context, Family, Setup, Tool, ToolError, Use, headline
-from .client import Client
-from .reading import decoded, readable
+from .reading import decoded, readable, status
+
+if TYPE_CHECKING:
+    from .client import Client
+
+_FILE = re.compile(r"(repos/[^/]+/[^/]+|repositories/\d+)/contents/")
 
 
 class GithubRead(Use):
@@ -25,15 +30,19 @@ class GithubRead(Use):
     pages: Annotated[int, Meta(ge=1, le=10)] = 3
 
     async def action(self, context: Context) -> Action:
-        url = context.owner.url(self.path)
+        url = context.owner.client.url(self.path)
         return Action(headline(f"Read {self.path} on GitHub"), [Shown(f"GET {url}")])
 
     async def run(self, context: Context) -> str | None:
-        client: Client = context.owner
+        client: Client = context.owner.client
         url = client.url(self.path)
         for _ in range(self.pages):
             response = await client.get(url, context)
-            context.show(Plain(await asyncio.to_thread(readable, response, client.base) + "\n"))
+            text = await asyncio.to_thread(readable, response, client.base)
+            # 204 is how GitHub says yes, and 202 that it is still working the answer out.
+            context.show(
+                Plain(f"{status(response) if response.status_code in (202, 204) else text}\n")
+            )
             if not (following := response.links.get("next", {}).get("url")):
                 return None
             url = str(response.url.join(following))
@@ -52,7 +61,7 @@ class GithubWrite(Use):
     body: dict[str, Any] | None = None
 
     async def action(self, context: Context) -> Action:
-        shown, body = [Shown(f"{self.method} {context.owner.url(self.path)}")], self._body()
+        shown, body = [Shown(f"{self.method} {context.owner.client.url(self.path)}")], self._body()
         if body is not None:
             shown.append(Shown(json.dumps(body, indent=2, ensure_ascii=False), "json", "Body"))
             # Nobody can approve base64 by reading it.
@@ -61,16 +70,16 @@ class GithubWrite(Use):
         return Action(headline(f"{self.method} {self.path} on GitHub"), shown)
 
     async def run(self, context: Context) -> str:
-        client: Client = context.owner
+        client: Client = context.owner.client
         response = await client.send(self.method, client.url(self.path), self._body(), context)
         if not response.is_success:
             target = response.headers.get("location", "").removeprefix(client.base)
             raise ToolError(f"Nothing was changed. GitHub says that this has moved to {target}")
         text = await asyncio.to_thread(readable, response, client.base)
-        return f"{response.status_code} {response.reason_phrase}\n{text}".rstrip()
+        return f"{status(response)}\n{text}".rstrip()
 
     def _is_file(self) -> bool:
-        return self.method == "PUT" and bool(re.search(r"repos/[^/]+/[^/]+/contents/", self.path))
+        return self.method == "PUT" and bool(_FILE.search(self.path))
 
     def _body(self) -> dict[str, Any] | None:
         if not (self.body and self._is_file() and isinstance(self.body.get("text"), str)):
@@ -83,13 +92,19 @@ class GithubWrite(Use):
 class GitHub(Family):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
-        setup.masker.learn([token])
-        self._client = Client(setup.settings.github_url, token)
-        self._tools = [Tool.of(use, self._client) for use in (GithubRead, GithubWrite) if token]
+        self._token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
+        setup.masker.learn([self._token])
+        self._tools = [Tool.of(use, self) for use in (GithubRead, GithubWrite) if self._token]
+
+    @cached_property
+    def client(self) -> "Client":
+        from .client import Client  # Not at the top, since every server loads this module.
+
+        return Client(self.setup.settings.github_url, self._token)
 
     async def tools(self) -> list[Tool]:
         return self._tools
 
     async def close(self) -> None:
-        await self._client.close()
+        if "client" in vars(self):
+            await self.client.close()

@@ -1,10 +1,15 @@
 """GitHub's answers as a model should read them. Most of their JSON is links and repetition."""
 
+from __future__ import annotations
+
 import json
 from base64 import b64decode
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx2
+from ..decoding import text_of
+
+if TYPE_CHECKING:
+    import httpx2
 
 PREVIEW = 200  # Characters of the body of each issue in a list.
 
@@ -21,6 +26,8 @@ def readable(response: httpx2.Response, base: str) -> str:
         data = response.json()
     except ValueError:
         return _text(response.content)
+    if response.url.path.endswith("/graphql") and response.request.method == "POST":
+        return _json(data)  # Each field was asked for by name.
     if isinstance(data, dict) and data.get("encoding") in ("base64", "none") and "content" in data:
         content = data.pop("content")
         if data.pop("encoding") == "none":
@@ -32,6 +39,10 @@ def readable(response: httpx2.Response, base: str) -> str:
         lists = [data.pop(key) for key in list(data) if isinstance(data[key], list)]
         return "\n".join([_line(data, base), *(_lines(items, base) for items in lists)])
     return _lines(data, base) if isinstance(data, list) else _line(data, base)
+
+
+def status(response: httpx2.Response) -> str:
+    return f"{response.status_code} {response.reason_phrase}"
 
 
 def complaint(response: httpx2.Response) -> str:
@@ -55,9 +66,8 @@ def decoded(content: Any) -> str | None:
 
 
 def _text(data: bytes) -> str:
-    return (
-        f"[{len(data):,} bytes of binary data]" if b"\0" in data else data.decode(errors="replace")
-    )
+    text = text_of(data)
+    return f"[{len(data):,} bytes of binary data]" if text is None else text
 
 
 def _lines(items: list[Any], base: str) -> str:
@@ -68,7 +78,11 @@ def _lines(items: list[Any], base: str) -> str:
 
 
 def _line(data: Any, base: str) -> str:
-    return json.dumps(_trimmed(data, base), ensure_ascii=False, separators=(",", ":"))
+    return _json(_trimmed(data, base))
+
+
+def _json(data: Any) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
 
 
 def _trimmed(data: Any, base: str, nested: bool = False) -> Any:
