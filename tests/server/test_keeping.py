@@ -95,7 +95,7 @@ def test_a_damaged_task_that_was_running_does_not_put_scrubbing_off_for_ever(log
     assert deletion(log) == ["scrubbed"]
 
 
-def test_a_scrub_gives_way_even_if_its_thread_has_yet_to_start(log):
+def test_a_scrub_gives_way_to_a_write_of_any_server(log):
     stored(log, "long", "paused", *(e.Noted(0, "x") for _ in range(2000)))
     stored(log, "doomed", "paused")
     erase(log, "doomed")
@@ -106,7 +106,8 @@ def test_a_scrub_gives_way_even_if_its_thread_has_yet_to_start(log):
         pool.submit(held.wait)
         scrubbing = asyncio.create_task(upkeep.run(now=True))
         await asyncio.sleep(0)
-        upkeep.give_way()
+        with closing(Log(log.database.path, "other")) as other:
+            stored(other, "new", "paused")
         held.set()
         await scrubbing
         assert deletion(log) == ["erased"]

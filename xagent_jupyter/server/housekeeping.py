@@ -32,7 +32,6 @@ class Housekeeping:
         self._folder, self._log, self._roster, self._records = folder, events, roster, records
         self._activity = activity  # JupyterHub's culler goes by this.
         self._upkeep = Upkeep(events.database)
-        self.give_way = self._upkeep.give_way
         self._early = asyncio.Event()
         self._erasing = asyncio.Lock()
         self._ticking = asyncio.create_task(self._tick())
@@ -51,7 +50,6 @@ class Housekeeping:
         async with self._erasing:
             for task_id in self._log.hidden():
                 await asyncio.to_thread(self._remove_files, task_id)
-                self.give_way()
                 while self._log.erase(task_id, ERASED_AT_ONCE):  # noqa: ASYNC110 (it is no wait)
                     await asyncio.sleep(0)
         await self._upkeep.run(now)

@@ -21,7 +21,6 @@ class Upkeep:
         self._database = database
         self._wal = Path(f"{database.path}-wal")
         self._turn = asyncio.Lock()
-        self._in_the_way = False
         self._next_scrub = 0.0
 
     @property
@@ -34,19 +33,17 @@ class Upkeep:
     async def run(self, now: bool = False) -> None:
         """A task that writes meanwhile has to wait, so most of this is left until none runs."""
         async with self._turn:
-            self._in_the_way = False
             quiet = not self._any("owner IS NOT NULL AND state = 'running'")
             may_scrub = quiet and (now or time.monotonic() >= self._next_scrub)
             scrub = may_scrub and self._any("deleted = 'erased'")
             due = self.backlog > (SMALL_BYTES if quiet else MOST_BYTES)
             if (now or scrub or due) and not self._database.condemned:
+                if scrub:
+                    with suppress(OSError):  # Then the scrub ends at its first glance.
+                        self._database.quiet.touch(0o600)
                 # Whatever is in the way, such as another server or a full disk, it is tried again.
                 with suppress(Unusable), self._database.explained():
                     await asyncio.to_thread(self._work, scrub)
-
-    def give_way(self) -> None:
-        """A task is about to write, and must not wait for the whole file to be copied."""
-        self._in_the_way = True
 
     def _any(self, condition: str) -> bool:
         return bool(self._database.read(f"SELECT 1 FROM tasks WHERE {condition} LIMIT 1"))
@@ -63,7 +60,8 @@ class Upkeep:
         """`secure_delete` misses the copies that were left when rows moved between pages."""
         erased = db.execute("SELECT key FROM tasks WHERE deleted = 'erased'").fetchall()
         self._next_scrub = time.monotonic() + RETRY_SECONDS
-        db.set_progress_handler(lambda: self._in_the_way, GLANCE_STEPS)
+        # No server's write must wait for the whole file to be copied.
+        db.set_progress_handler(lambda: not self._database.quiet.exists(), GLANCE_STEPS)
         try:
             db.execute("VACUUM")
         finally:
