@@ -1,8 +1,11 @@
+from contextlib import closing
+
 import pytest
 from support.scripted import call, python, say
 from support.server import until
 
 from xagent_jupyter.protocol import script
+from xagent_jupyter.store.log import Log
 
 
 @pytest.fixture
@@ -126,6 +129,17 @@ def test_a_busy_kernel_refuses_and_never_undoes_later(run, kernel, server):
     cell.wait()
     assert status == 409
     assert set(offer(task)[0]) == {"x", "busy.txt"}  # This job was queued behind the refused one.
+
+
+def test_asking_writes_nothing_when_the_notebook_has_another_kernel(run, fresh_kernel, server):
+    task = run(python("x = 1"), kernel=fresh_kernel)
+    fresh_kernel.close()
+    log = Log(server.data / "events.sqlite", "reader")
+    with closing(log), closing(server.kernel(fresh_kernel.session["path"])):
+        until(lambda: not log.owner_of(task.id))
+        before = log.read(task.id)
+        assert "restarted" in offer(task)[1]["x"]
+        assert log.read(task.id) == before
 
 
 def test_bad_requests_are_refused(server, model):

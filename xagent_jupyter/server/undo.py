@@ -128,7 +128,7 @@ class Undo:
         task, kernels = self._task, self._service.kernels
         if not self._python:
             return None
-        if (link := await kernels.reach_soon(task, e.MAIN)) is None:
+        if (link := await kernels.link_to(task, e.MAIN)) is None:
             if kernels.id_of(task, e.MAIN):
                 raise Conflict(BUSY)
             return None
