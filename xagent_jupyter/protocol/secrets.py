@@ -21,7 +21,7 @@ _IN_URL = re.compile(r"://[^\s:/@]*:([^\s@]+)@")
 # Masking a value such as "postgres" or "true" would wreck ordinary text, and hide nothing.
 _ORDINARY = re.compile(r".{0,7}|[a-z]{8,11}|[0-9.]{8,15}", re.S)
 # Fields that hold our own bookkeeping, which would break if it were masked.
-_NOT_CONTENT = {"origin", "options", "folder", "workspace", "type", "kind", "opaque", "uri"}
+_NOT_CONTENT = {"origin", "options", "folder", "workspace", "type", "kind", "uri"}
 
 
 def is_secret_name(name: str) -> bool:
@@ -60,11 +60,30 @@ class Masker:
 
     def mask_all(self, value: Any) -> Any:
         """Of JSON. Lone surrogates go too, since it cannot carry them."""
-        if isinstance(value, str):
-            return self.mask(value if value.isascii() else value.encode(errors="replace").decode())
         if isinstance(value, dict):
-            return {k: v if k in _NOT_CONTENT else self.mask_all(v) for k, v in value.items()}
-        return [self.mask_all(item) for item in value] if isinstance(value, list | tuple) else value
+            return {self._mask_leaf(name): self.mask_all(item) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.mask_all(item) for item in value]
+        return self._mask_leaf(value)
+
+    def mask_event(self, value: Any) -> Any:
+        """As `mask_all`, of an event or a part of one. Our own bookkeeping is spared."""
+        if isinstance(value, dict):
+            return {name: self._mask_field(name, item) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.mask_event(item) for item in value]
+        return self._mask_leaf(value)
+
+    def _mask_field(self, name: str, value: Any) -> Any:
+        if name == "opaque":  # It can repeat the reasoning. A provider takes it whole, or not.
+            text = json.dumps(value)
+            return value if self.mask(text) == text else {}
+        return value if name in _NOT_CONTENT else self.mask_event(value)
+
+    def _mask_leaf(self, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return self.mask(value if value.isascii() else value.encode(errors="replace").decode())
 
     def _mask_whole(self, text: str) -> str:
         for secret in self.secrets:
