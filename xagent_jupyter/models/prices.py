@@ -1,9 +1,10 @@
 """What the installed genai-prices knows of a model: its prices and its context."""
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
-import genai_prices
+from genai_prices import calc_price
 from genai_prices.types import PriceCalculation
 
 from ..protocol.chat import Usage
@@ -20,26 +21,24 @@ class Counts(NamedTuple):
 
 class Prices:
     def __init__(self, provider: str, model: str, address: str) -> None:
-        self._model = model
-        # An address tells a reseller from the vendor whose format it speaks.
-        self._sellers: list[dict[str, Any]] = [
-            {"provider_api_url": address},
-            {"provider_id": provider},
-        ]
-        known = self._calculated(Counts(1), model)  # This loads the list, while off the loop.
+        self._model, self._seller = model, (provider, address)
+        known = _listed(model, *self._seller)  # This loads the list, while off the loop.
         self.context_tokens = known.model.context_window if known else None
 
     def usage(self, counts: Counts, answered_as: str | None, stated: float | None = None) -> Usage:
         """At the cost that the provider has `stated`, if it has."""
-        if stated is None and counts.input_tokens:
-            known = self._calculated(counts, answered_as or self._model)
-            stated = float(known.total_price) if known else None
+        known = _listed(answered_as or self._model, *self._seller)
+        if known and stated is None and counts.input_tokens:
+            with suppress(ValueError):  # Counts that do not add up.
+                stated = float(known.model.calc_price(counts, known.provider).total_price)
         cached = min(counts.cache_read_tokens, counts.input_tokens)
         return Usage(counts.input_tokens, counts.output_tokens, cached, stated)
 
-    def _calculated(self, counts: Counts, model: str) -> PriceCalculation | None:
-        for seller in self._sellers:
-            with suppress(LookupError, ValueError):  # No price, or counts that do not add up.
-                calculation: PriceCalculation = genai_prices.calc_price(counts, model, **seller)
-                return calculation
-        return None
+
+@lru_cache(256)  # To find that a model is not listed takes as long as a whole round.
+def _listed(model: str, provider: str, address: str) -> PriceCalculation | None:
+    with suppress(LookupError, ValueError):  # The address tells a reseller from the vendor.
+        return calc_price(Counts(1), model, provider_api_url=address)
+    with suppress(LookupError, ValueError):
+        return calc_price(Counts(1), model, provider_id=provider)
+    return None
