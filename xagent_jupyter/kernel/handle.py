@@ -211,9 +211,8 @@ def begin(
     task = {name: value for name, value in options.items() if value is not None}
     cell = None
     if fresh is not None:
-        fresh = fresh or bool(
-            address.metadata(here.shell).get("xagent_fresh")
-        )  # The card's button sets it.
+        # The card's button sets it.
+        fresh = fresh or bool(address.metadata(here.shell).get("xagent_fresh"))
         shaping = [prompt, task.get("mode"), task.get("model"), follow_up, [f.name for f in files]]
         cell = here.cell_run(sha256(json.dumps(shaping).encode()).hexdigest()[:32], origin, fresh)
     _upload(link, files)
