@@ -2,9 +2,10 @@ import json
 from base64 import b64encode
 
 import pytest
+from support.forked import ForkedServer
 from support.github import HANG_UP, TOKEN, FakeGitHub, Seen
 from support.scripted import call, say
-from support.server import Server, printed
+from support.server import printed
 
 ISSUES = "/repos/o/r/issues"
 
@@ -21,7 +22,7 @@ def hubs():
 def jupyter(hubs, model_server, tmp_path_factory):
     environment = model_server.environment | {"GH_TOKEN": TOKEN}
     arguments = [f"--XAgent.github_url={hubs[0].url}/"]
-    with Server(tmp_path_factory.mktemp("github"), environment, arguments) as server:
+    with ForkedServer(tmp_path_factory.mktemp("github"), environment, arguments) as server:
         yield server
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 from support.commands import ended, gate, started
+from support.forked import ForkedServer
 from support.scripted import call, say
-from support.server import Server, printed, until
+from support.server import printed, until
 
 SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 HOSTS = ["box", "unknown", "changed", "keyless", "-V"]
@@ -64,7 +65,9 @@ def config(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ssh_server(config, model_server, tmp_path_factory):
     arguments = [f"--XAgent.ssh_config={config}", *(f"--XAgent.ssh_hosts={h}" for h in HOSTS)]
-    with Server(tmp_path_factory.mktemp("server"), model_server.environment, arguments) as server:
+    with ForkedServer(
+        tmp_path_factory.mktemp("server"), model_server.environment, arguments
+    ) as server:
         yield server
 
 
