@@ -27,7 +27,7 @@ const { metafile } = await build({
 });
 await build({
   ...common,
-  entryPoints: ["src/hosts/notebook.ts", "src/hosts/mime.ts"],
+  entryPoints: ["src/hosts/lab.ts", "src/hosts/mime.ts"],
   outdir: "lib",
   external: ["@codemirror/*", "@jupyterlab/*", "@lumino/*"],
 });

@@ -1,7 +1,20 @@
 import js from "@eslint/js";
 import ts from "typescript-eslint";
 
-export default ts.config({ ignores: ["lib"] }, js.configs.recommended, {
+// A folder of `src` imports only from those before it.
+const LAYERS = ["model", "link", "text", "card", "stage", "lab", "settings", "panel", "hosts"];
+const layers = LAYERS.slice(0, -1).map((layer, at) => {
+  const later = LAYERS.slice(at + 1).map((name) => `../${name}/*`);
+  // The widget is made of the folders before `lab`, and runs where there is no JupyterLab.
+  const jupyter = at < LAYERS.indexOf("lab") ? ["@jupyterlab/*", "@lumino/*"] : [];
+  const patterns = [{ group: [...later, ...jupyter, "!@jupyterlab/nbformat"] }];
+  return {
+    files: [`src/${layer}/**`],
+    rules: { "no-restricted-imports": ["error", { patterns }] },
+  };
+});
+
+export default ts.config({ ignores: ["lib"] }, js.configs.recommended, ...layers, {
   files: ["src/**/*.{ts,tsx}"],
   extends: [ts.configs.strictTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },

@@ -2,7 +2,7 @@
 
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 import { DAMAGED } from "../model/record";
-import type { Session } from "../model/session";
+import type { Session } from "../link/session";
 import { isActive } from "../model/view";
 import { Composer } from "./composer";
 import { SessionContext, useCell, useSession } from "./context";

@@ -2,7 +2,7 @@ import type { Signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Cell } from "../link/cell";
-import type { Session } from "../model/session";
+import type { Session } from "../link/session";
 
 export const SessionContext = createContext<Session | null>(null);
 

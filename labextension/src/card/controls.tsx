@@ -1,4 +1,4 @@
-/** The buttons and text boxes that the rest of the card is made of. */
+/** The buttons, folds and text boxes that the rest of the card is made of. */
 
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
@@ -30,6 +30,25 @@ export function Button({ look = "plain", icon, label, title, ...props }: ButtonP
       {icon && <Icon name={icon} />}
       {props.children}
     </button>
+  );
+}
+
+interface MoreProps {
+  title: string;
+  open?: boolean;
+  onToggle?: (open: boolean) => unknown;
+  children: ComponentChildren;
+}
+
+export function More({ title, open, onToggle, children }: MoreProps) {
+  return (
+    <details class="xa-more" open={open} onToggle={(event) => onToggle?.(event.currentTarget.open)}>
+      <summary>
+        <Icon name="chevron" />
+        {title}
+      </summary>
+      {children}
+    </details>
   );
 }
 

@@ -1,29 +1,15 @@
-/** How a run ended, and what can be done with it. */
+/** What can be done with a run that has ended. */
 
 import { useState } from "preact/hooks";
 import type { Cell } from "../link/cell";
 import { getRecord, post } from "../link/server";
-import { isActive, type Head, type Outcome, type Run } from "../model/view";
-import { capital, count, facts, spent, took } from "../text/format";
+import { isActive, type Head, type Run } from "../model/view";
+import { count } from "../text/format";
 import { useCell, useSession } from "./context";
 import { Button } from "./controls";
-import { Files } from "./files";
-import { Icon, type IconName } from "./icons";
+import { Ending } from "./ending";
 import { lastAsked, Sent } from "./sent";
 import { Undo } from "./undo";
-
-const ICONS: Record<Outcome, IconName> = {
-  completed: "done",
-  incomplete: "waiting",
-  failed: "failed",
-  stopped: "stopped",
-};
-
-export function verdict(outcome: Outcome, run?: Run): [IconName, string] {
-  if (outcome === "completed" && run?.undone) return ["undone", "Undone"];
-  if (outcome !== "completed" || !run?.replayed) return [ICONS[outcome], capital(outcome)];
-  return ["replayed", run.recalled ? "From the record" : "Replayed"];
-}
 
 export function Footer({ run }: { run: Run }) {
   const session = useSession();
@@ -108,45 +94,3 @@ export function Footer({ run }: { run: Run }) {
 }
 
 const hasCode = (run?: Run) => !!run?.summary.steps && !run.undone;
-
-function Ending(run: Run) {
-  const { outcome, reason, summary } = run;
-  const { steps, calls, seconds, usage, variables, files } = summary;
-  const [icon, words] = outcome ? verdict(outcome, run) : [];
-  return (
-    <div class="xa-ending" data-outcome={outcome}>
-      {icon && (
-        <span class="xa-line">
-          <Icon name={icon} />
-          <strong>{words}</strong>
-        </span>
-      )}
-      {reason && <span class="xa-reason">{reason}</span>}
-      <span class="xa-summary xa-note">
-        <span>
-          {facts(
-            run.undone && outcome !== "completed" && "Undone",
-            run.replayed && (run.recalled ? "Nothing was run" : "No model was called"),
-            steps > 0 && count(steps, "step"),
-            calls > 0 && count(calls, "call"),
-            !run.recalled && took(seconds ?? 0),
-            ...spent(usage),
-          )}
-        </span>
-        {variables.length > 0 && (
-          <span class="xa-changed">
-            Variables changed:{" "}
-            {variables.map((name) => (
-              <code>{name}</code>
-            ))}
-          </span>
-        )}
-        {files.length > 0 && (
-          <span class="xa-changed">
-            Files changed: <Files names={files} />
-          </span>
-        )}
-      </span>
-    </div>
-  );
-}

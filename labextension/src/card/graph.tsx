@@ -2,7 +2,8 @@
 
 import type { Step } from "../model/view";
 import { useSession } from "./context";
-import { Icon, STEP_WORDS } from "./icons";
+import { Icon } from "./icons";
+import { STEP_WORDS } from "./status";
 
 const WIDTH = 168;
 const HEIGHT = 42;

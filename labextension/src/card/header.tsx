@@ -5,21 +5,21 @@ import { capital, duration, facts, spent } from "../text/format";
 import { checked } from "./checklist";
 import { useSession } from "./context";
 import { Button } from "./controls";
-import { verdict } from "./footer";
-import { Icon, type IconName } from "./icons";
+import { Icon } from "./icons";
+import { STATUS, verdict, type Status } from "./status";
 
 const TRANSITIONS = { pausing: "Pausing…", resuming: "Resuming…", cancelling: "Stopping…" };
 
-function status(head: Head | null, current: boolean, run?: Run): [IconName, string] {
+function status(head: Head | null, current: boolean, run?: Run): Status {
   if (!head) return ["running", "Starting…"];
   if (head.continued) return ["done", "Continued"];
   if (head.outcome && !(current && head.replaying)) return verdict(head.outcome, run);
   if (!current) return ["pending", "Unfinished when saved"];
   if (head.transition) return ["running", TRANSITIONS[head.transition]];
-  if (head.state === "waiting_for_user") return ["waiting", "Waiting for you"];
-  if (head.state === "paused") return ["paused", "Paused"];
-  if (head.replaying) return ["running", "Replaying"];
-  return head.state === "pending" ? ["pending", "Pending"] : ["running", "Running"];
+  const working = head.state === "pending" || head.state === "running";
+  return head.replaying && (working || head.outcome)
+    ? ["running", "Replaying"]
+    : STATUS[head.state];
 }
 
 function mode({ mode, chosen }: Run): string {

@@ -1,5 +1,3 @@
-import type { StepStatus } from "../model/view";
-
 const RING = "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2";
 const PATHS = {
   pending: RING,
@@ -16,24 +14,13 @@ const PATHS = {
   replayed: "M13 9a5.1 5.1 0 1 1-1.2-4.4L13.5 6.3M13.5 2.8v3.5H10",
   undone: "M3 6h6.5a3.5 3.5 0 0 1 0 7H6M6 3L3 6l3 3",
   chevron: "M6 4l4 4-4 4",
-  send: "M8 13V3M4 7l4-4 4 4",
+  bin: "M3 4.5h10M6.5 4.5v-2h3v2M4.5 4.5l.5 9h6l.5-9",
   close: "M4 4l8 8M12 4l-8 8",
   attach: "M11.5 5v5.5a3.5 3.5 0 0 1-7 0V4.2a2.2 2.2 0 0 1 4.5 0v6.3a1 1 0 0 1-2 0V5",
   options: "M2 5h6m3 0h3M2 11h3m3 0h6M9.5 3.5a1.5 1.5 0 1 0 .01 0M6.5 9.5a1.5 1.5 0 1 0 .01 0",
 };
 
 export type IconName = keyof typeof PATHS;
-
-export const STEP_WORDS: Record<StepStatus, string> = {
-  pending: "Not started",
-  running: "Running",
-  waiting: "Waiting for you",
-  done: "Done",
-  failed: "Failed",
-  denied: "Denied",
-  stopped: "Stopped",
-  skipped: "Skipped",
-};
 
 /** Without a label it is decoration. */
 export function Icon({ name, label }: { name: IconName; label?: string }) {

@@ -5,7 +5,8 @@ import type { Process } from "../model/view";
 import { visible } from "../text/code";
 import { useSession } from "./context";
 import { Button } from "./controls";
-import { Icon, type IconName } from "./icons";
+import { Icon } from "./icons";
+import type { Status } from "./status";
 
 export function Processes({ turn }: { turn: number }) {
   const entries = useSession().store.children("processes", turn);
@@ -19,7 +20,7 @@ export function Processes({ turn }: { turn: number }) {
   );
 }
 
-function status({ running, code }: Process, vouched: boolean): [IconName, string] {
+function status({ running, code }: Process, vouched: boolean): Status {
   if (running && !vouched) return ["pending", "Running when saved"];
   if (running) return ["live", "Running in the background"];
   if (code === null || code < 0) return ["stopped", "Stopped"]; // Below zero, it is a signal.

@@ -6,6 +6,7 @@ import { Diff } from "../text/diff";
 import { Markdown } from "../text/markdown";
 import { CallView } from "./call";
 import { useSession } from "./context";
+import { More } from "./controls";
 import { Icon } from "./icons";
 import { SentLink } from "./sent";
 
@@ -20,17 +21,13 @@ export function ReplyView({ id, folded = false }: { id: number; folded?: boolean
       {!folded && (
         <>
           {reasoning && (
-            <details
-              class="xa-more"
+            <More
+              title="Reasoning"
               open={reading.of(id).value}
-              onToggle={(event) => (reading.of(id).value = event.currentTarget.open)}
+              onToggle={(open) => (reading.of(id).value = open)}
             >
-              <summary>
-                <Icon name="chevron" />
-                Reasoning
-              </summary>
               <Markdown text={reasoning} />
-            </details>
+            </More>
           )}
           {text && <Markdown text={text} />}
           {code && <Code text={code} language="python" />}

@@ -4,9 +4,9 @@ import { useComputed } from "@preact/signals";
 import type { Entry } from "../model/store";
 import { Checklist } from "./checklist";
 import { useSession } from "./context";
+import { More } from "./controls";
 import { Footer } from "./footer";
 import { Graph } from "./graph";
-import { Icon } from "./icons";
 import { Processes } from "./process";
 import { RemarkView, ReplyView, Said } from "./reply";
 import { StepView } from "./step";
@@ -19,13 +19,9 @@ export function RunView({ turn }: { turn: number }) {
       {run.resumed ? <div class="xa-note">Resumed</div> : <Said text={run.prompt} tag="You" />}
       <Timeline turn={turn} />
       {run.outcome === "completed" && run.checklist.length > 0 ? (
-        <details class="xa-more">
-          <summary>
-            <Icon name="chevron" />
-            Checklist
-          </summary>
+        <More title="Checklist">
           <Checklist items={run.checklist} />
-        </details>
+        </More>
       ) : (
         <Checklist items={run.checklist} />
       )}

@@ -2,12 +2,11 @@
 
 import { useComputed } from "@preact/signals";
 import { useState } from "preact/hooks";
-import type { Session } from "../model/session";
+import type { Session } from "../link/session";
 import { capital, count, facts } from "../text/format";
 import { useSession } from "./context";
-import { Button } from "./controls";
+import { Button, More } from "./controls";
 import { Fetched } from "./fetched";
-import { Icon } from "./icons";
 
 type Part =
   { kind: "text" | "reasoning"; text: string } | { kind: "call"; tool: string; arguments: string };
@@ -90,12 +89,8 @@ function wording({ text, parts = [], images = [] }: Message): string {
 
 function Section({ title, text, open }: { title: string; text: string; open?: boolean }) {
   return (
-    <details class="xa-more" open={open}>
-      <summary>
-        <Icon name="chevron" />
-        {title}
-      </summary>
+    <More title={title} open={open}>
       <pre>{text}</pre>
-    </details>
+    </More>
   );
 }

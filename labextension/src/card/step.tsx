@@ -5,7 +5,8 @@ import { visible } from "../text/code";
 import { facts } from "../text/format";
 import { checked, Checklist } from "./checklist";
 import { useSession } from "./context";
-import { Icon, STEP_WORDS } from "./icons";
+import { Icon } from "./icons";
+import { STEP_WORDS } from "./status";
 import { RemarkView, ReplyView } from "./reply";
 
 export function StepView({ id }: { id: number }) {

@@ -6,12 +6,9 @@ import { effect } from "@preact/signals";
 import { getRecord } from "../link/server";
 import { SocketLink } from "../link/socket";
 import { MIME_TYPE, picturesIn, readRecord } from "../model/record";
-import { Session } from "../model/session";
-import { isActive, type Head } from "../model/view";
-import { message, Stage } from "./stage";
-
-const sameCard = (one: Head, other?: Head) =>
-  one.task_id === other?.task_id && one.first_turn === other.first_turn;
+import { Session } from "../link/session";
+import { isActive, sameCard, type Head } from "../model/view";
+import { message, Stage } from "../stage/stage";
 
 class Renderer extends Widget implements IRenderMime.IRenderer {
   private saved?: { output: IRenderMime.IMimeModel; head: Head };

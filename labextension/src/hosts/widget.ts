@@ -2,8 +2,8 @@
 
 import { KernelLink, type WidgetModel } from "../link/kernel";
 import { SocketLink } from "../link/socket";
-import { Session } from "../model/session";
-import { Stage } from "./stage";
+import { Session } from "../link/session";
+import { Stage } from "../stage/stage";
 
 export default function widget() {
   let stage: Stage;

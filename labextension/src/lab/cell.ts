@@ -4,6 +4,7 @@ import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { CodeCell } from "@jupyterlab/cells";
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import { WHICH_CELL, type Cell, type WhichCell } from "../link/cell";
+import { newCell } from "./notebooks";
 
 function handle({ content, context, sessionContext }: NotebookPanel, widget: CodeCell): Cell {
   return {
@@ -18,9 +19,7 @@ function handle({ content, context, sessionContext }: NotebookPanel, widget: Cod
     },
     addBelow(sources) {
       if (!context.contentsModel?.writable) throw new Error("The notebook is read-only.");
-      // Trust is about outputs, and they have none. Without it the whole notebook would lose it.
-      const metadata = { trusted: true };
-      const cells = sources.map((source) => ({ cell_type: "code", source, metadata }));
+      const cells = sources.map((source) => newCell(source));
       context.model.sharedModel.insertCells(content.widgets.indexOf(widget) + 1, cells);
     },
   };

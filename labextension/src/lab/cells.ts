@@ -2,6 +2,7 @@
 
 import type { ICell, ICodeCell, IOutput } from "@jupyterlab/nbformat";
 import type { INotebookModel } from "@jupyterlab/notebook";
+import { newCell } from "./notebooks";
 
 type Notebook = INotebookModel["sharedModel"];
 
@@ -57,10 +58,8 @@ export function editCells(notebook: Notebook, edit: Edit): void {
     throw new Error("The notebook has just changed, so nothing was edited. Read it again.");
   }
   const { operation, index, cell } = edit;
-  if (operation === "insert") {
-    // Trust is about outputs, and it has none. Without this the whole notebook would lose it.
-    const metadata = cell.cell_type === "code" ? { trusted: true } : {};
-    notebook.insertCell(index, { ...cell, metadata });
-  } else if (operation === "replace") notebook.getCell(index).setSource(cell.source);
+  if (operation === "insert")
+    notebook.insertCell(index, { ...cell, ...newCell(cell.source, cell.cell_type) });
+  else if (operation === "replace") notebook.getCell(index).setSource(cell.source);
   else notebook.deleteCell(index);
 }

@@ -5,15 +5,15 @@ import { ICommandPalette } from "@jupyterlab/apputils";
 import { CodeCell } from "@jupyterlab/cells";
 import type { IError } from "@jupyterlab/nbformat";
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
+import { addCommand } from "./command";
+import { newCell } from "./notebooks";
 
 const LOAD = "%load_ext xagent_jupyter";
 const LOADS = /^\s*%(re)?load_ext\s+xagent_jupyter\b/m;
 const ERROR_CHARACTERS = 1000;
 
 function insert({ content, context }: NotebookPanel, index: number, source: string) {
-  // Trust is about outputs, and it has none. Without this the whole notebook would lose it.
-  const metadata = { trusted: true };
-  context.model.sharedModel.insertCell(index, { cell_type: "code", source, metadata });
+  context.model.sharedModel.insertCell(index, newCell(source));
   return content.widgets[index] as CodeCell;
 }
 
@@ -59,25 +59,21 @@ export const inserts: JupyterFrontEndPlugin<void> = {
   autoStart: true,
   requires: [INotebookTracker],
   optional: [ICommandPalette],
-  activate(app, notebooks: INotebookTracker, palette: ICommandPalette | null) {
+  activate({ commands, shell }, notebooks: INotebookTracker, palette: ICommandPalette | null) {
     /** `promptFor` gives nothing where the command does not apply. */
-    function add(command: string, label: string, promptFor: typeof fixPrompt) {
+    function add(id: string, label: string, promptFor: typeof fixPrompt) {
       function prompt(): string | undefined {
         const panel = notebooks.currentWidget;
-        if (!panel?.context.contentsModel?.writable || panel !== app.shell.currentWidget) return;
+        if (!panel?.context.contentsModel?.writable || panel !== shell.currentWidget) return;
         const language = panel.context.model.defaultKernelLanguage || "python";
         return language === "python" ? promptFor(panel) : undefined;
       }
-      app.commands.addCommand(command, {
-        label,
-        describedBy: { args: { type: "object", properties: {} } },
-        isEnabled: () => prompt() !== undefined,
-        async execute() {
-          const [panel, text] = [notebooks.currentWidget, prompt()];
-          if (panel && text !== undefined) await addAgentCell(panel, text);
-        },
-      });
-      palette?.addItem({ command, category: "Agent" });
+      async function run() {
+        const [panel, text] = [notebooks.currentWidget, prompt()];
+        if (panel && text !== undefined) await addAgentCell(panel, text);
+      }
+      const isEnabled = () => prompt() !== undefined;
+      addCommand({ commands, palette }, { id, label, isEnabled, run });
     }
     add("xagent:new-cell", "New Agent Cell", () => "");
     add("xagent:fix-error", "Fix This Cell’s Error with the Agent", fixPrompt);

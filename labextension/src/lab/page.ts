@@ -1,12 +1,10 @@
 /** Tells the server which notebooks this page has open, and answers for them. */
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
-import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
-import { connect } from "../link/server";
-import { FIRST_RETRY_MS, LAST_RETRY_MS } from "../link/socket";
+import { INotebookTracker } from "@jupyterlab/notebook";
+import { closing, stayConnected } from "../link/server";
 import { editCells, readCells, type Edit } from "./cells";
-
-type Context = NotebookPanel["context"];
+import { eachNotebook, type Context } from "./notebooks";
 
 interface Request {
   id: number;
@@ -18,9 +16,7 @@ class Page {
   private readonly contexts = new Set<Context>();
   private socket?: WebSocket;
 
-  async adopt(context: Context): Promise<void> {
-    await context.ready;
-    if (context.isDisposed || this.contexts.has(context)) return;
+  adopt(context: Context): void {
     this.contexts.add(context);
     context.pathChanged.connect(() => this.announce());
     context.fileChanged.connect(() => this.announce());
@@ -30,20 +26,22 @@ class Page {
       this.announce();
     });
     if (this.socket) this.announce();
-    else this.listen();
+    else void stayConnected("page", (socket) => this.serve(socket));
   }
 
-  private listen(delay = FIRST_RETRY_MS): void {
-    const socket = (this.socket = connect("page"));
+  private async serve(socket: WebSocket): Promise<boolean> {
+    this.socket = socket;
+    let opened = false;
     socket.onopen = () => {
-      delay = FIRST_RETRY_MS;
+      opened = true;
       this.announce();
     };
     socket.onmessage = ({ data }: MessageEvent<string>) => {
       const request = JSON.parse(data) as Request;
       this.send({ type: "answer", id: request.id, ...this.answer(request) });
     };
-    socket.onclose = () => setTimeout(() => this.listen(Math.min(delay * 2, LAST_RETRY_MS)), delay);
+    await closing(socket);
+    return opened;
   }
 
   private announce(): void {
@@ -83,7 +81,6 @@ export const page: JupyterFrontEndPlugin<void> = {
   requires: [INotebookTracker],
   activate(_, notebooks: INotebookTracker) {
     const page = new Page();
-    notebooks.forEach(({ context }) => void page.adopt(context));
-    notebooks.widgetAdded.connect((_, { context }) => void page.adopt(context));
+    eachNotebook(notebooks, (context) => page.adopt(context));
   },
 };

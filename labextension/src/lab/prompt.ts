@@ -5,7 +5,7 @@ import { Decoration, EditorView, type DecorationSet } from "@codemirror/view";
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { CodeCellModel } from "@jupyterlab/cells";
 import { EditorExtensionRegistry, IEditorExtensionRegistry } from "@jupyterlab/codemirror";
-import { addStylesheet } from "../hosts/stylesheet";
+import { addStylesheet } from "../stage/stylesheet";
 
 const MAGIC = Decoration.mark({ class: "xa-magic" });
 const PROSE = Decoration.mark({ class: "xa-prose" });

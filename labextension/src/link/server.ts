@@ -18,6 +18,9 @@ export class Refused extends Error {
   }
 }
 
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 10_000;
+
 let config: PageConfig | undefined;
 
 function page(): PageConfig {
@@ -56,7 +59,7 @@ export function getRecord(cell: { task_id: string; first_turn: number }): Promis
   return get(`task/${cell.task_id}/record?first_turn=${cell.first_turn}`);
 }
 
-export function connect(path: string): WebSocket {
+function connect(path: string): WebSocket {
   const { wsUrl, token, appendToken } = page();
   const url = address(path, wsUrl || undefined);
   url.protocol = url.protocol.replace("http", "ws");
@@ -64,4 +67,28 @@ export function connect(path: string): WebSocket {
   const needsToken = url.host !== location.host || String(appendToken) === "true";
   if (token && needsToken) url.searchParams.set("token", token);
   return new WebSocket(url);
+}
+
+/**
+ * Opens one socket after another, ever more slowly while they fail.
+ *
+ * `use` resolves once its socket has closed, to whether it was of any use.
+ */
+export async function stayConnected(
+  path: string,
+  use: (socket: WebSocket) => Promise<boolean>,
+  life?: AbortSignal,
+): Promise<void> {
+  for (let delay = FIRST_RETRY_MS; !life?.aborted; delay = Math.min(delay * 2, LAST_RETRY_MS)) {
+    if (await use(connect(path))) delay = FIRST_RETRY_MS;
+    await sleep(delay);
+  }
+}
+
+export function closing(socket: WebSocket): Promise<unknown> {
+  return new Promise((resolve) => socket.addEventListener("close", resolve));
+}
+
+export function sleep(milliseconds: number): Promise<unknown> {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }

@@ -4,11 +4,9 @@ import type { Command, Receipt } from "../model/commands";
 import type { Settings } from "../model/settings";
 import type { View } from "../model/view";
 import { Unanswered, type Link, type Listener, type Served } from "./link";
-import { connect, get, Refused, request } from "./server";
+import { closing, get, Refused, request, stayConnected } from "./server";
 
 const UPLOAD_BYTES = 200 * 2 ** 20;
-export const FIRST_RETRY_MS = 250;
-export const LAST_RETRY_MS = 10_000;
 
 export class SocketLink implements Link {
   readonly throughKernel = false;
@@ -23,8 +21,9 @@ export class SocketLink implements Link {
   ) {}
 
   open(listener: Listener): void {
-    this.life = new AbortController();
-    void this.follow(listener, this.life.signal);
+    const life = (this.life = new AbortController());
+    const path = `task/${this.taskId}/view?first_turn=${this.firstTurn}`;
+    void stayConnected(path, (socket) => this.follow(socket, listener, life), life.signal);
   }
 
   close(): void {
@@ -42,7 +41,8 @@ export class SocketLink implements Link {
   }
 
   async upload(file: File): Promise<void> {
-    if (file.size > UPLOAD_BYTES) throw new Error(`${file.name} is over the limit of 200 MiB.`);
+    if (file.size > UPLOAD_BYTES)
+      throw new Error(`${file.name} is over the limit of ${UPLOAD_BYTES >> 20} MiB.`);
     const path = `workspace/${this.taskId}/files/uploads/${encodeURIComponent(file.name)}`;
     await request(path, { method: "PUT", body: file });
   }
@@ -55,21 +55,8 @@ export class SocketLink implements Link {
     return get("settings");
   }
 
-  private async follow(listener: Listener, life: AbortSignal): Promise<void> {
-    const closed = () => life.aborted;
-    for (let delay = FIRST_RETRY_MS; !closed(); delay = Math.min(delay * 2, LAST_RETRY_MS)) {
-      if (await this.listen(listener)) delay = FIRST_RETRY_MS;
-      const unknown = !closed() && (await this.unknown());
-      if (closed()) return;
-      listener.connection(unknown ? "unknown" : "lost");
-      if (unknown) return;
-      await new Promise((resolve) => setTimeout(resolve, delay));
-    }
-  }
-
-  /** Resolves when the socket has closed, to whether it ever brought a view. */
-  private listen(listener: Listener): Promise<boolean> {
-    const socket = (this.socket = connect(`task/${this.taskId}/view?first_turn=${this.firstTurn}`));
+  private async follow(socket: WebSocket, listener: Listener, life: AbortController) {
+    this.socket = socket;
     let heard = false;
     this.ready = new Promise((resolve) => (socket.onopen = socket.onerror = resolve));
     socket.onmessage = ({ data }: MessageEvent<string>) => {
@@ -80,12 +67,12 @@ export class SocketLink implements Link {
         heard = true;
       } else this.unanswered.answer(message);
     };
-    return new Promise((resolve) => {
-      socket.onclose = () => {
-        this.unanswered.abandon("The connection was lost before the server answered.");
-        resolve(heard);
-      };
-    });
+    await closing(socket);
+    this.unanswered.abandon("The connection was lost before the server answered.");
+    const unknown = !life.signal.aborted && (await this.unknown());
+    if (!life.signal.aborted) listener.connection(unknown ? "unknown" : "lost");
+    if (unknown) life.abort();
+    return heard;
   }
 
   /** A browser does not tell why a socket was refused, so this asks over HTTP. */

@@ -1,4 +1,4 @@
-/** The way to the page's typesetter, which a widget cannot import. `hosts/maths.ts` answers. */
+/** The way to the page's typesetter, which a widget cannot import. `lab/maths.ts` answers. */
 
 export const TYPESET = "xagent-typeset";
 export type Typeset = CustomEvent<HTMLElement>;

@@ -1,6 +1,6 @@
 /** The copy of a view that a notebook keeps. Anyone can have written it. */
 
-import { TABLES, type View } from "./view";
+import { TABLES, type Head, type View } from "./view";
 
 export const MIME_TYPE = "application/vnd.xagent.task+json";
 export const DAMAGED = "This saved agent run is damaged, and cannot be shown.";
@@ -27,6 +27,12 @@ export function readRecord(record: unknown): View | string {
     Number.isInteger(field(field(view, "head"), "first_turn")) &&
     TABLES.every((table) => hasRows(field(view, table)));
   return sound ? (view as View) : DAMAGED;
+}
+
+/** The head of the record in an output's MIME bundle, if it has a sound one. */
+export function headIn(data: unknown): Head | undefined {
+  const view = readRecord(field(data, MIME_TYPE));
+  return typeof view === "string" ? undefined : view.head;
 }
 
 /** A plot is stored once, in the HTML, which viewers without this package need it in. */

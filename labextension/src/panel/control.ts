@@ -1,8 +1,7 @@
 /** Palette commands that pause and stop the current notebook's task. */
 
-import { showErrorMessage, type ICommandPalette } from "@jupyterlab/apputils";
 import type { INotebookTracker } from "@jupyterlab/notebook";
-import type { CommandRegistry } from "@lumino/commands";
+import { addCommand, type Registries } from "../lab/command";
 import { get, post } from "../link/server";
 import { isActive, type Head } from "../model/view";
 import { hasCard } from "./places";
@@ -19,28 +18,22 @@ async function stop({ task_id }: Row): Promise<unknown> {
 }
 
 export function addControls(
-  commands: CommandRegistry,
-  palette: ICommandPalette | null,
+  registries: Registries,
   notebooks: INotebookTracker,
   tasks: Tasks,
 ): void {
-  function add(command: string, label: string, act: typeof stop, fits: (row: Row) => boolean) {
+  function add(id: string, label: string, act: typeof stop, fits: (row: Row) => boolean) {
     function target(): Row | undefined {
       const path = notebooks.currentWidget?.context.localPath;
       const rows = tasks.live.peek().filter(({ notebook }) => notebook === path);
       const row = rows.find((row) => hasCard(notebooks.activeCell, row)) ?? rows.find(fits);
       return row && fits(row) ? row : undefined;
     }
-    commands.addCommand(command, {
-      label,
-      describedBy: { args: { type: "object", properties: {} } },
-      isEnabled: () => !!target(),
-      async execute() {
-        const row = target();
-        if (row) await act(row).catch((error: unknown) => showErrorMessage(label, error as Error));
-      },
-    });
-    palette?.addItem({ command, category: "Agent" });
+    async function run() {
+      const row = target();
+      if (row) await act(row);
+    }
+    addCommand(registries, { id, label, isEnabled: () => !!target(), run });
   }
   add("xagent:pause", "Pause Agent", pause, isActive);
   add("xagent:stop", "Stop Agent", stop, () => true);

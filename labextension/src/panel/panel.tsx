@@ -3,10 +3,11 @@
 import type { CommandRegistry } from "@lumino/commands";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { Icon } from "../card/icons";
-import { Stage } from "../hosts/stage";
-import { SETTINGS } from "../lab/settings";
+import { Stage } from "../stage/stage";
+import { SETTINGS } from "../settings/plugin";
 import { SocketLink } from "../link/socket";
-import { Session } from "../model/session";
+import { Session } from "../link/session";
+import { nextCard } from "../model/view";
 import { List } from "./list";
 import type { Places } from "./places";
 import type { Row, Tasks } from "./tasks";
@@ -19,15 +20,10 @@ interface PanelProps {
 
 export function Panel({ tasks, places, commands }: PanelProps) {
   const row = tasks.row(places.opened.value ?? "");
-  const list = useRef<HTMLDivElement>(null);
-  function back() {
-    places.opened.value = undefined;
-    requestAnimationFrame(() => list.current?.querySelector("input")?.focus());
-  }
   return (
     <>
       {/* Hidden and not removed, so that it keeps its search. */}
-      <div class="xa-panel-page" hidden={!!row} ref={list}>
+      <div class="xa-panel-page" hidden={!!row}>
         <div class="xa-panel-head">
           <h2>Agent tasks</h2>
           <button
@@ -42,7 +38,7 @@ export function Panel({ tasks, places, commands }: PanelProps) {
         </div>
         <List tasks={tasks} go={(row) => places.goTo(row)} />
       </div>
-      {row && <Opened key={row.task_id} row={row} back={back} />}
+      {row && <Opened key={row.task_id} row={row} back={() => places.showList()} />}
     </>
   );
 }
@@ -75,7 +71,7 @@ function Cards({ id, firstTurn }: { id: string; firstTurn: number }) {
   return (
     <>
       <div ref={host} />
-      {head.value?.continued && <Cards id={id} firstTurn={firstTurn + Math.max(runs.length, 1)} />}
+      {head.value?.continued && <Cards id={id} firstTurn={nextCard(head.value, runs)} />}
     </>
   );
 }

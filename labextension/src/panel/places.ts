@@ -5,19 +5,14 @@ import { CodeCell, type Cell } from "@jupyterlab/cells";
 import { NotebookPanel, type INotebookTracker } from "@jupyterlab/notebook";
 import type { Widget } from "@lumino/widgets";
 import { signal } from "@preact/signals";
-import { MIME_TYPE } from "../model/record";
+import { cardsOf } from "../lab/notebooks";
 import type { Row } from "./tasks";
 
 const SETTLE_MS = 10_000;
 
 /** By its outputs, not its id: a cell that was cleared or run again has lost the card. */
 export function hasCard(cell: Cell | null, { task_id }: Row): cell is CodeCell {
-  if (!(cell instanceof CodeCell)) return false;
-  const { outputs } = cell.model;
-  return Array.from({ length: outputs.length }, (_, at) => outputs.get(at)).some(({ data }) => {
-    const record = data[MIME_TYPE] as { view?: { head?: { task_id?: unknown } } } | undefined;
-    return record?.view?.head?.task_id === task_id;
-  });
+  return cell instanceof CodeCell && cardsOf(cell.model).some((head) => head?.task_id === task_id);
 }
 
 /** The last, since a later cell can continue a task. */
@@ -28,6 +23,26 @@ function cellOf({ content }: NotebookPanel, row: Row): CodeCell | undefined {
 function showsIn(frame: Element, element: Element): boolean {
   const [outer, inner] = [frame.getBoundingClientRect(), element.getBoundingClientRect()];
   return inner.height > 0 && inner.bottom > outer.top && inner.top < outer.bottom;
+}
+
+/** What a run asks or answers is at its card's end. Stay there until the user moves. */
+function scrollToEnd({ content, disposed }: NotebookPanel, cell: CodeCell): void {
+  const index = content.widgets.indexOf(cell);
+  // A scroll that another overtakes is rejected.
+  const scroll = () => void content.scrollToItem(index, "end").catch(() => undefined);
+  scroll();
+  // A card that was off the page grows once it is drawn, and again once the server has spoken.
+  const sizes = new ResizeObserver(scroll);
+  sizes.observe(cell.node);
+  // So do the cells above it, as the notebook measures them.
+  const cells = content.node.querySelector(".jp-WindowedPanel-inner");
+  if (cells) sizes.observe(cells);
+  const stop = () => sizes.disconnect();
+  for (const type of ["wheel", "pointerdown", "keydown"]) {
+    document.addEventListener(type, stop, { capture: true, once: true, passive: true });
+  }
+  disposed.connect(stop);
+  setTimeout(stop, SETTLE_MS);
 }
 
 export class Places {
@@ -49,6 +64,12 @@ export class Places {
     });
   }
 
+  showList(): void {
+    this.opened.value = undefined;
+    this.app.shell.activateById(this.sidebar.id);
+    requestAnimationFrame(() => this.sidebar.node.querySelector("input")?.focus());
+  }
+
   async goTo(row: Row): Promise<void> {
     const panel = this.views(row)[0] ?? (await this.open(row));
     const cell = panel && cellOf(panel, row);
@@ -59,26 +80,10 @@ export class Places {
     }
     this.app.shell.activateById(panel.id);
     const { content } = panel;
-    const index = content.widgets.indexOf(cell);
     content.deselectAll();
-    content.activeCellIndex = index; // This unfolds the headings above it, too.
+    content.activeCellIndex = content.widgets.indexOf(cell); // This unfolds the headings above it, too.
     cell.outputHidden = false;
-    // What a run asks or answers is at its card's end. A scroll that another overtakes is rejected.
-    const scroll = () => void content.scrollToItem(index, "end").catch(() => undefined);
-    scroll();
-    // A card that was off the page grows once it is drawn, and again once the server has spoken.
-    const sizes = new ResizeObserver(scroll);
-    sizes.observe(cell.node);
-    // So do the cells above it, as the notebook measures them.
-    const cells = content.node.querySelector(".jp-WindowedPanel-inner");
-    if (cells) sizes.observe(cells);
-    const stop = () => sizes.disconnect();
-    const listening = { capture: true, once: true, passive: true };
-    for (const type of ["wheel", "pointerdown", "keydown"]) {
-      document.addEventListener(type, stop, listening);
-    }
-    panel.disposed.connect(stop);
-    setTimeout(stop, SETTLE_MS);
+    scrollToEnd(panel, cell);
   }
 
   private views({ notebook }: Row): NotebookPanel[] {

@@ -6,7 +6,8 @@ import { INotebookTracker } from "@jupyterlab/notebook";
 import { LabIcon } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
 import { render } from "preact";
-import { addStylesheet } from "../hosts/stylesheet";
+import { addCommand } from "../lab/command";
+import { addStylesheet } from "../stage/stylesheet";
 import { addControls } from "./control";
 import { markTabs } from "./dots";
 import { Notices } from "./notices";
@@ -14,7 +15,6 @@ import { Panel } from "./panel";
 import { Places } from "./places";
 import { Tasks } from "./tasks";
 
-const COMMAND = "xagent:show-tasks";
 const TITLE = "Agent Tasks";
 // JupyterLab's themes colour what has the class `jp-icon3`.
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24">
@@ -50,17 +50,13 @@ export const panel: JupyterFrontEndPlugin<void> = {
     shell.add(sidebar, "left", { rank: 450 }); // On the right, notifications would cover it.
     restorer?.add(sidebar, sidebar.id);
 
-    commands.addCommand(COMMAND, {
+    const registries = { commands, palette };
+    addCommand(registries, {
+      id: "xagent:show-tasks",
       label: `Show ${TITLE}`,
-      describedBy: { args: { type: "object", properties: {} } },
-      execute() {
-        places.opened.value = undefined;
-        shell.activateById(sidebar.id);
-        requestAnimationFrame(() => sidebar.node.querySelector("input")?.focus());
-      },
+      run: () => places.showList(),
     });
-    palette?.addItem({ command: COMMAND, category: "Agent" });
-    addControls(commands, palette, notebooks, tasks);
+    addControls(registries, notebooks, tasks);
     markTabs(tasks, notebooks, sidebar);
     // Until its notebook is back, every task is out of sight.
     void app.restored.then(() => new Notices(tasks, places).watch());

@@ -1,7 +1,7 @@
 /** Deletes a task, once the user has confirmed it. */
 
 import { Dialog, showDialog, showErrorMessage } from "@jupyterlab/apputils";
-import { post, Refused, request } from "../link/server";
+import { post, Refused, request, sleep } from "../link/server";
 import { quoted, type Row } from "./tasks";
 
 /** A stopped run takes a moment to end, and its cell to let go. Till then the server refuses. */
@@ -13,7 +13,7 @@ async function erase(id: string, retries: number): Promise<void> {
     await request(`task/${id}`, { method: "DELETE" });
   } catch (error) {
     if (!retries || !(error instanceof Refused) || error.status !== 409) throw error;
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    await sleep(RETRY_MS);
     await erase(id, retries - 1);
   }
 }

@@ -1,23 +1,11 @@
 /** One task in the list. */
 
-import { Icon, type IconName } from "../card/icons";
-import type { Outcome, State } from "../model/view";
+import { Icon } from "../card/icons";
+import { STATUS } from "../card/status";
 import { facts } from "../text/format";
 import { dotFor } from "./dots";
 import { remove } from "./remove";
 import type { Row } from "./tasks";
-
-const STATUS: Record<State | Outcome, [IconName, string]> = {
-  pending: ["pending", "Pending"],
-  running: ["running", "Running"],
-  waiting_for_user: ["waiting", "Waiting for you"],
-  paused: ["paused", "Paused"],
-  completed: ["done", "Completed"],
-  incomplete: ["waiting", "Incomplete"],
-  failed: ["failed", "Failed"],
-  stopped: ["stopped", "Stopped"],
-};
-const BIN = "M3 4.5h10M6.5 4.5v-2h3v2M4.5 4.5l.5 9h6l.5-9";
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
@@ -49,9 +37,7 @@ export function RowView({ row, go }: { row: Row; go: () => unknown }) {
         title="Delete task"
         onClick={() => void remove(row)}
       >
-        <svg class="xa-icon" viewBox="0 0 16 16" aria-hidden>
-          <path d={BIN} />
-        </svg>
+        <Icon name="bin" />
       </button>
     </li>
   );

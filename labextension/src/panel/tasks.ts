@@ -1,8 +1,7 @@
 /** The server's listing of tasks, as far as the page has needed it, kept current by the feed. */
 
 import { computed, signal } from "@preact/signals";
-import { connect, get } from "../link/server";
-import { FIRST_RETRY_MS, LAST_RETRY_MS } from "../link/socket";
+import { closing, get, stayConnected } from "../link/server";
 import type { Outcome, State } from "../model/view";
 
 export interface Row {
@@ -51,8 +50,11 @@ export class Tasks {
     return rows.map(({ task_id }) => task_id);
   }
 
-  listen(delay = FIRST_RETRY_MS): void {
-    const socket = connect("feed");
+  listen(): void {
+    void stayConnected("feed", (socket) => this.follow(socket));
+  }
+
+  private async follow(socket: WebSocket): Promise<boolean> {
     socket.onopen = async () => {
       this.heard = new Set();
       // The newest too, for any that ended while the feed was away.
@@ -65,17 +67,16 @@ export class Tasks {
       const listed = rows.filter(({ task_id }) => unheard(task_id));
       this.put(listed, [...this.known.peek().keys()].filter(unheard));
       this.connection.value = "live";
-      delay = FIRST_RETRY_MS;
     };
     socket.onmessage = ({ data }: MessageEvent<string>) => {
       const { tasks, deleted } = JSON.parse(data) as { tasks: Row[]; deleted: string[] };
       for (const id of [...tasks.map(({ task_id }) => task_id), ...deleted]) this.heard.add(id);
       this.put(tasks, deleted);
     };
-    socket.onclose = () => {
-      this.connection.value = "lost";
-      setTimeout(() => this.listen(Math.min(delay * 2, LAST_RETRY_MS)), delay);
-    };
+    await closing(socket);
+    const worked = this.connection.peek() === "live";
+    this.connection.value = "lost";
+    return worked;
   }
 
   private put(rows: Row[], dropped: string[] = []): void {

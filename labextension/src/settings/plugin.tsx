@@ -5,9 +5,10 @@ import { Dialog, ICommandPalette, showErrorMessage } from "@jupyterlab/apputils"
 import { Widget } from "@lumino/widgets";
 import { signal } from "@preact/signals";
 import { render } from "preact";
-import { addStylesheet } from "../hosts/stylesheet";
+import { addCommand } from "../lab/command";
 import { get, request } from "../link/server";
 import type { Choices, Settings } from "../model/settings";
+import { addStylesheet } from "../stage/stylesheet";
 import { Form } from "./form";
 
 export const SETTINGS = "xagent:settings"; // `schema/settings.json` puts it in the Settings menu.
@@ -46,11 +47,6 @@ export const settings: JupyterFrontEndPlugin<void> = {
   autoStart: true,
   optional: [ICommandPalette],
   activate({ commands }, palette: ICommandPalette | null) {
-    commands.addCommand(SETTINGS, {
-      label: `${TITLE}…`,
-      describedBy: { args: { type: "object", properties: {} } },
-      execute: () => edit().catch((error: unknown) => showErrorMessage(TITLE, error as Error)),
-    });
-    palette?.addItem({ command: SETTINGS, category: "Agent" });
+    addCommand({ commands, palette }, { id: SETTINGS, label: `${TITLE}…`, run: edit });
   },
 };

@@ -1,13 +1,13 @@
 /** One task as the page knows it: what to draw, how far to trust it, and how to act on it. */
 
 import { batch, computed, signal, type Signal } from "@preact/signals";
-import type { Cell } from "../link/cell";
-import type { Connection, Link } from "../link/link";
-import { post } from "../link/server";
-import { SocketLink } from "../link/socket";
-import type { Command } from "./commands";
-import { Signals, Store } from "./store";
-import type { View } from "./view";
+import type { Cell } from "./cell";
+import type { Connection, Link } from "./link";
+import { post } from "./server";
+import { SocketLink } from "./socket";
+import type { Command } from "../model/commands";
+import { Signals, Store } from "../model/store";
+import type { View } from "../model/view";
 
 export class Session {
   readonly store = new Store();

@@ -11,7 +11,7 @@ import { render } from "preact";
 import { Card } from "../card/card";
 import { CellContext } from "../card/context";
 import { cellAround, type Cell } from "../link/cell";
-import type { Session } from "../model/session";
+import type { Session } from "../link/session";
 import { Place } from "./place";
 import { addStylesheet } from "./stylesheet";
 
