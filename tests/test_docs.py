@@ -56,7 +56,9 @@ def test_the_extras_tasks_and_benchmarks_that_the_pages_name_exist():
         return set(found)
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    assert named(r"pip install [^\[\n`]*\[([\w,-]+)\]") <= set(project["optional-dependencies"])
+    assert named(r"pip install '?(?:\.|xagent-jupyter)\[([\w,-]+)\]") <= set(
+        project["optional-dependencies"]
+    )
     assert named(r"python dev\.py (\w+)") <= set(runpy.run_path(str(ROOT / "dev.py")))
     benchmarks = {path.stem for path in (ROOT / "benchmarks").iterdir()}
     assert named(r"python (?:-m benchmarks[ .]|dev\.py bench )([a-z_]+)") <= benchmarks

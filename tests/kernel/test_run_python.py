@@ -98,6 +98,13 @@ def test_output_that_only_the_notebook_can_draw_goes_under_the_card(run):
     assert "application/vnd.plotly.v1+json" in run.cell.displays[1]["data"]
 
 
+def test_such_output_holds_no_secret_in_its_data_or_its_metadata(run):
+    held = "{'options': {'key': os.environ['OPENAI_API_KEY']}}"
+    run(f"import os\ndisplay({{'application/x+json': {held}}}, metadata={held}, raw=True)")
+    shown, masked = run.cell.displays[1], {"options": {"key": "[masked secret]"}}
+    assert (shown["data"]["application/x+json"], shown["metadata"]) == (masked, masked)
+
+
 def test_200_000_lines_and_a_plot_become_head_tail_count_and_image(run, model):
     code = "import matplotlib.pyplot as plt\nfor n in range(200_000): print(n)\nplt.plot([1]);"
     call, told = run(code)

@@ -1,6 +1,8 @@
+from types import SimpleNamespace
+
 import pandas as pd
 
-from xagent_jupyter.kernel.variables import SAMPLE, summary
+from xagent_jupyter.kernel.variables import SAMPLE, scene, summary
 
 
 def test_a_summary_counts_gaps_and_shows_only_the_shape_of_numbers_held_as_text():
@@ -13,3 +15,9 @@ def test_a_summary_counts_gaps_and_shows_only_the_shape_of_numbers_held_as_text(
 def test_a_sample_gives_no_count():
     frame = pd.DataFrame({"age": [None, 1.0] * SAMPLE})
     assert summary("df", frame).endswith("age (float64, some missing)")
+
+
+def test_other_variables_that_a_request_names_do_not_crowd_a_frames_content_out():
+    shell = SimpleNamespace(user_ns=dict.fromkeys("abc", 1), user_ns_hidden={})
+    shell.user_ns["df"] = pd.DataFrame({"age": [1, None]})
+    assert "age (float64, 1 missing)" in scene(shell, "Add a, b and c.").variables[-1]

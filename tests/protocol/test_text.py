@@ -44,6 +44,14 @@ def test_a_secret_is_masked_however_the_stream_is_cut(pieces, data):
     assert "".join(fed) + stream.flush() == masker.mask(text)
 
 
+@seeded
+@given(st.text('ab"\\\n\x01é😀\ud800', min_size=12, max_size=24), st.text(), st.integers(0, 30))
+def test_an_event_is_masked_as_its_text_would_be(secret, around, length):
+    masker = Masker([secret])
+    text = around + secret[:length] + around
+    assert masker.mask_event(Plain(text)).text == masker.mask_all(text)
+
+
 def test_only_values_that_could_be_secrets_are_masked():
     environment = {
         "HF_TOKEN": "hf_0123456789",

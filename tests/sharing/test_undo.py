@@ -34,6 +34,14 @@ def flags(task):
     return [(run["undoable"], run["undone"]) for run in task.get()["runs"]]
 
 
+def test_deleting_a_task_frees_what_its_undo_has_kept(run, kernel):
+    kernel.run("import gc, weakref\nclass Old: pass\nold = Old(); seen = weakref.ref(old)")
+    task = run(python("old = 1"))
+    assert kernel.value("seen() is not None")
+    task.server.http.delete(task.path).raise_for_status()
+    until(lambda: kernel.value("(gc.collect(), seen())[1] is None"))
+
+
 def test_undo_restores_what_python_changed_and_tells_the_model(run, kernel, model):
     kernel.run(
         "import pandas as pd\n"

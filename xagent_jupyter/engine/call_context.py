@@ -75,7 +75,7 @@ class CallContext:
                 output = Plain(self._streams[output.style].feed(output.text), output.style)
             else:
                 safe += self._held()
-            safe += [self.journal.masked(output)] if output.text else []
+            safe += [self.masker.mask_event(output)] if output.text else []
         self._add(safe)
 
     def flush(self) -> None:

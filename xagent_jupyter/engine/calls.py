@@ -135,7 +135,8 @@ async def _prepare(
         action.low_risk,
         use.polls,
     )
-    review = journal.masked(policy.judged(name, review, context.task.options, journal.host.rules()))
+    review = policy.judged(name, review, context.task.options, journal.host.rules())
+    review = context.masker.mask_event(review)
     if (
         replay
         and replay.gate

@@ -2,17 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-import msgspec
 
 from ..protocol import fold
 from ..protocol.errors import Unusable
 from ..protocol.events import Event
 from ..protocol.task import Entity, Task
 from .host import Host
-
-T = TypeVar("T")
 
 
 class Journal:
@@ -29,7 +24,7 @@ class Journal:
         if not events:
             return
         self.host.claim(self.task)
-        safe = [self.masked(event) for event in events]
+        safe = [self.host.masker.mask_event(event) for event in events]
         for event in safe:
             event.time = round(time.time(), 3)
             fold.apply(self.task, event)
@@ -51,7 +46,3 @@ class Journal:
         self.task.touch(*streaming)
         for watcher in list(self.watchers):
             watcher()
-
-    def masked(self, value: T) -> T:
-        """A copy with no secret in it."""
-        return msgspec.convert(self.host.masker.mask_event(msgspec.to_builtins(value)), type(value))

@@ -103,7 +103,8 @@ class Capture:
                     if not kwargs.get("update"):
                         self.add(output)
                 elif in_cell:
-                    original(Masker(secrets_in(os.environ)).mask_all(data), *args, **kwargs)
+                    mask = Masker(secrets_in(os.environ)).mask_all
+                    original(mask(data), *mask(args), **mask(kwargs))
                     self.add(Plain("[Interactive output, shown under the card.]", "value"))
                 else:
                     self.add(Plain("[Interactive output, which cannot be shown here.]", "value"))

@@ -11,7 +11,6 @@ from ..protocol import limits
 from ..protocol.outputs import Image, Output, Plain, Table
 
 TABLE_HTML = 300_000
-CELL_CHARACTERS = 200
 # Everything else is interactive, or a page of its own, which only the notebook can draw.
 _KNOWN = {"text/plain", "text/latex", "text/markdown", "application/json"}
 
@@ -83,7 +82,7 @@ class _TableReader(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         if self._in_cell:
-            self._rows[-1][-1] = (self._rows[-1][-1] + data)[:CELL_CHARACTERS]
+            self._rows[-1][-1] = (self._rows[-1][-1] + data)[: limits.CELL_CHARACTERS]
 
     def table(self, text: str) -> Table | None:
         rows = [[cell.strip() for cell in row] for row in self._rows]

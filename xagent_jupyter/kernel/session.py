@@ -103,8 +103,9 @@ class Session:
                 if handle := self.handles.get((frame["head"]["task_id"], frame["first_turn"])):
                     handle.update(frame)
             case "deleted":
-                from . import mirror
+                from . import mirror, snapshots
 
+                snapshots.of(self.shell).forget(frame["task_id"])
                 mirror.remove(frame["workspace"])
                 self.let_go(lambda handle: handle.task_id == frame["task_id"])
             case "beat" if frame["needed"]:

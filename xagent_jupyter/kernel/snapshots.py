@@ -94,6 +94,11 @@ class Snapshots:
                     self._mark(run, name)
                 self._trim()
 
+    def forget(self, task_id: str) -> None:
+        """From any thread."""
+        runs = list(self._runs.items())
+        self._runs = {key: run for key, run in runs if not key.startswith(f"{task_id}/")}
+
     def offer(self, key: str) -> Offer:
         run = self._runs.get(key, _Run(set()))
         restores = [

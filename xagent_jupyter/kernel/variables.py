@@ -20,7 +20,7 @@ from .objects import package_of
 
 MOST = 100
 COLUMNS = 60
-CLOSELY = 3  # Frames among this many first variables have their content described,
+CLOSELY = 3  # The first so many frames have their content described,
 LABELS = 8  # with at most this many labels for a column,
 SAMPLE = 5000  # from this many rows.
 _FIGURE = re.compile(r"\s*[-+]?[$€£]?\s*\d[\d,. ]*[%kKmMbB]?\s*")
@@ -48,10 +48,8 @@ def scene(shell: InteractiveShell, focus: str) -> Scene:
     named = set(re.findall(r"\w+", focus))
     names = [n for n in reversed(variables) if not issubclass(type(variables[n]), ModuleType)]
     names.sort(key=lambda name: (name not in named, _kind(variables[name]) != "DataFrame"))
-    lines = [
-        f"{name}: {summary(name, variables[name], closely=rank < CLOSELY)}"
-        for rank, name in enumerate(names[:MOST])
-    ]
+    frames = [name for name in names[:MOST] if _kind(variables[name]) == "DataFrame"][:CLOSELY]
+    lines = [f"{name}: {summary(name, variables[name], name in frames)}" for name in names[:MOST]]
     return Scene(lines, len(names[MOST:]), modules[:40], cells.summaries())
 
 

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any
 
 import msgspec
@@ -252,7 +253,7 @@ class Assembly:
 
     def cost(self) -> float | None:
         stated = self._usage.get("cost")
-        return float(stated) if isinstance(stated, int | float) else None
+        return float(stated) if isinstance(stated, int | float) and isfinite(stated) else None
 
 
 def _words(content: Any) -> str:

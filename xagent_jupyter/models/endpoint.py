@@ -49,6 +49,7 @@ class Endpoint:
         self._headers.update(headers)
         if self.url.user or self.url.password:  # They go in this header.
             self._headers.pop("Authorization", None)
+        self._origin = self.url.scheme, self.url.raw_authority
         self._proxy = _proxy(self.url)
         self._tls = httpx2.create_ssl_context()  # The authorities that the SDKs trust.
         self._behind = Turnstile(2)  # So that many such streams do not share one turn of the loop.
@@ -126,7 +127,8 @@ class Endpoint:
     async def _stay(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        failures.check_redirect(str(self.url), str(request.url))
+        if (request.url.scheme, request.url.raw_authority) != self._origin:
+            failures.check_redirect(str(self.url), str(request.url))
         return await send(request)
 
 

@@ -23,6 +23,7 @@ STEP_RETRIES = 2
 KEPT_CHARACTERS = 400_000  # Of one call's output, in the log.
 SHOWN_CHARACTERS = 4_000  # Of one call's output, on the card.
 RICH_OUTPUTS = 30  # Tables and plots of one call.
+CELL_CHARACTERS = 200  # Of a table that code shows. The cut leaves no mark.
 IMAGE_BYTES = 3 * 2**20  # In base64 this stays under the strictest provider's 5 MB.
 
 

@@ -3,9 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from os.path import commonprefix
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
+
+T = TypeVar("T")
 MASK = "[masked secret]"
 PREFIX = 16  # A secret that was cut short, as pandas cuts a cell, is known by this much of it.
 
@@ -50,6 +54,8 @@ class Masker:
                 lines = (line for line in secret.splitlines() if len(line) >= 2 * PREFIX)
                 known |= {secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], *lines}
         self.secrets = sorted(known, key=len, reverse=True)
+        starts = {secret[:PREFIX].encode(errors="replace").decode() for secret in known}
+        self._traces = [msgspec.json.encode(start)[1:-1] for start in starts]
         self._ends: dict[str, list[str]] = {}  # By the start that they follow.
         for secret in self.secrets:
             if len(secret) > PREFIX:
@@ -66,19 +72,26 @@ class Masker:
             return [self.mask_all(item) for item in value]
         return self._mask_leaf(value)
 
-    def mask_event(self, value: Any) -> Any:
-        """As `mask_all`, of an event or a part of one. Our own bookkeeping is spared."""
+    def mask_event(self, value: T) -> T:
+        """A copy of an event, or of a part of one. Our own bookkeeping is spared."""
+        with suppress(UnicodeError):  # Few hold a secret, and its JSON shows that at a glance.
+            data = msgspec.json.encode(value)
+            if not any(trace in data for trace in self._traces):
+                return msgspec.json.decode(data, type=type(value))
+        return msgspec.convert(self._mask_content(msgspec.to_builtins(value)), type(value))
+
+    def _mask_content(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {name: self._mask_field(name, item) for name, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.mask_event(item) for item in value]
+            return [self._mask_content(item) for item in value]
         return self._mask_leaf(value)
 
     def _mask_field(self, name: str, value: Any) -> Any:
         if name == "opaque":  # It can repeat the reasoning. A provider takes it whole, or not.
             text = json.dumps(value)
             return value if self.mask(text) == text else {}
-        return value if name in _NOT_CONTENT else self.mask_event(value)
+        return value if name in _NOT_CONTENT else self._mask_content(value)
 
     def _mask_leaf(self, value: Any) -> Any:
         if not isinstance(value, str):

@@ -5,6 +5,7 @@ import gc
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -226,7 +227,12 @@ class Service:
         return Backups(self.folder / "backups" / task.id / str(turn))
 
     def workspace(self, task: Task) -> Workspace:
-        return Workspace(self.folder / "workspaces" / task.id)
+        return _workspace(self.folder, task.id)
+
+
+@lru_cache(256)  # Every call asks several times, and paths are slow to join.
+def _workspace(folder: Path, task_id: str) -> Workspace:
+    return Workspace(folder / "workspaces" / task_id)
 
 
 def _check_idle(task: Task) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 _CONFIG = re.compile(r"jupyter.*_config\.", re.I)
@@ -29,12 +30,14 @@ class Places:
         if _within(path, self.workspace):
             return _hidden(path, self.workspace)
         # In any letter case, as a Mac's disk takes them.
-        if any(_within(str(path).lower(), str(folder).lower()) for folder in self.settings):
-            return True
-        if is_config(path.name):
+        if _as_folder(path).lower().startswith(self._settings) or is_config(path.name):
             return True
         bases = (base for base in (self.root, *self.scratch) if _within(path, base))
         return all(_hidden(path, base) for base in bases)
+
+    @cached_property
+    def _settings(self) -> tuple[str, ...]:
+        return tuple(_as_folder(folder).lower() for folder in self.settings)
 
     def is_scratch(self, path: Path) -> bool:
         return any(_within(path, folder) and path != folder for folder in self.scratch)
@@ -53,7 +56,10 @@ def _hidden(path: Path, base: Path) -> bool:
     return any(part.startswith(".") for part in path.parts[len(base.parts) :])
 
 
-def _within(path: Path | str, folder: Path | str) -> bool:
+def _within(path: Path, folder: Path) -> bool:
     """As `is_relative_to`, which is slow enough to show between two model requests."""
-    inside = os.path.normcase(folder).rstrip(os.sep) + os.sep
-    return (os.path.normcase(path) + os.sep).startswith(inside)
+    return _as_folder(path).startswith(_as_folder(folder))
+
+
+def _as_folder(path: Path) -> str:
+    return os.path.normcase(path).rstrip(os.sep) + os.sep

@@ -2,6 +2,7 @@
 
 import asyncio
 import shlex
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -77,6 +78,10 @@ class SshCommand(Use):
 
 class Ssh(Family):
     async def tools(self) -> list[Tool]:
+        return self._tools
+
+    @cached_property
+    def _tools(self) -> list[Tool]:
         if not (hosts := self.setup.settings.ssh_hosts):
             return []
         tool = Tool.of(SshCommand, self)

@@ -3,10 +3,10 @@
 import re
 from itertools import pairwise
 
+from ...protocol.limits import CELL_CHARACTERS
 from ...protocol.outputs import Table
 from .document import literal
 
-_KEPT_OF_A_CELL = 200  # The kernel side cuts a cell here, and leaves no mark.
 _GAPS = "...", "…"  # As pandas and Polars write them.
 _NUMBER = re.compile(r"[-+]?[$€£]?[\d,]*\.?\d+(e[-+]\d+)?%?|NaN|<NA>|None|-?inf|")
 
@@ -21,7 +21,7 @@ def cells(table: Table) -> list[list[str]]:
     width, index = max(map(len, table.head + table.body)), table.index
     head, body = (
         [
-            [c + "…" * (len(c) >= _KEPT_OF_A_CELL) for c in row] + [""] * (width - len(row))
+            [c + "…" * (len(c) >= CELL_CHARACTERS) for c in row] + [""] * (width - len(row))
             for row in part
         ]
         for part in (table.head or [[]], table.body)
