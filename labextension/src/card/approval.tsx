@@ -5,7 +5,7 @@ import type { Decision } from "../model/commands";
 import type { Call } from "../model/view";
 import { visible } from "../text/code";
 import { useSession } from "./context";
-import { Button, TextBox, useDraft } from "./controls";
+import { Button, moveFocusFrom, TextBox, useDraft } from "./controls";
 
 export function Approval({ call }: { call: Call }) {
   const session = useSession();
@@ -20,24 +20,19 @@ export function Approval({ call }: { call: Call }) {
   const editable = call.editable && (call.arguments as Record<string, unknown>)[call.editable];
   const replay = call.tool === "replay";
 
-  if (session.deaf.value) return <div class="xa-note">Answer at the kernel’s input prompt.</div>;
+  if (session.deaf.value) return <AtThePrompt />;
 
   async function decide(decision: Decision, ids = [call.id]) {
-    // These buttons are about to go, and would take the keyboard's place with them.
-    const step = root.current?.closest(".xa-step");
-    const next =
-      step?.querySelector<HTMLElement>(".xa-fold") ??
-      root.current?.closest(".xa-card")?.querySelector<HTMLElement>(".xa-composer textarea");
-    next?.focus({ preventScroll: true });
+    moveFocusFrom(root.current);
     const accepted = await session.send({ type: "decide", ids, ...decision });
-    if (accepted) close(); // The call may ask again at once.
+    if (accepted) setDoing(undefined); // The call may ask again at once.
     return accepted;
   }
-  // The second half of a double click could land on the next approval, which nobody has read.
-  const once = (decision: Decision, ids?: string[]) => (event: MouseEvent) =>
-    event.detail < 2 && decide(decision, ids);
   const deny = () => reason.submit((reason) => decide({ allow: false, reason }));
-  const close = () => setDoing(undefined);
+  function close() {
+    moveFocusFrom(root.current);
+    setDoing(undefined);
+  }
 
   if (doing === "editing" && typeof editable === "string") {
     return (
@@ -45,7 +40,7 @@ export function Approval({ call }: { call: Call }) {
         <Editor
           name={call.editable ?? ""}
           text={editable}
-          allow={(edited) => once({ allow: true, edited })}
+          allow={(edited) => decide({ allow: true, edited })}
           close={close}
         />
       </div>
@@ -72,10 +67,10 @@ export function Approval({ call }: { call: Call }) {
   }
   return (
     <div class="xa-actions" ref={root}>
-      <Button look="primary" onClick={once({ allow: true })}>
+      <Button look="primary" onClick={() => decide({ allow: true })}>
         Allow
       </Button>
-      <Button onClick={once({ allow: false })}>Deny</Button>
+      <Button onClick={() => decide({ allow: false })}>Deny</Button>
       {typeof editable === "string" && (
         <Button look="quiet" title="Change it before allowing" onClick={() => setDoing("editing")}>
           Edit
@@ -90,7 +85,7 @@ export function Approval({ call }: { call: Call }) {
         <Button
           look="quiet"
           title="Allow these same actions whenever this cell is replayed on this machine"
-          onClick={once({ allow: true, for_task: true })}
+          onClick={() => decide({ allow: true, for_task: true })}
         >
           Always allow for this cell
         </Button>
@@ -99,7 +94,7 @@ export function Approval({ call }: { call: Call }) {
         <Button
           look="quiet"
           title={`Allow this, and ${call.tool} for the rest of the task`}
-          onClick={once({ allow: true, for_task: true })}
+          onClick={() => decide({ allow: true, for_task: true })}
         >
           Allow for this task
         </Button>
@@ -107,12 +102,16 @@ export function Approval({ call }: { call: Call }) {
       {all.length > 1 && all[0] === call.id && (
         <span class="xa-actions xa-end">
           <span class="xa-note">{all.length} actions</span>
-          <Button onClick={once({ allow: true }, all)}>Allow all</Button>
-          <Button onClick={once({ allow: false }, all)}>Deny all</Button>
+          <Button onClick={() => decide({ allow: true }, all)}>Allow all</Button>
+          <Button onClick={() => decide({ allow: false }, all)}>Deny all</Button>
         </span>
       )}
     </div>
   );
+}
+
+export function AtThePrompt() {
+  return <div class="xa-note">Answer at the kernel’s input prompt.</div>;
 }
 
 /** Why a call asks, where Auto-approve would not have spared it. */
@@ -135,7 +134,7 @@ export function Why({ access, guarded }: Call) {
 interface EditorProps {
   name: string;
   text: string;
-  allow: (edited?: string) => (event: MouseEvent) => unknown;
+  allow: (edited?: string) => unknown;
   close: () => void;
 }
 
@@ -157,7 +156,7 @@ function Editor({ name, text, allow, close }: EditorProps) {
         onInput={({ currentTarget }) => setDraft(currentTarget.value.replaceAll("\n", ending))}
       />
       <div class="xa-actions">
-        <Button look="primary" onClick={allow(draft === text ? undefined : draft)}>
+        <Button look="primary" onClick={() => allow(draft === text ? undefined : draft)}>
           {draft === text ? "Allow" : "Allow as edited"}
         </Button>
         <Button look="quiet" onClick={close}>

@@ -4,25 +4,24 @@ import { useRef, useState } from "preact/hooks";
 import type { Delivery } from "../model/commands";
 import { isActive, type Head } from "../model/view";
 import { useCell, useSession } from "./context";
-import { Button, TextBox, useDraft } from "./controls";
+import { Button, moveFocusFrom, TextBox, type Draft } from "./controls";
 import { Options } from "./options";
 
 /** Without a head, the message follows up another machine's record. */
-export function Composer({ head }: { head: Head | null }) {
+export function Composer({ head, draft }: { head: Head | null; draft: Draft }) {
   const session = useSession();
   const cell = useCell();
-  const draft = useDraft();
   const [showsOptions, setShowsOptions] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
   const root = useRef<HTMLDivElement>(null);
   const working = !!head && isActive(head);
   const replayed = head && session.store.row("runs", head.turn)?.replayed;
   // The server takes a message for the answer.
-  const question =
-    head?.state === "waiting_for_user" && head.questions.some((q) => q.id !== "model");
+  const resting = head?.state === "waiting_for_user" || head?.state === "paused";
+  const question = resting && head.questions.some((q) => q.id !== "model");
 
   function send(delivery: Delivery) {
-    root.current?.querySelector("textarea")?.focus();
+    moveFocusFrom(root.current);
     return draft.submit(async (text) => {
       if (!head && cell && !(await session.attempt(session.adopt(cell)))) return false;
       return session.send({ type: "message", text, delivery });

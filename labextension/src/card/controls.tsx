@@ -1,11 +1,11 @@
 /** The buttons, folds and text boxes that the rest of the card is made of. */
 
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState, type Dispatch, type StateUpdater } from "preact/hooks";
 import { Icon, type IconName } from "./icons";
 
 interface ButtonProps {
-  onClick: (event: MouseEvent) => unknown;
+  onClick: (button: HTMLElement) => unknown;
   look?: "plain" | "primary" | "quiet";
   icon?: IconName;
   /** The name of a button that has only an icon. */
@@ -25,12 +25,21 @@ export function Button({ look = "plain", icon, label, title, ...props }: ButtonP
       aria-expanded={props.expanded}
       title={title ?? label}
       disabled={props.disabled}
-      onClick={props.onClick}
+      // The second half of a double click could land on whatever has taken this button's place.
+      onClick={({ detail, currentTarget }) => detail < 2 && props.onClick(currentTarget)}
     >
       {icon && <Icon name={icon} />}
       {props.children}
     </button>
   );
+}
+
+/** Controls that are about to go would take the keyboard's place with them. */
+export function moveFocusFrom(controls: Element | null): void {
+  const next =
+    controls?.closest(".xa-step")?.querySelector<HTMLElement>(".xa-fold") ??
+    controls?.closest(".xa-card")?.querySelector<HTMLElement>(".xa-composer textarea");
+  next?.focus({ preventScroll: true });
 }
 
 interface MoreProps {
@@ -54,7 +63,7 @@ export function More({ title, open, onToggle, children }: MoreProps) {
 
 export interface Draft {
   text: string;
-  set: (text: string) => void;
+  set: Dispatch<StateUpdater<string>>;
   blank: boolean;
   /** Hand the text over. It stays in the box unless it is accepted. */
   submit: (send: (text: string) => Promise<boolean>) => Promise<void>;

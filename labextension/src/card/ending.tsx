@@ -40,7 +40,7 @@ export function Ending(run: Run) {
         )}
         {files.length > 0 && (
           <span class="xa-changed">
-            Files changed: <Files names={files} />
+            Files changed: <Files names={files} undone={run.undone} />
           </span>
         )}
       </span>

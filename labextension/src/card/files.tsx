@@ -4,13 +4,13 @@ import { useEffect, useState } from "preact/hooks";
 import type { Served } from "../link/link";
 import { useSession } from "./context";
 
-export function Files({ names }: { names: string[] }) {
+export function Files({ names, undone }: { names: string[]; undone: boolean }) {
   const { link, store, vouched } = useSession();
   const [served, setServed] = useState<Served[]>([]);
   // The addresses come from the server, never from a saved notebook.
   useEffect(() => {
     if (vouched.value) link.files?.().then(setServed, () => undefined);
-  }, [vouched.value, names.join("\n")]);
+  }, [vouched.value, undone, names.join("\n")]);
 
   // The server names a file of the workspace from there, and a run names it in full.
   const workspace = store.head.peek()?.task_id ?? "";

@@ -1,12 +1,12 @@
 /** What can be done with a run that has ended. */
 
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Cell } from "../link/cell";
 import { getRecord, post } from "../link/server";
 import { isActive, type Head, type Run } from "../model/view";
 import { count } from "../text/format";
 import { useCell, useSession } from "./context";
-import { Button } from "./controls";
+import { Button, moveFocusFrom } from "./controls";
 import { Ending } from "./ending";
 import { lastAsked, Sent } from "./sent";
 import { Undo } from "./undo";
@@ -14,7 +14,7 @@ import { Undo } from "./undo";
 export function Footer({ run }: { run: Run }) {
   const session = useSession();
   const cell = useCell();
-  const [panel, setPanel] = useState<"sent" | "undo">();
+  const [drawer, setDrawer] = useState<"sent" | "undo">();
   const [news, setNews] = useState("");
   const { store } = session;
   const head = store.head.value as Head;
@@ -22,11 +22,13 @@ export function Footer({ run }: { run: Run }) {
   // What concerns the whole cell is offered once.
   const last = idle && store.runs.at(-1)?.id === run.id;
   const worked = last && store.runs.some(({ id }) => hasCode(store.row("runs", id)));
+  const undoable = session.served.value && idle && run.undoable;
+  const root = useRef<HTMLDivElement>(null);
   const reply = lastAsked(session, run.id);
 
-  const opens = (name: typeof panel) => ({
-    expanded: panel === name,
-    onClick: () => setPanel(panel === name ? undefined : name),
+  const opens = (name: typeof drawer) => ({
+    expanded: drawer === name,
+    onClick: () => setDrawer(drawer === name ? undefined : name),
   });
 
   async function keep(cell: Cell) {
@@ -41,7 +43,7 @@ export function Footer({ run }: { run: Run }) {
 
   return (
     <>
-      <div class="xa-footer">
+      <div class="xa-footer" ref={root}>
         <Ending {...run} />
         <span class="xa-actions xa-end xa-small">
           {cell && last && run.replayed && (
@@ -57,12 +59,12 @@ export function Footer({ run }: { run: Run }) {
             <Button
               look="quiet"
               title="Add the code that worked as cells below, without running them"
-              onClick={({ detail }) => detail < 2 && session.attempt(keep(cell))}
+              onClick={() => session.attempt(keep(cell))}
             >
               Keep the code
             </Button>
           )}
-          {session.served.value && idle && run.undoable && (
+          {undoable && (
             <Button look="quiet" title="See what can be put back" {...opens("undo")}>
               Undo…
             </Button>
@@ -74,12 +76,13 @@ export function Footer({ run }: { run: Run }) {
           )}
         </span>
       </div>
-      {panel === "sent" && reply !== undefined && <Sent reply={reply} />}
-      {panel === "undo" && (
+      {drawer === "sent" && reply !== undefined && <Sent reply={reply} />}
+      {drawer === "undo" && undoable && (
         <Undo
           turn={run.id}
           close={(news) => {
-            setPanel(undefined);
+            moveFocusFrom(root.current);
+            setDrawer(undefined);
             setNews(news);
           }}
         />

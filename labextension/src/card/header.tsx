@@ -1,7 +1,7 @@
 /** The task's status, and the buttons that pause, resume and stop it. */
 
 import { isActive, type Head, type Run } from "../model/view";
-import { capital, duration, facts, spent } from "../text/format";
+import { allowance, capital, duration, facts, spent } from "../text/format";
 import { checked } from "./checklist";
 import { useSession } from "./context";
 import { Button } from "./controls";
@@ -51,6 +51,7 @@ export function Header() {
             current && run.ended === null && duration(session.now.value - run.started),
             // Once a single run has ended, its summary says the same.
             ...(run.ended === null || run.id > 1 ? spent(head.usage, "") : []),
+            ...(run.ended === null ? allowance(head.options, run.summary.usage) : []),
           )}
         </span>
       )}
@@ -65,11 +66,8 @@ function Controls(head: Head) {
   const session = useSession();
   const { transition, outcome } = head;
   const resumable = !isActive(head) && outcome !== "completed";
-  const review = ({ target }: MouseEvent) =>
-    (target as Element)
-      .closest(".xa-card")
-      ?.querySelector(".xa-asks")
-      ?.scrollIntoView({ block: "center" });
+  const review = (button: Element) =>
+    button.closest(".xa-card")?.querySelector(".xa-asks")?.scrollIntoView({ block: "center" });
   return (
     <>
       {head.state !== "waiting_for_user" && head.approvals.length > 0 && (

@@ -1,62 +1,89 @@
 /** A message that waits: for the run to finish, or for the user to send it. */
 
-import { useState } from "preact/hooks";
-import type { Delivery } from "../model/commands";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Command } from "../model/commands";
 import type { Kept } from "../model/view";
 import { useSession } from "./context";
-import { Button, TextBox, useDraft } from "./controls";
+import { Button, moveFocusFrom, TextBox, useDraft } from "./controls";
 
-export function KeptView({ id, text, waits, working }: Kept & { working: boolean }) {
+interface KeptProps extends Kept {
+  working: boolean;
+  /** Takes an edit that was not finished when its message went. */
+  rescue: (text: string) => void;
+}
+
+export function KeptView({ id, text, waits, working, rescue }: KeptProps) {
   const session = useSession();
   const [editing, setEditing] = useState(false);
-  const send = (delivery: Delivery) => session.send({ type: "send_message", id, delivery });
+  const draft = useDraft();
+  const root = useRef<HTMLDivElement>(null);
+  const unsaved = useRef("");
+  unsaved.current = editing && draft.text !== text ? draft.text.trim() : "";
+  useEffect(
+    () => () => {
+      if (unsaved.current) rescue(unsaved.current);
+    },
+    [],
+  );
+
+  function send(command: Command) {
+    moveFocusFrom(root.current);
+    return session.send(command);
+  }
+  function edit() {
+    draft.set(text);
+    setEditing(true);
+  }
+  function close() {
+    moveFocusFrom(root.current);
+    setEditing(false);
+  }
+  async function save() {
+    if (await session.send({ type: "edit_message", id, text: draft.text })) close();
+  }
+
   const tag = waits === "hold" ? "Held" : "Queued";
   return (
-    <div class="xa-kept xa-actions" role="group" aria-label={`${tag} message`}>
+    <div class="xa-kept xa-actions" role="group" aria-label={`${tag} message`} ref={root}>
       <span class="xa-tag">{tag}</span>
       {editing ? (
-        <Editor id={id} text={text} close={() => setEditing(false)} />
+        <>
+          <TextBox draft={draft} label="Edit message" onEnter={save} onEscape={close} />
+          <Button onClick={save}>Save</Button>
+          <Button look="quiet" onClick={close}>
+            Cancel
+          </Button>
+        </>
       ) : (
         <>
           <span class="xa-kept-text">{text}</span>
           {waits === "hold" && (
-            <Button look="quiet" onClick={() => send("queue")}>
+            <Button
+              look="quiet"
+              onClick={() => send({ type: "send_message", id, delivery: "queue" })}
+            >
               Send
             </Button>
           )}
           {working && (
-            <Button look="quiet" onClick={() => send("steer")}>
+            <Button
+              look="quiet"
+              onClick={() => send({ type: "send_message", id, delivery: "steer" })}
+            >
               Steer
             </Button>
           )}
-          <Button look="quiet" onClick={() => setEditing(true)}>
+          <Button look="quiet" onClick={edit}>
             Edit
           </Button>
           <Button
             look="quiet"
             icon="close"
             label="Remove"
-            onClick={() => session.send({ type: "remove_message", id })}
+            onClick={() => send({ type: "remove_message", id })}
           />
         </>
       )}
     </div>
-  );
-}
-
-function Editor({ id, text, close }: { id: string; text: string; close: () => void }) {
-  const session = useSession();
-  const draft = useDraft(text);
-  async function save() {
-    if (await session.send({ type: "edit_message", id, text: draft.text })) close();
-  }
-  return (
-    <>
-      <TextBox draft={draft} label="Edit message" onEnter={save} onEscape={close} />
-      <Button onClick={save}>Save</Button>
-      <Button look="quiet" onClick={close}>
-        Cancel
-      </Button>
-    </>
   );
 }

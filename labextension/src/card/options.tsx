@@ -1,5 +1,6 @@
 /** The task's mode, model and approvals. Each shows what the server holds. */
 
+import { useState } from "preact/hooks";
 import type { Head, Mode } from "../model/view";
 import { useSession } from "./context";
 import { Button, TextBox, useDraft } from "./controls";
@@ -15,8 +16,13 @@ const MODES: Record<Mode, string> = {
 export function Options({ options, model }: Head) {
   const session = useSession();
   const draft = useDraft();
-  const switchModel = () =>
-    draft.submit((text) => session.send({ type: "configure", model: text.trim() }));
+  const [, redraw] = useState({});
+  async function configure(change: Partial<Head["options"]>) {
+    const accepted = await session.send({ type: "configure", ...change });
+    if (!accepted) redraw({}); // Or the control would go on showing what the server refused.
+    return accepted;
+  }
+  const switchModel = () => draft.submit((text) => configure({ model: text.trim() }));
   return (
     <div class="xa-options" role="group" aria-label="Options">
       <span>Mode</span>
@@ -24,9 +30,7 @@ export function Options({ options, model }: Head) {
         <select
           aria-label="Mode"
           value={options.mode}
-          onChange={({ currentTarget }) =>
-            void session.send({ type: "configure", mode: currentTarget.value as Mode })
-          }
+          onChange={({ currentTarget }) => void configure({ mode: currentTarget.value as Mode })}
         >
           {Object.entries(MODES).map(([mode, words]) => (
             <option value={mode}>{words}</option>
@@ -46,16 +50,21 @@ export function Options({ options, model }: Head) {
           Switch
         </Button>
       </div>
-      {(session.mayLoosen || options.approve !== "ask") && <Approvals {...options} />}
+      {(session.mayLoosen || options.approve !== "ask") && (
+        <Approvals {...options} configure={configure} />
+      )}
     </div>
   );
 }
 
-function Approvals({ approve, allowed = [] }: Head["options"]) {
-  const session = useSession();
+type ApprovalsProps = Head["options"] & {
+  configure: (change: Partial<Head["options"]>) => unknown;
+};
+
+function Approvals({ approve, allowed, configure }: ApprovalsProps) {
   const bypass = approve === "bypass";
   const takeBack = (tool: string) =>
-    session.send({ type: "configure", allowed: allowed.filter((other) => other !== tool) });
+    configure({ allowed: allowed.filter((other) => other !== tool) });
   return (
     <>
       <span>Approvals</span>
@@ -64,10 +73,7 @@ function Approvals({ approve, allowed = [] }: Head["options"]) {
           type="checkbox"
           checked={approve !== "ask"}
           onChange={({ currentTarget }) =>
-            void session.send({
-              type: "configure",
-              approve: currentTarget.checked ? "auto" : "ask",
-            })
+            configure({ approve: currentTarget.checked ? "auto" : "ask" })
           }
         />
         {bypass ? "Bypass" : "Auto-approve"}

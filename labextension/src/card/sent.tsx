@@ -66,7 +66,7 @@ export function Sent({ reply }: { reply: number }) {
   return (
     <Fetched<Request> path={`task/${task}/sent?reply=${reply}`}>
       {({ model, system, tools, messages }) => (
-        <div class="xa-panel xa-sent" role="group" aria-label="What was sent" tabIndex={0}>
+        <div class="xa-drawer xa-sent" role="group" aria-label="What was sent" tabIndex={0}>
           <div class="xa-note">{facts(`Sent to ${model}`, count(messages.length, "message"))}</div>
           <Section title="Instructions" text={system} />
           <Section title={count(tools.length, "tool")} text={JSON.stringify(tools, null, 2)} />

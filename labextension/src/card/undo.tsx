@@ -48,7 +48,7 @@ export function Undo({ turn, close }: { turn: number; close: (news: string) => v
   return (
     <Fetched<Preview> path={`${path}?turn=${turn}`}>
       {({ restores, cannot }) => (
-        <div class="xa-panel" role="group" aria-label="Undo">
+        <div class="xa-drawer" role="group" aria-label="Undo">
           <strong>{restores.length ? "Undo this run?" : "There is nothing to put back."}</strong>
           {restores.map((item) => (
             <div class="xa-actions">

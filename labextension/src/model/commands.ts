@@ -1,6 +1,6 @@
 /** What the card can ask for. `xagent_jupyter/protocol/commands.py` says what each one does. */
 
-import type { Approve, Mode } from "./view";
+import type { Options } from "./view";
 
 export type Delivery = "queue" | "steer" | "hold";
 
@@ -18,7 +18,7 @@ export type Command =
   | { type: "remove_message" | "stop_process"; id: string }
   | { type: "send_message"; id: string; delivery: Delivery }
   | ({ type: "decide"; ids: string[] } & Decision)
-  | { type: "configure"; mode?: Mode; approve?: Approve; model?: string; allowed?: string[] };
+  | ({ type: "configure" } & Partial<Options>);
 
 /** Each command gets one of these, in order. */
 export type Receipt = { type: "ack" } | { type: "error"; message: string };

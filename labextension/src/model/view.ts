@@ -34,6 +34,16 @@ export interface Kept {
   waits: "queue" | "pause" | "hold";
 }
 
+export interface Options {
+  mode: Mode;
+  approve: Approve;
+  model: string | null;
+  /** These two hold for each run. */
+  budget: number | null;
+  max_tokens: number | null;
+  allowed: string[];
+}
+
 export interface Head {
   task_id: string;
   state: State;
@@ -48,7 +58,7 @@ export interface Head {
   reason: string;
   replaying: boolean;
   blocking: boolean;
-  options: { mode: Mode; approve: Approve; model: string | null; allowed?: string[] };
+  options: Options;
   model: string | null;
   usage: Usage;
   approvals: string[];

@@ -5,7 +5,7 @@ import { STATUS } from "../card/status";
 import { facts } from "../text/format";
 import { dotFor } from "./dots";
 import { remove } from "./remove";
-import type { Row } from "./tasks";
+import { needsUser, type Row } from "./tasks";
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
@@ -17,7 +17,7 @@ function when(seconds: number): string {
 }
 
 export function RowView({ row, go }: { row: Row; go: () => unknown }) {
-  const [icon, words] = STATUS[row.outcome ?? row.state];
+  const [icon, words] = STATUS[needsUser(row) ? "waiting_for_user" : (row.outcome ?? row.state)];
   const dot = dotFor([row]);
   const { done, total, prompt } = row;
   return (

@@ -1,6 +1,6 @@
 /** Numbers and names, as the card words them. */
 
-import type { Usage } from "../model/view";
+import type { Options, Usage } from "../model/view";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
@@ -37,6 +37,16 @@ export function spent(usage: Usage, unknown = "cost unknown"): string[] {
   return tokens
     ? [`${compact.format(tokens)} tokens${cached}`, cost === null ? unknown : dollars(cost)]
     : [];
+}
+
+/** How much a run has used of what it may. */
+export function allowance({ budget, max_tokens }: Options, usage: Usage): string[] {
+  const share = (used: number | null, limit: number | null, name: string) =>
+    limit && used !== null ? [`${Math.floor((100 * used) / limit)}% of the ${name}`] : [];
+  return [
+    ...share(usage.cost, budget, "budget"),
+    ...share(usage.input_tokens + usage.output_tokens, max_tokens, "token cap"),
+  ];
 }
 
 /** The facts that are there, in a line that breaks only between them. */

@@ -5,7 +5,7 @@
  * a part of it.
  */
 
-export interface Piece {
+interface Piece {
   text: string;
   /** The name of the group that matched. */
   kind?: string;

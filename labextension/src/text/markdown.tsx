@@ -35,8 +35,13 @@ function element(token: MarkedToken): ComponentChildren {
     case "blockquote":
     case "strong":
     case "em":
-    case "del":
       return h(token.type, null, draw(token.tokens));
+    case "del": // A single tilde is a range or an estimate, as in "5~10 or 20~30".
+      return token.raw.startsWith("~~") ? (
+        <del>{draw(token.tokens)}</del>
+      ) : (
+        ["~", draw(token.tokens), "~"]
+      );
     case "br":
     case "hr":
       return h(token.type, null);

@@ -1,0 +1,62 @@
+/** Under the runs: what waits for the user, what is wrong, and the composer. */
+
+import { isActive } from "../model/view";
+import { Composer } from "./composer";
+import { useCell, useSession } from "./context";
+import { useDraft } from "./controls";
+import { KeptView } from "./inbox";
+import { QuestionView } from "./question";
+
+export function Foot() {
+  const session = useSession();
+  const head = session.current.value;
+  const connection = session.connection.value;
+  const adoptable = !!useCell() && session.adoptable.value;
+  const draft = useDraft();
+  const rescue = (text: string) => draft.set((typed) => (typed ? `${typed}\n${text}` : text));
+  return (
+    <>
+      <div class="xa-foot">
+        {head?.state === "paused" && !head.outcome && head.reason && (
+          <div class="xa-note">{head.reason}</div>
+        )}
+        {head?.questions.map((question) => (
+          <QuestionView key={question.id} {...question} />
+        ))}
+        {session.steerable.value &&
+          head?.inbox.map((kept) => (
+            <KeptView key={kept.id} {...kept} working={isActive(head)} rescue={rescue} />
+          ))}
+        {session.uploading.value.map((file) => (
+          <div class="xa-note xa-pulse">Attaching {file.name}…</div>
+        ))}
+        {session.deaf.value && (
+          <div class="xa-note">
+            The cell is waiting for this run. Interrupt the kernel to stop it.
+          </div>
+        )}
+        {connection === "unknown" && (
+          <div class="xa-note">
+            {adoptable
+              ? "This run is from the notebook’s record. A follow-up goes on from it, and runs none of it again."
+              : "This server does not have the task, so the card is read-only."}
+          </div>
+        )}
+        {session.store.head.value?.continued && (
+          <div class="xa-note">The conversation goes on under a later cell.</div>
+        )}
+        {connection === "lost" && (
+          <div class="xa-lost" role="status">
+            The connection to the server is lost. Reconnecting…
+          </div>
+        )}
+        {session.problem.value && (
+          <div class="xa-problem" role="alert">
+            {session.problem.value}
+          </div>
+        )}
+      </div>
+      {(head ?? adoptable) && <Composer head={head} draft={draft} />}
+    </>
+  );
+}
