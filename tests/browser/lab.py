@@ -9,11 +9,13 @@ from playwright.sync_api import expect
 from support.server import TOKEN, until
 
 RECORD = "application/vnd.xagent.task+json"
+SERVER_SETTINGS = "api/chat/settings"
 ARGUMENTS = [
     "--expose-app-in-browser",
     "--LabApp.news_url=None",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
+    "--ServerApp.jpserver_extensions=jupyter_lsp=False",  # It starts Node to look for servers.
 ]
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
@@ -21,6 +23,11 @@ SETTINGS = {
 }
 # Works until the test calls `release`.
 HELD = "import os, time\nprint('holding')\nwhile not os.path.exists('go'): time.sleep(0.02)\n"
+
+
+def with_record(record):
+    output = nbformat.v4.new_output("display_data", {RECORD: record, "text/plain": "A run."})
+    return nbformat.v4.new_code_cell("%xagent Hi.", outputs=[output])
 
 
 class Card:
@@ -128,6 +135,11 @@ class Lab:
         self.create("%load_ext xagent_jupyter", *cells)
         return self.run_all()
 
+    def show(self, task):
+        """The card of a task from the API. It spares a test the start of a kernel."""
+        self.create(with_record({"format": 1, "view": task.view()}), kernel=False)
+        return self.card
+
     def run_all(self):
         until(lambda: self.notebook("sessionContext.session?.kernel?.status") == "idle")
         self.command("notebook:run-all-cells")
@@ -193,8 +205,11 @@ class Lab:
         until(lambda: not any(k["connections"] for k in self.server.json("GET", "api/kernels")))
 
     def tidy(self):
+        """Leave nothing for the next test, and fail this one if our code has thrown."""
+        errors = self.errors[:]
         self.server.tidy()
         self.close()
         self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
         (self.server.root / "go").unlink(missing_ok=True)
         self.errors.clear()
+        assert not errors

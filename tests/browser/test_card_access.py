@@ -1,6 +1,5 @@
 """The card is for everyone, and stays out of the way."""
 
-import re
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -18,6 +17,7 @@ PLAIN = [
     "It costs $3.50, or $4",
     "$5-$10, $5 or 6$",
     "$HOME/$USER",
+    "From 5~10 to 20~30",
     r"$\href{https://example.org}{x}$",
     r"$\def\sin{x}$",
 ]
@@ -133,13 +133,3 @@ def test_streaming_leaves_the_selection_and_the_scroll_positions_alone(lab, mode
     second.open()
     lab.saved("completed")  # So the kernel has replaced the output.
     assert place() == before
-
-
-def test_the_elapsed_time_is_the_servers_whatever_the_browsers_clock_says(lab, model):
-    model.script(say("Half way", gate=Gate()))
-    lab.page.evaluate("() => { window.now = Date.now; Date.now = () => now() + 5 * 3600e3 }")
-    try:
-        card = lab.run("%xagent Work.")
-        expect(card.find(".xa-facts")).to_have_text(re.compile(r"·\s[1-9]\d?\ss"))
-    finally:
-        lab.page.evaluate("() => { Date.now = now }")

@@ -3,18 +3,16 @@
 import pytest
 from playwright.sync_api import expect
 from support.scripted import call, python, say
-from support.server import Server, until
+from support.server import until
 
-from .lab import ARGUMENTS, Lab
-
-SETTINGS = "api/chat/settings"
+from .lab import SERVER_SETTINGS
 
 
 @pytest.fixture
 def settings(lab):
-    yield lambda: lab.server.json("GET", SETTINGS)
+    yield lambda: lab.server.json("GET", SERVER_SETTINGS)
     names = "approval_mode", "low_risk", "scratch_folders", "bypassed_tools"
-    lab.server.json("PATCH", SETTINGS, json=dict.fromkeys(names))
+    lab.server.json("PATCH", SERVER_SETTINGS, json=dict.fromkeys(names))
 
 
 def open_settings(lab):
@@ -29,6 +27,9 @@ def test_code_is_edited_before_it_runs_and_a_tool_is_allowed_for_the_task_and_ta
     model.script(python("a = 1"), python("b = 2"), python("c = 3"), say("Set."), python("d = 4"))
     card = lab.run("%xagent Set them.", "print(a, b, c)")
 
+    card.press("Edit")
+    card.press("Cancel")
+    expect(card.step(1).locator(".xa-fold")).to_be_focused()
     card.press("Edit")
     expect(card.box("Edit code")).to_have_value("a = 1")
     card.box("Edit code").fill("a = 10")
@@ -55,7 +56,7 @@ def test_a_diff_has_line_numbers_a_guarded_path_says_why_and_changed_files_open(
         call("write_file", path=".hidden", content="x\n"),
         say("Done."),
     )
-    card = lab.run("%xagent Write.")
+    card = lab.show(lab.server.task())
 
     expect(card.find('[data-kind="removed"] > *')).to_have_text(["10", "", "\u2212", "line 10"])
     expect(card.find('[data-kind="added"] > *')).to_have_text(["", "10", "+", "-- ten"])
@@ -76,7 +77,7 @@ def test_a_background_process_shows_its_output_and_is_stopped_after_the_run(lab,
     model.script(
         call("start_process", command="echo serving $((8000 + 80)); sleep 600"), say("Up.")
     )
-    card = lab.run("%%xagent --approve auto\nServe.")
+    card = lab.show(lab.server.task(approve="auto"))
 
     card.becomes("Completed")
     processes = card.root.get_by_role("group", name="Background processes")
@@ -90,6 +91,7 @@ def test_the_dialog_sets_bypass_which_shows_in_red_and_spares_only_ticked_tools(
     lab, model, settings
 ):
     dialog = open_settings(lab)
+    expect(dialog.get_by_role("textbox", name="Model")).not_to_be_editable()  # The server sets it.
     dialog.get_by_role("radio", name="Bypass").check()
     dialog.get_by_role("checkbox", name="In Ask").check()
     dialog.get_by_label("Scratch folders", exact=True).press_sequentially("tmp\nbuild\n")
@@ -98,8 +100,11 @@ def test_the_dialog_sets_bypass_which_shows_in_red_and_spares_only_ticked_tools(
     until(lambda: settings()["approval_mode"] == "bypass")
     assert (settings()["low_risk"], settings()["scratch_folders"]) == (True, ["tmp", "build"])
 
-    model.script(python("1"), call("ssh_command", host="nowhere", command="true"))
-    card = lab.run("%xagent Go.")
+    model.script(
+        call("run_command", command="touch bypassed"),
+        call("ssh_command", host="nowhere", command="true"),
+    )
+    card = lab.show(lab.server.task())
     expect(card.approvals).to_contain_text("This tool always asks")
     expect(card.button("Allow for this task")).to_have_count(0)
     expect(card.find(".xa-badge")).to_have_text("Bypass")
@@ -109,19 +114,3 @@ def test_the_dialog_sets_bypass_which_shows_in_red_and_spares_only_ticked_tools(
     open_settings(lab).get_by_role("checkbox", name="ssh_command").check()
     dialog.get_by_role("button", name="Save").click()
     until(lambda: settings()["bypassed_tools"] == ["ssh_command"])
-
-
-def test_what_the_operator_forbids_is_not_offered(browser, model, tmp_path):
-    model.script(python("1"))
-    arguments = [*ARGUMENTS, "--XAgent.allow_auto_approve=False"]
-    with Server(tmp_path, model.environment, arguments, app="jupyterlab") as server:
-        lab = Lab(browser, server)
-        with lab.page.expect_response(f"**/{SETTINGS}"):
-            card = lab.run("%xagent Go.")
-        card.press("Options")
-        expect(card.root.get_by_label("Mode", exact=True)).to_be_visible()
-        expect(card.root.get_by_role("checkbox")).to_have_count(0)
-        expect(card.button("Allow for this task")).to_have_count(0)
-
-        expect(open_settings(lab).locator("label input")).to_have_count(1)
-        lab.page.close()

@@ -7,17 +7,12 @@ from playwright.sync_api import expect
 from support.scripted import python, say
 from support.server import Task, until
 
-from .lab import HELD, RECORD
+from .lab import HELD, RECORD, with_record
 
 HOSTILE = """<img src="/fetched.png" onerror="window.hacked = 1">
 
 [click](javascript:window.hacked=1) ![remote](/fetched.png) ![remote]({url}fetched.png)
 [docs](https://example.org/) &lt;b&gt; The end."""
-
-
-def with_record(record):
-    output = nbformat.v4.new_output("display_data", {RECORD: record, "text/plain": "A run."})
-    return nbformat.v4.new_code_cell("%xagent Hi.", outputs=[output])
 
 
 def test_a_reload_finds_the_card_during_an_approval_and_during_a_step(lab, model):
@@ -40,29 +35,25 @@ def test_a_reload_finds_the_card_during_an_approval_and_during_a_step(lab, model
     assert (lab.server.root / "runs").read_text() == "x"
 
 
-def test_a_card_that_was_never_saved_is_put_back(lab, model):
-    model.script(python("x = 1"), say("Finished."))
-    card = lab.run("%xagent Work.")
-    expect(card.approvals).to_have_count(1)
-    lab.close()
-    notebook = lab.file()
-    notebook.cells[1].outputs = []
-    nbformat.write(notebook, lab.path)
-
-    lab.open()
-    card.press("Allow")
-    card.shows("Finished.")
-
-
-def test_a_run_that_ended_while_its_notebook_was_closed_is_there_until_it_is_cleared(lab, model):
-    model.script(python("x = 1"), say("Finished."))
+def test_a_card_that_was_never_saved_is_put_back_live_or_ended_until_it_is_cleared(lab, model):
+    model.script(python("x = 1"), python("y = 2"), say("Finished."))
     card = lab.run("%xagent Work.")
     expect(card.approvals).to_have_count(1)
     task = Task(lab.server, lab.saved()[RECORD]["view"]["head"]["task_id"])
-    lab.close()
-    notebook = lab.file()
-    notebook.cells[1].outputs = []
-    nbformat.write(notebook, lab.path)
+
+    def close_without_the_card():
+        lab.saved()
+        lab.close()
+        notebook = lab.file()
+        notebook.cells[1].outputs = []
+        nbformat.write(notebook, lab.path)
+
+    close_without_the_card()
+    lab.open()
+    card.press("Allow")
+    expect(card.approvals).to_contain_text("y = 2")
+
+    close_without_the_card()
     task.decide()
     task.wait("completed")
 
@@ -153,14 +144,19 @@ def test_a_lost_connection_is_shown_and_mended(lab, model):
             }
         } }"""
     )
-    lab.create(with_record({"format": 1, "view": task.view()}), kernel=False)
-    card = lab.card
+    card = lab.show(task)
     card.message.fill("Kept")
 
     lab.page.evaluate("window.offline = true; views.forEach(view => view.close())")
     card.shows("connection to the server is lost")
     card.message.press("Enter")
     expect(card.root.get_by_role("alert")).to_contain_text("not sent")
+    card.press("Options")
+    mode, switch = card.root.get_by_label("Mode", exact=True), card.root.get_by_role("checkbox")
+    mode.select_option("think")
+    expect(mode).to_have_value("auto")
+    switch.click()
+    expect(switch).not_to_be_checked()
     task.say("Meanwhile.")
     lab.page.evaluate("window.offline = false")
 

@@ -118,6 +118,7 @@ def test_the_footer_keeps_the_code_shows_what_was_sent_and_undoes(lab, model):
     lab.command("notebook:undo-cell-action")
     until(lambda: lab.sources() == before)
 
+    expect(card.root.get_by_role("link")).to_have_text("made.txt")
     card.press("Undo…")
     undo = card.root.get_by_role("group", name="Undo")
     for line in "Restore the variable x", "Remove the variable z", "Remove the file made.txt":
@@ -131,6 +132,8 @@ def test_the_footer_keeps_the_code_shows_what_was_sent_and_undoes(lab, model):
     card.becomes("Undone")
     expect(card.find(".xa-news")).to_have_text("Restored: x. Removed: z, made.txt. Left alone: y.")
     assert not (lab.server.root / "made.txt").exists()
+    expect(card.root.get_by_role("link")).to_have_count(0)
+    expect(card.message).to_be_focused()
 
     card.press("Undo…")
     undo.get_by_label("changed since; overwrite").check()

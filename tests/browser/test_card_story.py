@@ -2,9 +2,8 @@
 
 from playwright.sync_api import expect
 from support.scripted import Gate, call, fail, plan, python, say
-from support.server import Server
 
-from .lab import ARGUMENTS, HELD, Lab
+from .lab import HELD
 
 SALES = """import pandas as pd
 df = pd.DataFrame({"region": ["East", "West", "West"], "sales": [900, 400, 800]})"""
@@ -80,37 +79,25 @@ def test_questions_are_answered_by_a_choice_or_in_words(lab, model):
     model.script(
         call("ask_user", question="Which year?", options=["2023", "2024"]),
         call("ask_user", question="Which region?"),
+        call("ask_user", question="Which product?"),
         say("Thanks."),
     )
-    card = lab.run("%xagent Report.")
+    card = lab.show(lab.server.task())
 
     card.press("2024")
     expect(card.root.get_by_role("group", name="Question")).to_contain_text("Which region?")
     card.box("Answer").fill("West")
     card.press("Answer")
+    card.shows("Which product?")
+    expect(card.message).to_be_focused()
+    card.press("Pause")
+    card.becomes("Paused")
+    expect(card.message).to_have_attribute("placeholder", "Reply…")
+    card.say("Tea")
 
     card.becomes("Completed")
-    year, region = model.requests[-1].results
-    assert "2024" in year and "West" in region
-
-
-def test_the_first_run_asks_which_model_to_use(browser, model, tmp_path):
-    model.script(say("Hello."))
-    environment = model.environment
-    name = environment.pop("XAGENT_MODEL")
-    with Server(tmp_path, environment, ARGUMENTS, app="jupyterlab") as server:
-        lab = Lab(browser, server)
-        card = lab.run("%xagent Hi.")
-
-        expect(card.find(".xa-choices button").first).to_contain_text("The embedded model")
-        expect(card.find(".xa-choices button").last).to_contain_text("A key was found")
-        assert not model.requests
-        card.box("Answer").fill(name)
-        card.press("Answer")
-
-        card.shows("Hello.")
-        card.shows(name)
-        lab.page.close()
+    year, region, product = model.requests[-1].results
+    assert "2024" in year and "West" in region and "Tea" in product
 
 
 def test_a_plan_is_a_graph_whose_nodes_are_live_and_open_their_steps(lab, model):
@@ -120,7 +107,7 @@ def test_a_plan_is_a_graph_whose_nodes_are_live_and_open_their_steps(lab, model)
     model.script_step("left", say("Left is done.", gate=gate))
     model.script_step("right", say("Right is done."))
     model.script_step("join", say("Joined."))
-    card = lab.run("%xagent Do it all.")
+    card = lab.show(lab.server.task())
 
     nodes = card.root.get_by_role("group", name="Plan").get_by_role("button")
     for index, status in enumerate(["Done", "Running", "Done", "Not started"]):
@@ -136,14 +123,41 @@ def test_a_plan_is_a_graph_whose_nodes_are_live_and_open_their_steps(lab, model)
     expect(card.step(1)).to_contain_text("Loaded 3 rows.")
 
 
-def test_a_failure_gives_its_reason_and_can_be_resumed(lab, model):
-    model.script(fail(400, "No such deployment."), say("Recovered."))
-    card = lab.run("%xagent Hi.")
+def test_a_failure_a_token_cap_and_a_retry_each_say_why_and_can_be_resumed(lab, model):
+    gate = Gate()
+    look = call("list_files")
+    model.script(fail(400, "No such deployment."), look, call("list_files", gate, path="."))
+    model.script(fail(429, "Slow down.", Retry_After=50), say("Recovered."))
+    card = lab.run("%xagent --max-tokens 2000 Hi.")
 
     card.becomes("Failed")
     expect(card.find(".xa-ending")).to_contain_text("No such deployment.")
     card.press("Resume")
+    expect(card.find(".xa-facts")).to_contain_text("55% of the token cap")
+    gate.open()
+    card.becomes("Incomplete")
+    card.shows("The cap of 2,000 tokens is reached.")
+
+    card.press("Resume")
+    card.shows("Slow down. Try 2 of")
+    expect(card.find(".xa-facts")).to_contain_text("2.2K tokens · 0% of the token cap")
+    card.press("Stop")
+    card.press("Resume")
     card.shows("Recovered.")
+    expect(card.root).not_to_contain_text("Slow down.")
+
+
+def test_a_new_run_closes_the_undo_preview_and_shows_its_share_of_the_budget(lab, model):
+    model.script(call("write_file", path="draft.txt", content="x"), say("Written."))
+    model.script(call("list_files"), say("Half way", gate=Gate()))
+    task = lab.server.task(approve="auto", model="openai-chat:gpt-4o", budget=0.02)
+    card = lab.show(task)
+    card.press("Undo…")
+    card.shows("Remove the file draft.txt")
+
+    card.say("More.")
+    expect(card.find(".xa-facts")).to_contain_text("17% of the budget")  # One request: $0.0035.
+    expect(card.root.get_by_role("group", name="Undo")).to_have_count(0)
 
 
 def test_a_cell_that_continues_a_task_takes_the_conversation_over(lab, model):

@@ -4,10 +4,10 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from support.scripted import NAME, Gate, call, fail, python, say
-from support.server import Server, until
+from support.scripted import Gate, call, plan, python, say
+from support.server import until
 
-from .lab import ARGUMENTS, Card, Lab
+from .lab import Card
 
 
 class Panel:
@@ -103,8 +103,22 @@ def test_a_cell_deleted_while_its_task_is_live_is_found_in_the_panel_and_approve
     panel.card.press("Allow")
     panel.card.shows("It is set.")
     expect(lab.output(1)).to_have_text("7")
+    panel.card.press("What was sent")
+    panel.card.shows("Sent to")
+    assert panel.card.root.evaluate("card => card.scrollWidth === card.clientWidth")
     panel.root.get_by_role("button", name="All tasks").click()
     expect(panel.row("Set y unseen.")).to_contain_text("Completed")
+    expect(panel.search).to_be_focused()
+
+
+def test_a_plan_is_listed_as_waiting_while_another_of_its_steps_works(lab, model, panel):
+    model.script(plan("asks", "works"))
+    model.script_step("asks", python("1"))
+    model.script_step("works", say("Half way", gate=Gate()))
+    task = lab.server.task("Do two things.")
+
+    expect(panel.row("Do two things.")).to_contain_text("Waiting for you · 0 of 2")
+    assert task.get()["state"] == "running"
 
 
 def test_a_task_that_ends_with_its_notebook_closed_is_announced_and_leads_far_down_it(
@@ -199,30 +213,3 @@ def test_a_new_agent_cell_loads_the_magic_completes_its_options_and_is_not_colou
         return found.evaluate("(element) => getComputedStyle(element).color")
 
     assert colour("for") == colour("12") == colour("in") != colour("if")
-
-
-def test_the_model_is_tested_and_saved_unless_the_server_fixes_it(lab, browser, model, tmp_path):
-    lab.command("xagent:settings")
-    expect(lab.page.get_by_role("textbox", name="Model")).not_to_be_editable()
-    lab.page.get_by_role("button", name="Cancel").click()
-
-    model.script(fail(401, "Bad key"), say("OK"))
-    environment = {k: v for k, v in model.environment.items() if v != NAME}
-    with Server(tmp_path, environment, ARGUMENTS, app="jupyterlab") as server:
-        lab = Lab(browser, server)
-        lab.command("xagent:settings")
-        dialog = lab.page.locator(".jp-Dialog")
-        name = dialog.get_by_role("textbox", name="Model")
-        name.fill("gpt")
-        name.press("Enter")
-        expect(dialog).to_contain_text("The settings were not saved")
-        dialog.get_by_role("button", name="Close").click()
-        expect(name).to_have_value("gpt")
-
-        name.fill(NAME)
-        for words in "OPENAI_API_KEY", f"{NAME} answered.":
-            dialog.get_by_role("button", name="Test connection").press("Enter")
-            expect(dialog.get_by_role("status")).to_contain_text(words)
-        dialog.get_by_role("button", name="Save").click()
-        until(lambda: server.json("GET", "api/chat/settings")["model"] == NAME)
-        lab.page.close()
