@@ -207,6 +207,19 @@ def test_pause_lets_the_steps_under_way_finish_and_starts_no_other(model, start)
     assert statuses(task.wait("completed")) == "a:done b:done"
 
 
+def test_a_step_that_is_told_to_retry_during_a_pause_asks_again_only_on_resume(model, start):
+    gate = Gate()
+    model.script(plan("a"), say("Done."))
+    model.script_step("a", python("1", gate), fail(429, Retry_After=200), say("Ok."))
+    task = start()
+    gate.wait()
+    task.send("pause")
+    gate.open()
+    assert (statuses(task.wait("paused")), len(model.requests)) == ("a:running", 3)
+    task.send("resume")
+    assert statuses(task.wait("completed")) == "a:done"
+
+
 @pytest.mark.parametrize(
     ("message", "replies", "after"),
     [

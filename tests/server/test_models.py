@@ -114,6 +114,17 @@ def test_stop_ends_the_wait_before_a_retry(model, server):
     assert task.wait("paused")["outcome"] == "stopped"
 
 
+def test_pause_ends_the_wait_before_a_retry_and_resume_asks_again(model, server):
+    model.script(fail(429, "Slow down", Retry_After=200), say("Done."))
+    task = server.task()
+    task.until(lambda _: any(reply["progress"] for reply in task.view()["replies"]))
+    task.send("pause")
+    assert (task.wait("paused")["outcome"], len(model.requests)) == (None, 1)
+    task.send("resume")
+    assert task.wait("completed")["answer"] == "Done."
+    assert model.requests[1].messages == model.requests[0].messages
+
+
 def test_a_reply_that_was_cut_off_is_neither_run_nor_complete(model, server):
     model.script(Reply("I will", [("run_python", {"code": "1"})], finish="length"))
     detail = server.task(approve="auto").wait("failed")

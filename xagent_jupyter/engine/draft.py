@@ -34,7 +34,8 @@ class Draft:
     def progress(self, label: str, fraction: float | None = None) -> None:
         self._reply.progress = (self._journal.host.masker.mask(label), fraction) if label else None
         self._journal.notify(self._reply)
-        if self._journal.task.ending:
+        task = self._journal.task
+        if task.ending or task.transition == "pausing":  # Neither sits a wait out.
             self._wake()
 
     def _add(self, name: str, delta: str) -> None:

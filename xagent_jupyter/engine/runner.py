@@ -10,7 +10,7 @@ from ..protocol import commands as c
 from ..protocol import events as e
 from ..protocol.errors import Unusable
 from ..protocol.states import ENDS_IN, Outcome, State
-from ..protocol.task import Call, Task
+from ..protocol.task import Call, Lane, Task
 from . import calls, controls, moves, replay, replies
 from .context import History
 from .host import Host
@@ -25,6 +25,7 @@ class Runner(Journal):
         super().__init__(task, host)
         self._slots = slots
         self._work: dict[int, asyncio.Task[None]] = {}  # By lane: one reply or one call each.
+        self._held: set[int] = set()  # Lanes whose request was given up for a pause.
         self._histories: dict[int, History] = {}
         self._woken = False
         self._closed = False
@@ -67,7 +68,11 @@ class Runner(Journal):
             return True
 
         pausing = task.transition == "pausing"
-        possible = moves.moves(task, self.host.settings)
+        if pausing:
+            self._give_up_waits()
+        else:
+            self._held.clear()
+        possible = (m for m in moves.moves(task, self.host.settings) if m[0] not in self._held)
         lane, move = next((m for m in possible if m[0] not in self._work), (e.MAIN, None))
         if move is None or (pausing and task.state != "running"):
             return not self._work and self._enter("paused" if pausing else "waiting_for_user")
@@ -100,12 +105,18 @@ class Runner(Journal):
         """Give up what has not begun. If `now`, interrupt the rest too."""
         for number, work in self._work.items():
             lane = self.task.lanes[number]
-            # A download, or the wait before a retry, is not work that anyone wants finished.
-            replying = lane.draft and not lane.draft.progress
+            replying = lane.draft and not _waits_for_model(lane)
             begun = replying or any(call.started for call in lane.open_calls)
             if (now or not begun) and not work.cancelling():
                 work.cancel()
         self.record(*(moves.abandon(c) for c in self.task.open_calls.values() if not c.started))
+
+    def _give_up_waits(self) -> None:
+        """A plan's step goes on during a pause, so it is held, or it would ask again at once."""
+        for number, work in self._work.items():
+            if _waits_for_model(self.task.lanes[number]) and not work.cancelling():
+                work.cancel()
+                self._held.add(number)
 
     def _start(self, lane: int, work: Callable[[], Awaitable[None]]) -> None:
         async def in_turn() -> None:
@@ -170,3 +181,8 @@ class Runner(Journal):
         for work in self._work.values():
             work.cancel()
         await asyncio.gather(*self._work.values(), return_exceptions=True)
+
+
+def _waits_for_model(lane: Lane) -> bool:
+    """A download, or the wait before a retry, is not work that anyone wants finished."""
+    return bool(lane.draft and lane.draft.progress)
