@@ -49,6 +49,13 @@ def test_a_wait_that_times_out_leaves_the_task_running(model, server, kernel):
     task.wait("completed")
 
 
+def test_a_wait_that_is_sent_the_stream_times_out_while_text_still_comes(model, kernel):
+    model.script(say("word " * 3000, pace=0.01))
+    # VS Code's cells are relayed: the kernel is sent every change, as it is in a terminal.
+    code = "import xagent_jupyter\nxagent_jupyter.start('Go.').wait(1)"
+    assert "TimeoutError" in kernel.submit(code, cell_id="vscode-1").wait().error
+
+
 def test_the_widget_goes_in_a_box_and_its_state_can_be_observed(model, server, kernel):
     gate = Gate()
     model.script(say("One.", gate=gate), say("Two."))

@@ -1,5 +1,6 @@
 """A cell that waits for a task, and works for it meanwhile."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -67,8 +68,10 @@ def _serve(
     if not (handle.relayed or printer):
         return executor.serve(released, timeout)
     # No click can reach the server, so the cell itself does the asking.
+    deadline = None if timeout is None else time.monotonic() + timeout
     while not released():
         head, approvals = handle.head, handle.approvals
+        left = None if deadline is None else deadline - time.monotonic()
         if printer:
             printer.print(handle.showing.view)
         if handle.attended and (command := console.ask(head, approvals)):
@@ -76,6 +79,6 @@ def _serve(
                 handle.command(command)
             except AgentError as error:
                 print(error)
-        elif not executor.serve(lambda: handle.head is not head or released(), timeout):  # noqa: B023
+        elif not executor.serve(lambda: handle.head is not head or released(), left):  # noqa: B023
             return False
     return True
