@@ -82,6 +82,13 @@ def test_a_frame_becomes_a_table_of_plain_text(run, kernel):
     assert "<b>" in told
 
 
+def test_a_table_may_leave_out_the_end_tags_that_html_does_not_need(run):
+    html = "<table><thead><tr><th colspan=2>h<tbody><tr><td>a<td>b<tr> <td>c<td>d</table>after"
+    call, _ = run(f"from IPython.display import HTML\nHTML({html!r})")
+    (table,) = call["outputs"]
+    assert (table["head"], table["body"]) == ([["h", ""]], [["a", "b"], ["c", "d"]])
+
+
 @pytest.mark.parametrize("ending", ["", "plt.show()", "plt.gcf()", "plt.title('t')"])
 def test_a_plot_is_shown_once_and_sent_to_the_model(run, model, ending):
     call, told = run(f"import matplotlib.pyplot as plt\nplt.plot([1, 2])\n{ending}")

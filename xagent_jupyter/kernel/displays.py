@@ -13,6 +13,8 @@ from ..protocol.outputs import Image, Output, Plain, Table
 TABLE_HTML = 300_000
 # Everything else is interactive, or a page of its own, which only the notebook can draw.
 _KNOWN = {"text/plain", "text/latex", "text/markdown", "application/json"}
+# HTML lets a cell leave out its end tag, so each of these ends one.
+_PARTS = {"table", "thead", "tbody", "tfoot", "tr", "td", "th"}
 
 
 def convert(data: dict[str, Any]) -> Output | None:
@@ -59,7 +61,10 @@ class _TableReader(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._tables += tag == "table"
-        self._in_head |= tag == "thead"
+        if tag in _PARTS:
+            self._end_cell()
+        if tag in ("thead", "tbody", "tfoot"):
+            self._in_head = tag == "thead"
         if tag == "tr":
             self._rows.append([])
             self._head += self._in_head
@@ -76,7 +81,11 @@ class _TableReader(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         self._in_head &= tag != "thead"
-        if tag in ("td", "th") and self._in_cell:
+        if tag in _PARTS:
+            self._end_cell()
+
+    def _end_cell(self) -> None:
+        if self._in_cell:
             self._rows[-1] += [""] * self._spare
             self._in_cell = False
 
