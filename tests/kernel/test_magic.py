@@ -387,6 +387,17 @@ def test_continue_waits_for_the_last_task_and_never_answers_its_question(model, 
     assert model.requests[1].results == ["That."]
 
 
+def test_a_continue_that_is_refused_leaves_the_last_tasks_options_alone(model, kernel):
+    model.script(python("ran = True"))
+    _, task = kernel.agent("%xagent --background First.")
+    task.wait("waiting_for_user")
+    cell = kernel.submit("%xagent --continue --approve bypass Second.")
+    task.until(lambda detail: detail["blocking"])
+    task.send("background")
+    assert "The last task is still working." in cell.wait().error
+    assert task.statuses() == ["pending_approval"]
+
+
 def test_a_call_that_waits_for_the_kernel_asks_once_its_waiver_is_gone(model, kernel, tmp_path):
     gate = Gate()
     model.script(python("ran = True", gate))

@@ -63,3 +63,26 @@ def test_running_a_cell_again_stops_the_task_that_it_had(model, kernel):
     old.wait("waiting_for_user")
     kernel.run("%xagent Go.", cell_id="again")
     assert old.wait("paused")["outcome"] == "stopped"
+
+
+def test_a_notebook_of_the_same_name_under_another_root_is_another_notebook(
+    model, server, kernel, start_server
+):
+    name = kernel.session["path"]
+    model.script(python("1"), say("Elsewhere."))
+    _, ours = kernel.agent("%xagent --background Go.", cell_id="copied")
+    ours.wait("waiting_for_user")
+    ours.send("pause")
+    before = ours.wait("paused")
+
+    other = start_server(environment={"XAGENT_DATA_DIR": str(server.data)})
+    (other.root / name).touch()
+    theirs = other.kernel(name)
+    error = theirs.submit("%load_ext xagent_jupyter\n%xagent --continue More.").wait().error
+    assert error == "AgentError: There is no earlier task to continue."
+    _, task = theirs.agent("%xagent Go.", cell_id="copied")
+    task.wait("completed")
+    other.json("PATCH", f"api/contents/{name}", json={"path": "moved.ipynb"})
+    task.until(lambda detail: detail["notebook"] == "moved.ipynb")
+    assert ours.get() == before
+    ours.send("stop")

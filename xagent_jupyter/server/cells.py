@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ..engine.runner import Runner
 from ..protocol import commands
 from ..protocol import events as e
-from ..protocol.errors import Conflict, Forbidden, NotFound, Refusal
+from ..protocol.errors import Conflict, NotFound, Refusal
 from ..sharing import record
 from .records import CellRun, Found, replayable
 
@@ -46,7 +46,7 @@ async def begin(service: "Service", asked: Asked, files: list[tuple[str, Path]])
             raise UnreadableRecord(error, found.data) from error
         if replay and found.foreign:
             new.approve = None  # It came with the notebook.
-    runner = _last(service, asked.last, here) if asked.follow_up else None
+    runner = await _last(service, asked.last, here) if asked.follow_up else None
     # An answer that built on earlier turns holds only if those held.
     replay = replay and (not runner or runner.task.run.replayed)
     if cell and cell.only_replay and not replay:
@@ -54,10 +54,12 @@ async def begin(service: "Service", asked: Asked, files: list[tuple[str, Path]])
     service.rules().permit((cell and cell.approve) or "ask")
 
     if runner:
-        options = {k: v for k, v in asdict(new).items() if v and k not in ("prompt", "kernel_id")}
-        await service.command(runner.task.id, commands.Configure(**options), "")
+        if new.model:
+            await service.check_model(new.model)
         if runner.task.active or runner.task.transition:
             raise Conflict("The last task is still working. Send it a message from its card.")
+        options = {k: v for k, v in asdict(new).items() if v and k not in ("prompt", "kernel_id")}
+        runner.command(commands.Configure(**options), "")
         runner.record(e.Moved(here))
     else:
         runner = await service.create(here, new)
@@ -84,7 +86,7 @@ async def _name_cell(
     if strict or cell.only_replay:
         # Whatever --approve the cell carries, it came with the notebook.
         own = "bypass" if service.choices.approval_mode() == "bypass" else "ask"
-        options = msgspec.structs.replace(runner.task.options, approve=cell.approve or own)
+        options = replace(runner.task.options, approve=cell.approve or own)
         runner.record(e.Configured(options))
     subject = record.subject(found.data)
     if subject and not found.foreign:
@@ -98,12 +100,10 @@ def _copy_folder(source: Path, target: Path) -> None:
         shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
 
 
-def _last(service: "Service", task_id: str | None, here: e.Origin) -> Runner:
+async def _last(service: "Service", task_id: str | None, here: e.Origin) -> Runner:
     if task_id:
-        runner = service.controlled(task_id)
-        if runner.task.origin.kernel_id != here.kernel_id:
-            raise Forbidden("That task belongs to another kernel.")
-        return runner
-    if here.notebook and (last := service.log.listing(limit=1, notebook=here.notebook)):
-        return service.controlled(last[0]["task_id"])
+        return service.of_kernel(task_id, here.kernel_id)
+    for row in service.log.listing(notebook=here.notebook) if here.notebook else ():
+        if service.kernels.is_here((await service.load(row["task_id"])).task.origin):
+            return service.controlled(row["task_id"])
     raise NotFound("There is no earlier task to continue.")

@@ -98,10 +98,7 @@ class KernelSocket(Socket):
         return self._link
 
     def _own(self, task_id: str) -> Runner:
-        runner = self.service.controlled(task_id)
-        if runner.task.origin.kernel_id != self._kernel_id:
-            raise Forbidden("That task belongs to another kernel.")
-        return runner
+        return self.service.of_kernel(task_id, self._kernel_id)
 
     def op_hello(self, protocol: int, life: str, **offerings: Any) -> None:
         if protocol != link.PROTOCOL:

@@ -74,6 +74,10 @@ class Kernels:
     def at(self, origin: Origin, notebook: str) -> Origin:
         return replace(origin, notebook=notebook, folder=str((self._root / notebook).parent))
 
+    def is_here(self, origin: Origin) -> bool:
+        """Servers with other roots share the log, so a notebook's path alone does not say."""
+        return bool(origin.notebook and origin == self.at(origin, origin.notebook))
+
     async def environment(self, task: Task) -> dict[str, str]:
         link = await self.reach_soon(task, MAIN)
         return link.environment if link else {}

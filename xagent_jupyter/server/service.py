@@ -19,7 +19,7 @@ from ..models.catalog import Catalog
 from ..protocol import commands as c
 from ..protocol import events as e
 from ..protocol.chat import Model, ModelError
-from ..protocol.errors import Conflict, Refusal, Unusable
+from ..protocol.errors import Conflict, Forbidden, Refusal, Unusable
 from ..protocol.link import Door
 from ..protocol.secrets import Masker, secrets_in
 from ..protocol.task import Task
@@ -74,6 +74,13 @@ class Service:
     def working(self) -> list[Task]:
         return self._roster.working
 
+    def of_kernel(self, task_id: str, kernel_id: str | None) -> Runner:
+        """A kernel may control its own tasks, and no others."""
+        runner = self.controlled(task_id)
+        if runner.task.origin.kernel_id != kernel_id:
+            raise Forbidden("That task belongs to another kernel.")
+        return runner
+
     async def create(self, origin: e.Origin, new: c.NewTask) -> Runner:
         """A task with no turn yet. Its first message starts it."""
         if new.model is not None:
@@ -120,7 +127,8 @@ class Service:
         for row in self.log.listing(unfinished=True, notebook=cell.notebook, cell_id=cell.cell_id):
             with suppress(Refusal):
                 runner = self.controlled(row["task_id"])
-                if runner.task.live and runner.task.cells and runner.task.runs:
+                task = runner.task
+                if task.live and task.cells and task.runs and self.kernels.is_here(task.origin):
                     runner.command(c.Stop(), "")
 
     async def renamed(self, old: str, new: str) -> None:
@@ -129,8 +137,9 @@ class Service:
             with suppress(Refusal):
                 await self.load(task_id)
                 runner = self.controlled(task_id)
-                moved = self.kernels.at(runner.task.origin, new + notebook.removeprefix(old))
-                runner.record(e.Moved(moved))
+                if self.kernels.is_here(origin := runner.task.origin):
+                    moved = self.kernels.at(origin, new + notebook.removeprefix(old))
+                    runner.record(e.Moved(moved))
 
     def staging_file(self) -> Path:
         """A place for an upload to arrive, on the same disk as the workspaces."""
