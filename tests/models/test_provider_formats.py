@@ -511,10 +511,12 @@ def test_a_missing_setting_is_named(talk, environment, monkeypatch, name, lackin
         ("bedrock", "boto3", "xagent-jupyter[bedrock]"),
         ("google", "google.genai.client", "xagent-jupyter[google]"),
         ("groq", "groq", "pydantic-ai-slim[groq]"),
+        ("gateway/anthropic", "anthropic", "pydantic-ai-slim[anthropic]"),
     ],
 )
 def test_a_missing_extra_is_named_with_its_command(talk, monkeypatch, provider, sdk, package):
-    monkeypatch.delitem(sys.modules, f"pydantic_ai.providers.{provider}", raising=False)
+    vendor = provider.removeprefix("gateway/")
+    monkeypatch.delitem(sys.modules, f"pydantic_ai.providers.{vendor}", raising=False)
     monkeypatch.setitem(sys.modules, sdk, None)
     with pytest.raises(ModelError, match=re.escape(f"pip install '{package}'")):
         talk.use(f"{provider}:m")

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from base64 import b64decode
 from urllib.parse import unquote
 
 import pytest
@@ -10,6 +11,7 @@ from support import providers
 from support.network import Proxy, Socks, Watch
 from support.scripted import Handler, ScriptedModel, say
 
+from xagent_jupyter.models.addresses import parsed, proxy_for
 from xagent_jupyter.models.catalog import OFFERS
 from xagent_jupyter.protocol.chat import ModelError, Unavailable
 
@@ -87,6 +89,7 @@ def test_each_format_uses_the_proxy_and_the_ca(inside, talk, name):
     model = inside.connect(talk, name)
     assert talk.ask().parts[0].text == "Hi."
     assert (len(inside.proxy.requests), model.keys) == (1, ["sk-0123456789"])
+    assert "sk-0123456789" not in str(inside.proxy.headers)
     assert name.partition(":")[2] in f"{unquote(model.requests[0].path)} {model.requests[0]}"
 
 
@@ -114,11 +117,12 @@ def test_a_proxy_that_wants_a_password_is_not_tried_again(inside, talk):
     assert len(inside.proxy.requests) == 1
 
 
+@pytest.mark.parametrize("name", ["vllm:m", GPT])
 @pytest.mark.parametrize("status", [407, 502])
-def test_a_proxys_password_is_in_no_message(inside, talk, status):
+def test_a_proxys_password_is_in_no_message(inside, talk, name, status):
     inside.proxy.refusal = status
     inside.environment["HTTPS_PROXY"] = inside.proxy.address.replace("//", "//me:hunter2@")
-    inside.connect(talk, "vllm:m")
+    inside.connect(talk, name)
     with pytest.raises(ModelError, match=str(status)) as raised:
         talk.ask()
     assert "hunter2" not in f"{raised.value} {talk.ear.waits}"
@@ -132,8 +136,45 @@ def test_a_socks_proxy_is_used_and_resolves_the_name(inside, talk):
     assert socks.requests == [f"{HOST}:{model.server_port}"]
 
 
+def test_a_proxy_gets_its_own_password_and_the_server_its_key(inside, talk):
+    inside.environment["HTTPS_PROXY"] = inside.proxy.address.replace("//", "//me:€[%2F@")
+    model = inside.connect(talk, "vllm:m")
+    talk.ask()
+    basic = inside.proxy.headers["Proxy-Authorization"].removeprefix("Basic ")
+    assert (b64decode(basic).decode(), model.keys) == ("me:€[/", ["sk-0123456789"])
+
+
+@pytest.mark.parametrize("proxy", ["socks://me:hunter2@127.0.0.1", "me:hunter2/@127.0.0.1"])
+def test_a_proxy_that_cannot_be_used_is_named(inside, talk, proxy):
+    inside.environment["HTTPS_PROXY"] = proxy
+    with pytest.raises(ModelError, match="HTTPS_PROXY must start with") as raised:
+        inside.connect(talk, "vllm:m")
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("entry", "inner", "outer"),
+    [
+        ("lab.test", "a.LAB.test", "slab.test"),
+        (".lab.test", "a.lab.test", "lab.test.example"),
+        ("*.lab.test", "a.lab.test", "slab.test"),
+        ("lab.test:8000", "lab.test:8000", "lab.test"),
+        ("http://lab.test/", "lab.test:8000", "slab.test"),
+        ("10.0.0.0/8", "10.1.2.3", "11.1.2.3"),
+        ("::1", "[::1]:8000", "[::2]"),
+        ("[::1]:8000", "[::1]:8000", "[::1]"),
+        ("fd00::/8", "[fd00::5]", "10.1.2.3"),
+        ("*", "lab.test", None),
+    ],
+)
+def test_each_form_of_no_proxy_covers_what_it_says(monkeypatch, entry, inner, outer):
+    monkeypatch.setattr("os.environ", {"ALL_PROXY": "proxy.test:1", "NO_PROXY": f"a.test, {entry}"})
+    assert proxy_for(parsed(f"http://{inner}")) is None
+    assert not outer or str(proxy_for(parsed(f"http://{outer}"))) == "http://proxy.test:1"
+
+
 def test_no_proxy_is_heeded(inside, talk, model):
-    inside.environment["NO_PROXY"] = "example.org, 127.0.0.1"
+    inside.environment["NO_PROXY"] = "example.org, 127.0.0.0/8"
     model.script(say("Hi."))
     assert talk.use("vllm:m", base_url=model.url).ask().parts[0].text == "Hi."
     assert inside.proxy.requests == []

@@ -45,8 +45,12 @@ class Watch:
 class Proxy(Handler):
     """For a `ScriptedModel`, whose `requests` are then the targets. Any host is this machine."""
 
-    def do_CONNECT(self):
+    def note(self):
         self.server.requests.append(self.path)
+        self.server.headers = self.headers
+
+    def do_CONNECT(self):
+        self.note()
         self.close_connection = True
         if status := getattr(self.server, "refusal", None):
             return self.send_error(status)
@@ -61,7 +65,7 @@ class Proxy(Handler):
                 other[ready].sendall(data)
 
     def do_GET(self):
-        self.server.requests.append(self.path)
+        self.note()
         self.send_error(502)
 
     do_POST = do_GET

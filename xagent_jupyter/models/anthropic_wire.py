@@ -9,6 +9,7 @@ from pydantic_ai.profiles.anthropic import anthropic_model_profile
 
 from ..protocol.chat import Completion, Listener, Part, Reasoning, Request, Text, ToolCall
 from . import failures, sse
+from .addresses import under
 from .endpoint import Endpoint, json_object
 from .prices import Counts, Prices
 from .transcript import PICTURES, Asking, Turn
@@ -23,7 +24,7 @@ _WHOLE = ("end_turn", "tool_use", "stop_sequence")
 
 class AnthropicWire:
     def __init__(self, model: str, endpoint: Endpoint) -> None:
-        self._endpoint, self._url = endpoint, endpoint.at("/v1/messages")
+        self._endpoint, self._url = endpoint, under(endpoint.url, "/v1/messages")
         self._prices = Prices("anthropic", model, endpoint.address)
         # A gateway may want a prefix, as in us.anthropic.claude-haiku-4-5.
         profile: Any = anthropic_model_profile(model[max(model.find("claude-"), 0) :])

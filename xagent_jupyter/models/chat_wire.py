@@ -8,6 +8,7 @@ import msgspec
 
 from ..protocol.chat import Completion, Listener, ModelMessage, Reasoning, Request, Text, ToolCall
 from . import ollama
+from .addresses import under
 from .chat_stream import Assembly, Chunk
 from .endpoint import Endpoint, json_object
 from .failures import Dropped, broke_off
@@ -31,7 +32,7 @@ _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}
 class ChatWire:
     def __init__(self, vendor: str, model: str, endpoint: Endpoint) -> None:
         self._model, self._endpoint, self._ollama = model, endpoint, vendor == "ollama"
-        self._url = endpoint.at("/chat/completions")
+        self._url = under(endpoint.url, "/chat/completions")
         self._prices = Prices(vendor, model, endpoint.address)
         context = ollama.CONTEXT if self._ollama else self._prices.context_tokens
         self.facts = Facts(endpoint.address, context)

@@ -1,8 +1,8 @@
 """Which environment variables a provider reads, and whose count: the server's or a notebook's."""
 
 import os
+import re
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 WITHHELD = "withheld"  # With no key at all, an SDK would look up the server's by itself.
 _OPENAI = {"api_key": "OPENAI_API_KEY", "base_url": "OPENAI_BASE_URL"}
@@ -78,9 +78,8 @@ def key_advice(provider: str, given: Mapping[str, str]) -> str:
 
 
 def shown(address: str) -> str:
-    """Without a password or a query, where a gateway may want its key."""
-    parts = urlsplit(address)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    """Without a password or a query, where a gateway may want its key. It takes any text."""
+    return re.sub(r"^(\w+://)?[^/]*@", r"\1", re.split("[?#]", address)[0]).rstrip("/")
 
 
 def _read(provider: str, environment: Mapping[str, str]) -> dict[str, str]:

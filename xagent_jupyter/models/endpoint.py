@@ -11,7 +11,6 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import aiohttp_socks
@@ -21,11 +20,14 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from ..protocol.turnstile import Turnstile
-from . import failures
+from . import addresses, failures
+from .credentials import shown
 from .failures import Dropped, Fault
 from .sse import Events
 
 BEHIND_BYTES = 600  # A read this long holds several events, so the stream is ahead of us.
+HEADER_BYTES = 2**16  # A gateway's cookie can be over the 8 kB that aiohttp takes.
+REFUSAL_BYTES = 2**20  # An error can quote the whole request.
 _HEADERS = {"Content-Type": "application/json", "User-Agent": "xagent-jupyter"}
 _SOCKS = aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError
 _BROKEN = aiohttp.ClientError, OSError, EOFError, aiohttp_socks.ProxyTimeoutError, *_SOCKS
@@ -40,17 +42,15 @@ def json_object(fields: dict[str, Any], messages: list[bytes]) -> bytes:
 class Endpoint:
     """It is made off the loop, since certificates are slow to read, and used on it."""
 
-    def __init__(self, address: str, headers: Mapping[str, str]) -> None:
-        self.address = address
-        self.url = URL(address)
-        if self.url.scheme not in ("http", "https") or not self.url.host:
-            raise ValueError("Its address must start with http:// or https://.")
+    def __init__(self, url: URL, headers: Mapping[str, str]) -> None:
+        self.url, self.address = url.with_user(None), shown(str(url))
         self._headers = CIMultiDict(_HEADERS)
         self._headers.update(headers)
-        if self.url.user or self.url.password:  # They go in this header.
-            self._headers.pop("Authorization", None)
-        self._origin = self.url.scheme, self.url.raw_authority
-        self._proxy = _proxy(self.url)
+        if url.user or url.password:
+            basic = aiohttp.encode_basic_auth(url.user or "", url.password or "")
+            self._headers["Authorization"] = basic
+        self._origin = url.scheme, self.url.raw_authority
+        self._proxy = addresses.proxy_for(url)
         self._tls = httpx2.create_ssl_context()  # The authorities that the SDKs trust.
         self._behind = Turnstile(2)  # So that many such streams do not share one turn of the loop.
 
@@ -59,24 +59,20 @@ class Endpoint:
         proxy = self._proxy
         pool: dict[str, Any] = {"ssl": self._tls, "limit": 0}
         connector: aiohttp.TCPConnector
-        if proxy and proxy.scheme.startswith("socks"):
-            socks = str(proxy.with_scheme(proxy.scheme[:6]))  # Names are resolved there anyway.
-            connector, proxy = aiohttp_socks.ProxyConnector.from_url(socks, **pool), None
-        else:
-            connector = aiohttp.TCPConnector(**pool)
+        if proxy and proxy.scheme == "socks5":
+            connector, proxy = aiohttp_socks.ProxyConnector.from_url(str(proxy), **pool), None
+        else:  # The system's resolver. aiodns, if it is there, knows no .local or VPN names.
+            connector = aiohttp.TCPConnector(resolver=aiohttp.ThreadedResolver(), **pool)
         return aiohttp.ClientSession(
             connector=connector,
             proxy=proxy,
-            headers=self._headers,
+            max_field_size=HEADER_BYTES,
             cookie_jar=aiohttp.DummyCookieJar(),
-            middlewares=[self._stay],
+            middlewares=[self._sign],
             timeout=aiohttp.ClientTimeout(
                 sock_connect=failures.CONNECT_SECONDS, sock_read=failures.STALL_SECONDS
             ),
         )
-
-    def at(self, path: str) -> URL:
-        return self.url.with_path(self.url.path.rstrip("/") + path, keep_query=True)
 
     async def post(self, url: URL, body: bytes, events: Events[Any]) -> bool:
         """Whether the reply was said to be over, by an event or by the server."""
@@ -84,7 +80,11 @@ class Endpoint:
             async with await self._send(url, body) as response:
                 if response.status < 300:
                     return await self._read(response.content, events)
-                refusal = failures.parsed(await response.text(errors="replace")) or response.reason
+                refusal = failures.parsed(await _start_of(response.content)) or response.reason
+        except aiohttp.RedirectClientError as error:
+            raise failures.Redirected(str(error.args[0])) from error
+        except aiohttp.TooManyRedirects as error:
+            raise Fault(body="It redirects in a circle", status=error.history[-1].status) from error
         except aiohttp.ClientResponseError as error:  # Its own text has a proxy's password in it.
             raise Dropped(body=f"{error.status} {error.message}") from error
         except _BROKEN as error:
@@ -104,12 +104,21 @@ class Endpoint:
 
     async def _send(self, url: URL, body: bytes) -> aiohttp.ClientResponse:
         try:
-            return await self._session.post(url, data=body)
+            return await self._send_once(url, body)
         except aiohttp.ClientError as error:
             if not failures.is_lost(error):
                 raise
         # A kept connection can be closed just as it is used again. llama.cpp often does that.
-        return await self._session.post(url, data=body)
+        return await self._send_once(url, body)
+
+    async def _send_once(self, url: URL, body: bytes) -> aiohttp.ClientResponse:
+        try:  # aiohttp's own clock starts only when all of the body has been taken.
+            async with asyncio.timeout(failures.STALL_SECONDS):
+                return await self._session.post(url, data=body)
+        except aiohttp.ClientError:
+            raise
+        except TimeoutError:
+            raise Dropped("The request stalled") from failures.Stalled()
 
     async def _read(self, content: aiohttp.StreamReader, events: Events[Any]) -> bool:
         while data := await content.readany():
@@ -124,27 +133,28 @@ class Endpoint:
                 await self._behind.wait()
         return events.close()
 
-    async def _stay(
+    async def _sign(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
+        """As the session's own, these headers would also go to a proxy, in the clear."""
         if (request.url.scheme, request.url.raw_authority) != self._origin:
             failures.check_redirect(str(self.url), str(request.url))
+        request.headers.update(self._headers)
         return await send(request)
 
 
-def _proxy(url: URL) -> URL | None:
-    """aiohttp's own `trust_env` would look this up in a thread for every request."""
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
-        return None
-    return URL(proxy if "://" in proxy else f"http://{proxy}")
+async def _start_of(content: aiohttp.StreamReader) -> str:
+    data = b""
+    with suppress(*_BROKEN):  # The status stands, even if the body breaks off.
+        while len(data) < REFUSAL_BYTES and (more := await content.readany()):
+            data += more
+    return data.decode(errors="replace")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, unit in ("Retry-After-Ms", 1000), ("Retry-After", 1):
         with suppress(KeyError, ValueError):
             return max(0, float(headers[name]) / unit)
-    with suppress(KeyError, ValueError):
+    with suppress(KeyError, ValueError, OverflowError):
         return max(0, parsedate_to_datetime(headers["Retry-After"]).timestamp() - time.time())
     return None

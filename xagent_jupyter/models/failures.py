@@ -115,7 +115,7 @@ def parsed(text: str) -> Any:
     """An error's body, which may or may not be JSON."""
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text
 
 
@@ -209,7 +209,9 @@ def said(error: Fault) -> str:
     while inner := _inside(body):
         body = inner
     *_, root = (cause for cause in _causes(error) if cause is error or str(cause))
-    text = " ".join(str(body or root).split())[:400].rstrip(".") + "."
+    # An HTTP library's words can quote the address.
+    text = str(body) if body else re.sub(r"\w+://\S+", lambda url: shown(url[0]), str(root))
+    text = " ".join(text[:10_000].split())[:400].rstrip(".") + "."
     return f"HTTP {error.status}: {text}" if error.status else text
 
 

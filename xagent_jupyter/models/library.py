@@ -1,6 +1,7 @@
 """Sets up pydantic-ai's model for a provider that has no wire of ours."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import partial
@@ -29,8 +30,9 @@ def provider_class(name: str) -> Callable[..., Provider[Any]]:
         kind = infer_provider_class(provider)
     except ValueError:
         raise ModelError(f"Unknown model {name!r}: there is no provider {provider!r}.") from None
-    except ImportError:
-        extra = provider.removesuffix("-cloud")
+    except ImportError as error:
+        named = re.search(r"slim\[([\w-]+)", str(error))  # A gateway's route needs its vendor's.
+        extra = named[1] if named else provider
         package = "xagent-jupyter" if extra in _OUR_EXTRAS else "pydantic-ai-slim"
         raise ModelError(
             f"{name} needs a package that the server lacks: pip install '{package}[{extra}]'"

@@ -20,7 +20,8 @@ class _Listing(msgspec.Struct):
 
 async def window(model: str, endpoint: Endpoint) -> int | None:
     """The context that the model is loaded with. A hosted Ollama, or a gateway, does not say."""
-    url = endpoint.url.with_path(endpoint.url.path.rstrip("/").removesuffix("/v1") + "/api/ps")
+    base = endpoint.url.raw_path.rstrip("/").removesuffix("/v1")
+    url = endpoint.url.with_path(f"{base}/api/ps", encoded=True, keep_query=True)
     try:
         loaded = msgspec.json.decode(await endpoint.get(url, 5), type=_Listing).models
     except (Fault, ValueError):

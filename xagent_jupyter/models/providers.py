@@ -33,6 +33,9 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
     provider, _, model = name.partition(":")
     check(name)
     try:
+        if not ((key := credentials.get("api_key", "")).isascii() and key.isprintable()):
+            variable = variables(provider)["api_key"]
+            raise ValueError(f"{variable} has a line break, or a character that is not ASCII.")
         if provider in _HOMES:
             return _own_wire(provider, model, credentials, closing)
         from . import library
@@ -47,17 +50,19 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
 
 
 def _own_wire(provider: str, model: str, given: dict[str, str], closing: AsyncExitStack) -> Wire:
+    from .addresses import parsed, under
     from .endpoint import Endpoint
 
-    address = given.get("base_url", _HOMES[provider]).rstrip("/")
+    address = given.get("base_url", _HOMES[provider])
     if not address:
         raise LookupError(variables(provider)["base_url"])
-    keyless = provider != "anthropic" and address != _HOMES["openai-chat"]
+    keyless = provider != "anthropic" and address.rstrip("/") != _HOMES["openai-chat"]
     if not (keyless or "api_key" in given):
         raise LookupError(variables(provider)["api_key"])
-    if provider == "ollama" and address.count("/") < 3:  # Its own clients take it with no path.
-        address += "/v1"
-    endpoint = Endpoint(address, _headers(provider, given))
+    url = parsed(address)
+    if provider == "ollama" and not url.path.strip("/"):  # Its own clients take it with no path.
+        url = under(url, "/v1")
+    endpoint = Endpoint(url, _headers(provider, given))
     closing.push_async_callback(endpoint.close)
     if provider == "anthropic":
         from .anthropic_wire import AnthropicWire
@@ -77,7 +82,7 @@ def _headers(provider: str, given: dict[str, str]) -> dict[str, str]:
     if is_elsewhere(provider, given):
         return headers
     if provider == "openai-chat":
-        headers |= {h: value for h, name in _ACCOUNT.items() if (value := os.environ.get(name))}
+        headers |= {h: v.strip() for h, name in _ACCOUNT.items() if (v := os.environ.get(name))}
     return headers | custom_headers(provider.removesuffix("-chat"))
 
 
