@@ -332,6 +332,21 @@ def test_reasoning_details_go_back_whole_with_their_signature(complete, model):
     assert sent == [kind | {"text": "Hm.", "signature": "s"}]
 
 
+def test_an_emoji_that_is_split_in_reasoning_details_can_be_stored_and_sent(complete, model):
+    details = ({"type": "reasoning.text", "text": half} for half in ("\ud83d", "\ude00"))
+    complete(Reply(raw=[*(chunk({"reasoning_details": [d]}) for d in details), *saying("A").raw]))
+    complete(say("B"))
+    assert model.requests[1].messages[2]["reasoning_details"][0]["text"] == "😀"
+
+
+def test_a_model_that_repeats_a_bracket_without_end_breaks_nothing(complete):
+    deep = '{"code": ' + "[" * 20_000
+    assert complete(saying(deep)).parts == [Text(deep)]
+    pieces = [piece(0, "x", "f", deep), piece(0, "x", "f", "{}"), chunk({}, "length")]
+    unreadable = Reply(raw=[f"data: {deep}\n\n".encode()])
+    assert complete(unreadable, Reply(raw=pieces)).cut_off
+
+
 def test_a_call_that_is_all_of_the_text_is_a_call(complete):
     reply = saying(f'{{"name": "run_python", "parameters": {A}}}')
     assert complete(reply).parts == [ToolCall("run_python", A)]

@@ -234,6 +234,8 @@ class Assembly:
         ]
         if not calls:
             text, calls = written_calls(text, tools)
+        for detail in self._back.get("details", ()):
+            detail |= {key: joined([text]) for key, text in detail.items() if isinstance(text, str)}
         reasoning = [Reasoning(thought, opaque=self._back)] if thought or self._back else []
         return [*reasoning, *([Text(text)] if text else []), *calls]
 
@@ -273,6 +275,6 @@ def _unwrapped(arguments: str) -> str:
 def _is_whole(arguments: str) -> bool:
     try:
         msgspec.json.decode(arguments, type=msgspec.Raw)
-    except ValueError:
+    except (ValueError, RecursionError):
         return False
     return True

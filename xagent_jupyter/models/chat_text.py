@@ -59,7 +59,7 @@ def written_calls(text: str, tools: list[str]) -> tuple[str, list[ToolCall]]:
 def _call(written: str) -> ToolCall | None:
     try:
         value = json.loads(written, strict=False)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     match value:
         case {"name": str(name), "arguments": given} | {"name": str(name), "parameters": given}:

@@ -61,7 +61,7 @@ class Endpoint:
         connector: aiohttp.TCPConnector
         if proxy and proxy.scheme == "socks5":
             connector, proxy = aiohttp_socks.ProxyConnector.from_url(str(proxy), **pool), None
-        else:  # The system's resolver. aiodns, if it is there, knows no .local or VPN names.
+        else:  # The system's resolver, even if some other package has installed aiodns.
             connector = aiohttp.TCPConnector(resolver=aiohttp.ThreadedResolver(), **pool)
         return aiohttp.ClientSession(
             connector=connector,

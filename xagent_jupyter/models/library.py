@@ -1,7 +1,6 @@
 """Sets up pydantic-ai's model for a provider that has no wire of ours."""
 
 import os
-import re
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any, cast
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import infer_model
 from pydantic_ai.providers import Provider, infer_provider_class
-from pydantic_ai.providers.gateway import gateway_provider
+from pydantic_ai.providers.gateway import gateway_provider, normalize_gateway_provider
 from pydantic_ai.settings import ModelSettings
 
 from ..protocol.chat import ModelError
@@ -30,9 +29,9 @@ def provider_class(name: str) -> Callable[..., Provider[Any]]:
         kind = infer_provider_class(provider)
     except ValueError:
         raise ModelError(f"Unknown model {name!r}: there is no provider {provider!r}.") from None
-    except ImportError as error:
-        named = re.search(r"slim\[([\w-]+)", str(error))  # A gateway's route needs its vendor's.
-        extra = named[1] if named else provider
+    except ImportError:
+        vendor = normalize_gateway_provider(provider) if "/" in provider else provider
+        extra = "google" if vendor.startswith("google") else vendor
         package = "xagent-jupyter" if extra in _OUR_EXTRAS else "pydantic-ai-slim"
         raise ModelError(
             f"{name} needs a package that the server lacks: pip install '{package}[{extra}]'"

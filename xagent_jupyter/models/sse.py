@@ -72,14 +72,14 @@ class Events(Generic[E]):
         data, self._begun = self._begun + data, b""
         try:
             event = self._decode(data)
-        except ValueError:
+        except (ValueError, RecursionError):
             try:  # A chunk can end in the middle of a surrogate pair, or of a character.
                 value = json.loads(data.decode(errors="replace"), strict=False)
                 event = msgspec.convert(value, self._event, strict=False)
             except json.JSONDecodeError:
                 self._begun = data
                 return False
-            except ValueError:
+            except (ValueError, RecursionError):
                 raise _unreadable(data) from None
         self._heard = time.monotonic()
         return self._take(event)
