@@ -16,7 +16,7 @@ from ..protocol.mime import WIDGET
 from ..sharing import export, record
 from .notebooks import MAGIC, bundles, read
 
-_LOAD = re.compile(r"^[ \t]*%(re)?load_ext[ \t]+xagent_jupyter[ \t]*\n*", re.M)
+_LOAD = re.compile(r"^([ \t]*)%(?:re)?load_ext[ \t]+xagent_jupyter\b([ \t]*\n*)", re.M)
 # The file runs no script and fetches nothing, whatever its outputs hold.
 _POLICY = (
     '<meta http-equiv="Content-Security-Policy" '
@@ -59,8 +59,8 @@ def _code(book: Any) -> str:
 
 
 def _replaced(cell: Any) -> list[Any]:
-    loads = bool(_LOAD.search(cell.source))
-    cell.source = _LOAD.sub("", cell.source)
+    # It may be all that a block holds, as under `try:`.
+    cell.source, loads = _LOAD.subn(lambda m: m[1] and f"{m[1]}pass{m[2]}", cell.source)
     magics, saved = list(MAGIC.finditer(cell.source)), bundles(cell)
     if not magics:
         return [] if loads and not cell.source.strip() else [cell]

@@ -19,6 +19,8 @@ from .notebooks import bundles, read
 
 def main(notebook: Path, approve: str | None, output: Path | None) -> int:
     book = read(notebook)
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise Refusal(f"{output} is a folder, or is in one that does not exist. Nothing was run.")
     recorded = 0
     for number, cell in enumerate(book.cells, 1):  # A bad record is found before anything runs.
         try:

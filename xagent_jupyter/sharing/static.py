@@ -23,7 +23,6 @@ _LINE = "1px solid rgba(128,128,128,0.35)"
 _BOX = f"border:{_LINE};border-radius:4px;padding:8px 12px;margin:4px 0"
 _CODE = "background-color:rgba(128,128,128,0.12);padding:6px 8px;margin:4px 0;white-space:pre-wrap"
 _QUIET = "color:#808080"
-_STATES = {"waiting_for_user": "Waiting for user", "not_run": "Not run"}
 _MARKS = {"done": "✓", "failed": "✗", "stopped": "■", "running": "▶"}
 _REMARKS = {"steer": "Steered: ", "attachment": "Attached: "}
 
@@ -154,7 +153,7 @@ def _request(run: Json) -> str:
 
 
 def _label(status: str) -> str:
-    return _STATES.get(status, status.replace("_", " ").capitalize())
+    return status.replace("_", " ").capitalize()
 
 
 def _status(head: Json, run: Json) -> str:
