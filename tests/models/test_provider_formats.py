@@ -186,7 +186,8 @@ def test_retry_after_is_heeded_unless_it_is_too_far_off(talk, use, kind, monkeyp
     provider = use(kind, fail(429, Retry_After=0), fail(429, "Tomorrow", Retry_After=86400))
     with pytest.raises(Unavailable, match="Tomorrow"):
         talk.ask()
-    assert (len(provider.server.requests), talk.ear.waits[0][-7:]) == (2, "in 0 s.")
+    assert len(provider.server.requests) == 2
+    assert talk.ear.waits[0].endswith("Try 2 of 5, after a wait of 0 s.")
 
 
 @pytest.mark.parametrize("kind", FORMATS)

@@ -107,7 +107,7 @@ async def with_retries(
                 raise Unavailable(f"{peer.name} is not answering: {why}") from error
             number += 1
             listener.restart()
-            listener.progress(f"{why} Try {number} of {ATTEMPTS} in {wait:.0f} s.")
+            listener.progress(f"{why} Try {number} of {ATTEMPTS}, after a wait of {wait:.0f} s.")
             await asyncio.sleep(wait)
 
 
