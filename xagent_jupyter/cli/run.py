@@ -6,8 +6,8 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from .. import start
 from ..kernel.errors import AgentError
-from ..kernel.handle import start
 from ..protocol.limits import MESSAGE_CHARACTERS
 
 

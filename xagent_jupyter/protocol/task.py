@@ -300,6 +300,11 @@ class Task:
         return self.state in ACTIVE
 
     @property
+    def under_way(self) -> bool:
+        """A run is active, or is about to be again."""
+        return self.active or self.transition is not None
+
+    @property
     def settled(self) -> bool:
         """The run has ended, and no message waits to start another."""
         waiting = any(message.waits != "hold" for message in self.inbox.values())
@@ -316,7 +321,7 @@ class Task:
     def live(self) -> bool:
         """It can change with no command, so one server has to look after it."""
         running = any(process.stop for process in self.processes.values())
-        return bool(self.active or self.transition or self.blocking or self.due or running)
+        return self.under_way or self.blocking or self.due or running
 
     @property
     def approvals(self) -> list[Call]:
