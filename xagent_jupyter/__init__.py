@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 
     from .kernel.errors import AgentError
     from .kernel.functions import tool
-    from .kernel.handle import Handle, start
+    from .kernel.handle import Handle
+    from .kernel.starting import start
 
 __all__ = ["AgentError", "Handle", "start", "tool"]
 
-_HOMES = {"AgentError": "errors", "Handle": "handle", "start": "handle", "tool": "functions"}
+_HOMES = {"AgentError": "errors", "Handle": "handle", "start": "starting", "tool": "functions"}
 
 
 def __getattr__(name: str) -> Any:

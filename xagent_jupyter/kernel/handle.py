@@ -1,24 +1,10 @@
 """A task, from Python."""
 
-import json
-import os
-from base64 import b64encode
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from hashlib import sha256
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from IPython.display import display
-
-from ..protocol import commands
-from ..protocol.commands import Approve, Delivery, Mode
-from ..protocol.errors import Refusal
-from ..protocol.link import CHUNK_BYTES
-from ..protocol.states import ACTIVE
-from . import address, cells, session, variables
-from .errors import AgentError
-from .link import Link
+from ..protocol.commands import Delivery
+from . import cells, session
+from .attachments import File, attachable, upload
 from .showing import Showing
 from .waiting import wait
 
@@ -26,7 +12,6 @@ if TYPE_CHECKING:
     from .widget import Card
 
 Json = dict[str, Any]
-File = str | os.PathLike[str]
 
 
 class Handle:
@@ -122,7 +107,7 @@ class Handle:
         self.command({"type": "decide", "ids": which, "allow": False, "reason": reason})
 
     def attach(self, path: File) -> None:
-        _upload(self.session.link(), [_attachable(path)])
+        upload(self.session.link(), [attachable(path)])
         self._ask("attach")
 
     def command(self, command: Json) -> None:
@@ -160,119 +145,3 @@ class Handle:
                 self.session.shell.user_ns[self._out] = answer
         self.runs, self.approvals, self.head = frame["runs"], frame["approvals"], frame["head"]
         self.showing.update(frame.get("patch"))
-
-
-def start(
-    prompt: str,
-    *,
-    mode: Mode | None = None,
-    approve: Approve | None = None,
-    model: str | None = None,
-    attach: Iterable[File] = (),
-    budget: float | None = None,
-    max_tokens: int | None = None,
-) -> Handle:
-    """Start a task in this kernel, and return at once."""
-    files = [attach] if isinstance(attach, str | os.PathLike) else attach
-    with stopping_on_interrupt():
-        return begin(
-            prompt,
-            files,
-            mode=mode,
-            approve=approve,
-            model=model,
-            budget=budget,
-            max_tokens=max_tokens,
-        )
-
-
-def begin(
-    prompt: str,
-    attach: Iterable[File],
-    follow_up: bool = False,
-    out: str | None = None,
-    fresh: bool | None = None,
-    **options: Any,
-) -> Handle:
-    """`fresh` is None for a task that is not a cell's own, and so is never replayed."""
-    try:
-        commands.check_text(prompt, "prompt")
-    except Refusal as error:
-        raise AgentError(str(error)) from None
-    files = [_attachable(path) for path in attach]
-    here = session.current()
-    if here.executor.busy:
-        raise AgentError("The agent's own code cannot start another task.")
-    if follow_up and here.last and here.last.state in ACTIVE:
-        with suppress(AgentError):  # How that run ends is its own cell's business.
-            here.last.wait()
-    link, origin = here.link(), _origin(here)
-    here.share()
-    task = {name: value for name, value in options.items() if value is not None}
-    cell = None
-    if fresh is not None:
-        # The card's button sets it.
-        fresh = fresh or bool(address.metadata(here.shell).get("xagent_fresh"))
-        shaping = [prompt, task.get("mode"), task.get("model"), follow_up, [f.name for f in files]]
-        cell = here.cell_run(sha256(json.dumps(shaping).encode()).hexdigest()[:32], origin, fresh)
-    _upload(link, files)
-    link.tell("scene", scene=variables.scene(here.shell, prompt))
-    last = here.last.task_id if here.last else None
-    task["prompt"] = prompt
-    begun = link.ask("begin", task=task, origin=origin, cell=cell, follow_up=follow_up, last=last)
-    if "refused" in begun:
-        display(begun["kept"], raw=True)  # Or the notebook would lose it.
-        raise AgentError(begun["refused"])
-    here.last = Handle(begun["task_id"], begun["first_turn"], origin, out)
-    if cell:
-        key, count = here.last.output_of = cells.running(), here.shell.execution_count
-        # A cell that is run again has lost its cards.
-        here.let_go(
-            lambda old: (
-                old.output_of is not None and old.output_of[0] == key and old.output_of[1] != count
-            )
-        )
-    return here.last
-
-
-@contextmanager
-def stopping_on_interrupt() -> Iterator[None]:
-    """Until a wait has taken over, an interrupt would leave the new task working unseen."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        session.current().abort()
-        raise AgentError("Stopped.") from None
-
-
-def _upload(link: Link, files: list[Path]) -> None:
-    link.tell("forget")  # Whatever an interrupt left of an earlier one.
-    for path in files:
-        link.ask("upload", name=path.name, data="")
-        with path.open("rb") as file:
-            while chunk := file.read(CHUNK_BYTES):
-                link.ask("upload", name=None, data=b64encode(chunk).decode())
-
-
-def _origin(here: session.Session) -> Json:
-    kernel = getattr(here.shell, "kernel", None)
-    # Programs that run notebooks unattended say so by refusing input requests.
-    attended = os.isatty(0) if kernel is None else kernel._allow_stdin
-    origin = {
-        "asks": "card" if attended else "nobody",
-        "cell_id": address.metadata(here.shell).get("cellId"),
-    }
-    with suppress(OSError):
-        origin["folder"] = str(Path.cwd())
-    return origin
-
-
-def _attachable(path: File) -> Path:
-    file = Path(path).expanduser()
-    if not file.is_file():
-        raise AgentError(f"There is no file {os.fspath(path)!r} to attach.")
-    try:
-        commands.check_upload(file.stat().st_size)
-    except Refusal as error:
-        raise AgentError(f"{file.name}: {error}") from None
-    return file

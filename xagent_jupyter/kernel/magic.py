@@ -26,7 +26,7 @@ def xagent(line: str, cell: str = "") -> None:
     --out VARIABLE                     Keep the answer's text in a variable.
     --fresh                            Ask the model, even if the cell could be replayed.
     """
-    from .handle import begin, stopping_on_interrupt
+    from .starting import begin, stopping_on_interrupt
 
     words, rest = options.split_line(line)
     chosen = vars(options.parse(words))
