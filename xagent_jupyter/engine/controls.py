@@ -96,7 +96,7 @@ def _resume(task: Task) -> list[e.Event]:
         raise Conflict("The run is stopping. Resume it once it has stopped.")
     if task.transition == "pausing":
         return [e.StatusChanged(task.state), *relist(task, "queue", "pause")]
-    if task.active or task.transition:
+    if task.under_way:
         return []
     if task.state == "completed":
         raise Conflict("The run is complete. Send a message to go on.")
@@ -141,7 +141,7 @@ def _deliver(task: Task, message_id: str, text: str, delivery: c.Delivery) -> li
     question = next((name for name in task.questions if name != "model"), None)
     if question and delivery == "queue" and task.state in ("waiting_for_user", "paused"):
         return [e.Answered(question, text), *_resume(task)]
-    if not task.runs or not (task.active or task.transition):
+    if not task.runs or not task.under_way:
         return start_turn(task, text)
     # Flash is one request, so once that is out there is no next one to steer.
     steerable = task.run.mode != "flash" or task.lanes[e.MAIN].unheard

@@ -1,4 +1,4 @@
-"""Everything that the engine says to the model."""
+"""The engine's instructions and notes to the model."""
 
 from ..protocol import limits, undo
 from ..protocol.jobs import Scene
@@ -22,7 +22,6 @@ FLASH = "Answer now, from what you know and can see. You have no tools this time
 THINK = "Begin by calling `plan` with the steps that this request needs."
 RESUME = "Continue where you left off."
 EMPTY = "Your reply was empty. Call a tool, or give your answer."
-KERNEL_GONE = "The kernel has been restarted, so the variables from before are gone."
 NOT_RUN = "This call was not run."
 INTERRUPTED = "This call was interrupted, and may have done a part of its work."
 MASK_IN_CALL = (
@@ -30,6 +29,7 @@ MASK_IN_CALL = (
     "place. Edit around it, or have your code read the real value."
 )
 STEP_FAILED = "FAILED:"
+MOST_NAMES = 100  # Of missing variables.
 
 
 def system(places: Places) -> str:
@@ -79,6 +79,12 @@ def _first(lines: list[str], characters: int) -> list[str]:
             kept.append(line)
             characters -= len(line)
     return kept
+
+
+def kernel_gone(names: list[str]) -> str:
+    more = f", and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
+    missing = f" Missing now: {', '.join(names[:MOST_NAMES])}{more}." if names else ""
+    return f"The kernel has been restarted, so the variables from before are gone.{missing}"
 
 
 def new_round(number: int, of: int, left: list[str]) -> str:

@@ -20,8 +20,8 @@ from ..protocol.chat import (
 from ..protocol.events import MAIN
 from ..protocol.task import Lane, Task
 from . import calls, moves, prompts
-from .context import History, affordable
 from .draft import Draft
+from .history import History, affordable
 from .host import NoModel
 from .journal import Journal
 from .scene import set_scene

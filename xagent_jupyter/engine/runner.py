@@ -12,7 +12,7 @@ from ..protocol.errors import Unusable
 from ..protocol.states import ENDS_IN, Outcome, State
 from ..protocol.task import Call, Lane, Task
 from . import calls, controls, moves, replay, replies
-from .context import History
+from .history import History
 from .host import Host
 from .journal import Journal
 from .slots import Slots
@@ -60,7 +60,7 @@ class Runner(Journal):
         task = self.task
         if task.ending:
             return self._end(task.ending)
-        if not task.active and not task.transition:
+        if not task.under_way:
             return self._recorded(controls.next_turn(task))
         if self.fault:
             return self._recorded([e.Ending("failed", self.fault)])
@@ -164,7 +164,7 @@ class Runner(Journal):
             self._end(task.ending)
         if task.outcome:
             self.record(*controls.next_turn(task))
-        if (task.active or task.transition) and not self._still_waits():
+        if task.under_way and not self._still_waits():
             self._enter("paused", reason=reason)
         if not task.active:
             self.record(*controls.relist(task, "queue", "pause"))

@@ -10,7 +10,7 @@ from ..protocol.chat import ModelMessage, Reasoning, ToolResult
 from ..protocol.errors import NotFound
 from ..protocol.events import Event, Replied
 from ..protocol.task import Lane, Task
-from .context import History
+from .history import History
 
 
 def request_for(task_id: str, events: Iterable[Event], reply: int) -> dict[str, Any]:

@@ -56,7 +56,7 @@ async def begin(service: "Service", asked: Asked, files: list[tuple[str, Path]])
     if runner:
         if new.model:
             await service.check_model(new.model)
-        if runner.task.active or runner.task.transition:
+        if runner.task.under_way:
             raise Conflict("The last task is still working. Send it a message from its card.")
         options = {k: v for k, v in asdict(new).items() if v and k not in ("prompt", "kernel_id")}
         runner.command(commands.Configure(**options), "")

@@ -15,7 +15,7 @@ from ..engine.runner import Runner
 from ..protocol.errors import Conflict, NotFound, Unusable
 from ..protocol.events import Event
 from ..protocol.task import Task
-from ..store.log import Damaged, Log, changes_row
+from ..store.log import Damaged, Log
 from ..store.presence import Presence
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Roster:
     def working(self) -> list[Task]:
         """Those with a run in progress here, even if it waits for the user."""
         tasks = (runner.task for runner in self._owned.values())
-        return [task for task in tasks if task.runs and (task.active or task.transition)]
+        return [task for task in tasks if task.runs and task.under_way]
 
     def new(self) -> Runner:
         return self._in_memory(uuid4().hex)
@@ -85,10 +85,11 @@ class Roster:
             self._owned[task.id] = self._runners[task.id]
 
     def append(self, task: Task, events: Sequence[Event]) -> None:
-        self._log.append(task, events)  # If this fails, the task stays ours and in memory.
+        # If this fails, the task stays ours and in memory.
+        row_changed = self._log.append(task, events)
         if not task.live:
             del self._owned[task.id]
-        if changes_row(task, events):
+        if row_changed:
             self._announce(task.id)
 
     def delete(self, task: Task) -> None:

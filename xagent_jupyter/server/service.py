@@ -245,7 +245,7 @@ def _workspace(folder: Path, task_id: str) -> Workspace:
 
 
 def _check_idle(task: Task) -> None:
-    if task.runs and (task.active or task.transition or task.due):
+    if task.runs and (task.under_way or task.due):
         raise Conflict("The task is still active. Stop it first.")
     if task.blocking:
         raise Conflict("A cell is waiting for the task. Stop it first.")

@@ -39,7 +39,7 @@ class Undo:
         self._turn = task.turn if turn is None else turn
         if not 1 <= self._turn <= task.turn:
             raise NotFound(f"The task has no turn {self._turn}.")
-        if task.active or task.transition:
+        if task.under_way:
             raise Conflict("The task is still active. Stop it first.")
         self._backups, self._places = service.backups(task, self._turn), service.places(task)
         self._calls = [

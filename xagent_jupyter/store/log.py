@@ -39,7 +39,7 @@ class Damaged(Unusable):
     """One task's events cannot be read. The rest of the log is sound."""
 
 
-def changes_row(task: Task, events: Sequence[Event]) -> bool:
+def _changes_row(task: Task, events: Sequence[Event]) -> bool:
     return not task.live or any(
         isinstance(event, _LISTED) or (isinstance(event, e.CallProposed) and event.review.asks)
         for event in events
@@ -53,8 +53,11 @@ class Log:
         self._read, self._writing = self.database.read, self.database.writing
         self._heard = self._read(f"SELECT {_REVISION}")[0][0]
 
-    def append(self, task: Task, events: Sequence[Event]) -> None:
-        """Store events that have just been applied to a claimed task: all of them, or none."""
+    def append(self, task: Task, events: Sequence[Event]) -> bool:
+        """Store events that have just been applied to a claimed task: all of them, or none.
+
+        Returns whether the task's row has changed.
+        """
         rows = [(task.id, event.seq, _packed(event)) for event in events]
         with self._writing() as db:
             if isinstance(events[0], e.Created):
@@ -63,8 +66,9 @@ class Log:
                     (task.id, events[0].time),
                 )
             db.executemany(f"INSERT INTO events VALUES ({_KEY}, ?, ?)", rows)
-            if changes_row(task, events):
+            if changed := _changes_row(task, events):
                 self._revise(db, task.id, owner=self.owner if task.live else None, **_row(task))
+        return changed
 
     def _revise(self, db: sqlite3.Connection, task_id: str, **values: object) -> None:
         db.execute(
