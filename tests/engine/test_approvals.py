@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import docs
+from support.forked import ForkedServer
 from support.scripted import call, python, say
-from support.server import Server
 
 from xagent_jupyter.engine.policy import Rules, judged
 from xagent_jupyter.protocol.events import Options, Review
@@ -53,9 +53,14 @@ def equipped_server(model_server, tmp_path_factory):
         "[xagent_jupyter.tools]\npaging = my_package:tools\nbroken = missing_package:tools\n"
     )
     (folder / "site" / "my_package.py").write_text(docs.example("tools.md", "Tools from a package"))
-    variables = {"PYTHONPATH": str(folder / "site"), "GITHUB_TOKEN": "ghp_0123456789"}
-    arguments = ["--XAgent.ssh_hosts=localhost", f"--XAgent.github_url={model_server.url}"]
-    with Server(folder, model_server.environment | variables, arguments) as server:
+    (folder / "config.py").write_text(f"import sys; sys.path.append({str(folder / 'site')!r})")
+    variables = {"GITHUB_TOKEN": "ghp_0123456789"}
+    arguments = [
+        f"--config={folder / 'config.py'}",
+        "--XAgent.ssh_hosts=localhost",
+        f"--XAgent.github_url={model_server.url}",
+    ]
+    with ForkedServer(folder, model_server.environment | variables, arguments) as server:
         yield server
 
 

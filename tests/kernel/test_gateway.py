@@ -8,9 +8,10 @@ import httpx2
 import pytest
 import websocket
 from jupyter_server.gateway.connections import GatewayWebSocketConnection
+from support.forked import ForkedServer
 from support.gateway import Gateway
 from support.scripted import KEY, call, python, say
-from support.server import Server, printed, until
+from support.server import printed, until
 
 from xagent_jupyter.kernel.errors import AgentError
 from xagent_jupyter.kernel.link import Link
@@ -28,7 +29,7 @@ def both(model_server, tmp_path_factory):
     (folder / "config.py").write_text(QUICK_BEATS)
     with Gateway(tmp_path_factory.mktemp("far"), folder) as gateway:
         arguments = [*gateway.arguments, f"--config={folder / 'config.py'}"]
-        with Server(folder, model_server.environment, arguments) as server:
+        with ForkedServer(folder, model_server.environment, arguments) as server:
             gateway.wait()
             yield gateway, server, server.kernel()
 

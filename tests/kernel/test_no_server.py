@@ -8,6 +8,7 @@ import nbformat
 import pexpect
 import psutil
 import pytest
+from support.forked import ForkedServer
 from support.scripted import call, fail, python, say
 from support.server import clean_environment, until
 
@@ -75,12 +76,12 @@ def test_the_private_server_ends_with_a_kernel_that_is_killed(model, environment
     assert subprocess.run(command, cwd=tmp_path, env=environment).returncode == -9
 
 
-def test_a_kernel_from_a_server_without_the_agent_never_starts_a_private_one(start_server):
-    kernel = start_server(
-        "--ServerApp.jpserver_extensions=xagent_jupyter=False", ready="jpserver"
-    ).kernel()
-    kernel.run("%load_ext xagent_jupyter")
-    assert "server does not run the agent" in kernel.submit("%xagent Hi.").wait().error
+def test_a_kernel_from_a_server_without_the_agent_never_starts_a_private_one(model, tmp_path):
+    arguments = ["--ServerApp.jpserver_extensions=xagent_jupyter=False"]
+    with ForkedServer(tmp_path, model.environment, arguments, ready="jpserver") as server:
+        kernel = server.kernel()
+        kernel.run("%load_ext xagent_jupyter")
+        assert "server does not run the agent" in kernel.submit("%xagent Hi.").wait().error
 
 
 @pytest.mark.parametrize("program", ["IPython", "jupyter_console"])

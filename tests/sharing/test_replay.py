@@ -5,9 +5,10 @@ from uuid import uuid4
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
+from support.forked import ForkedServer
 from support.notebook import SALES, Notebook
 from support.scripted import KEY, call, fail, plan, python, say
-from support.server import TOKEN, Server, Task, clean_environment
+from support.server import TOKEN, Task, clean_environment
 
 from xagent_jupyter.protocol.mime import RECORD
 
@@ -18,7 +19,7 @@ TOTAL = "# Add up\ntotal = int(df.sales.sum())\ntotal"
 @pytest.fixture(scope="module")
 def elsewhere_server(tmp_path_factory):
     """A colleague's: an empty data folder, and no model."""
-    with Server(tmp_path_factory.mktemp("elsewhere")) as server:
+    with ForkedServer(tmp_path_factory.mktemp("elsewhere")) as server:
         yield server
 
 
@@ -68,11 +69,12 @@ def test_a_kernels_first_run_of_a_cell_is_a_replay_and_its_second_asks_the_model
     assert runs(notebook.run()[0]) == [(False, "completed", "Anew.")]
 
 
-@pytest.mark.parametrize("source", [ASK + " Really?", ASK.replace("auto", "auto --fresh")])
-def test_a_changed_or_fresh_cell_asks_the_model(model, record, source):
+def test_a_changed_or_fresh_cell_asks_the_model(model, record):
     notebook = record(python(TOTAL)).restart()
-    model.script(say("Anew."))
-    assert runs(notebook.submit(source=source)[0].wait()) == [(False, "completed", "Anew.")]
+    # In this order, each is the kernel's first run of its prompt, in a cell that has a record.
+    for source in ASK.replace("auto", "auto --fresh"), ASK + " Really?":
+        model.script(say("Anew."))
+        assert runs(notebook.submit(source=source)[0].wait()) == [(False, "completed", "Anew.")]
 
 
 def test_every_turn_is_replayed_with_its_plan_steering_and_answers(model, record):
@@ -218,25 +220,23 @@ def test_edits_and_attachments_replay_too(model, record):
     assert task.id in task.calls()[0]["arguments"]["code"]
 
 
-@pytest.mark.parametrize(
-    ("how", "message"),
-    [
+def test_a_record_that_cannot_be_read_runs_nothing_and_is_kept(record, elsewhere):
+    notebook = record(python(TOTAL)).copy_to(elsewhere)
+    sound = notebook.path.read_bytes()
+    for how, message in [
         (lambda saved: saved.update(format=2), "from a newer xagent-jupyter"),
         (lambda saved: saved["view"]["calls"][0].update(reply=999), "is damaged"),
         (lambda saved: saved.update(view="?"), "is damaged"),
         (lambda saved: saved["view"].update(calls=saved["view"]["calls"] * 5001), "5,000 calls"),
-    ],
-    ids=["newer", "dangling", "damaged", "oversized"],
-)
-def test_a_record_that_cannot_be_read_runs_nothing_and_is_kept(record, elsewhere, how, message):
-    notebook = record(python(TOTAL)).copy_to(elsewhere)
-    notebook.change(how)
-    before, saved = elsewhere.tasks(), notebook.read().cells[1]
-    cell = notebook.restart().kernel.submit(saved.source, cell_id="cell1").wait()
-    assert message in cell.error
-    assert (cell.displays[0]["data"], elsewhere.tasks()) == (saved.outputs[0].data, before)
-    done = command("replay", notebook.path, "--approve", "auto")
-    assert (done.returncode, message in done.stderr, done.stderr.count("\n")) == (2, True, 1)
+    ]:
+        notebook.path.write_bytes(sound)
+        notebook.change(how)
+        before, saved = elsewhere.tasks(), notebook.read().cells[1]
+        cell = notebook.restart().kernel.submit(saved.source, cell_id="cell1").wait()
+        assert message in cell.error
+        assert (cell.displays[0]["data"], elsewhere.tasks()) == (saved.outputs[0].data, before)
+        done = command("replay", notebook.path, "--approve", "auto")
+        assert (done.returncode, message in done.stderr, done.stderr.count("\n")) == (2, True, 1)
 
 
 def test_a_follow_up_continues_from_another_machines_record(model, record, server):
