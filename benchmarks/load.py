@@ -6,6 +6,7 @@ from contextlib import closing
 from statistics import median
 
 import psutil
+from jupyter_client.manager import start_new_kernel
 from support.scripted import say
 from support.server import Kernel
 
@@ -49,12 +50,30 @@ def measure(model, server, name):
         return -1000 * kernel.value("_t"), added / 2**20, 1000 * wait
 
 
+def alone(model, server):
+    """Milliseconds to the request in a kernel with no server, which has to start one."""
+    manager, client = start_new_kernel(env=server.environment, cwd=server.root)
+    model.reset()
+    model.script(say("Hi."))
+    began = time.perf_counter()
+    for cell in "%load_ext xagent_jupyter", "%%xagent\nHello.":
+        client.execute(cell, allow_stdin=False, reply=True)
+    client.stop_channels()
+    manager.shutdown_kernel()
+    return 1000 * (model.asked[0] - began)
+
+
 def main():
     with scripted() as (model, server):
         add_peer(model, server)
         time.sleep(5)  # As long as a page takes to open.
-        cold, *runs = ([measure(model, server, name) for name in SIDES] for _ in range(RUNS + 1))
+        cold, *runs = (
+            [*(measure(model, server, name) for name in SIDES), alone(model, server)]
+            for _ in range(RUNS + 1)
+        )
     for place, label in enumerate(["CPU, ms", "Added memory, MiB", "To the first request, ms"]):
         ours, peer = (median(run[side][place] for run in runs) for side in (0, 1))
         print(f"  {label}: {ours:,.1f} against {peer:,.1f}: {peer / max(ours, 0.1):.0f}x")
     print(f"  The same, as a server's very first task: {cold[0][2]:,.1f}: {peer / cold[0][2]:.0f}x")
+    private = median(run[2] for run in runs)
+    print(f"  The same, with a private server to start: {private:,.1f}: {peer / private:.1f}x")

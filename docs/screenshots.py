@@ -51,7 +51,7 @@ def main(url: str, folder: Path) -> None:
             allow.click()
             allow.wait_for(state="detached")
         photograph(page, folder / "quickstart")
-        page.set_viewport_size({"width": 1200, "height": 900})
+        page.set_viewport_size({"width": 1200, "height": 1050})
         command(page, "xagent:show-tasks")
         card.scroll_into_view_if_needed()
         page.screenshot(path=folder / "panel.png")

@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 
 from support.scripted import KEY, NAME, Gate, call, fail, python, say
 
@@ -84,5 +85,21 @@ def test_a_notebook_of_the_same_name_under_another_root_is_another_notebook(
     task.wait("completed")
     other.json("PATCH", f"api/contents/{name}", json={"path": "moved.ipynb"})
     task.until(lambda detail: detail["notebook"] == "moved.ipynb")
+    refused = other.http.post(f"{ours.path}/command", json={"type": "resume"})
+    assert (refused.status_code, str(server.root / name) in refused.text) == (409, True)
     assert ours.get() == before
     ours.send("stop")
+
+
+def test_a_task_keeps_its_folder_when_jupyter_is_started_from_the_one_above(model, start_server):
+    server = start_server()
+    model.script(say("Hi."), python("import os; os.getcwd()"), say("Done."))
+    with closing(server.kernel("a.ipynb")) as kernel:
+        _, task = kernel.agent("%load_ext xagent_jupyter\n%xagent --approve auto Go.")
+        task.wait("completed")
+    folder, server.root = server.root, server.root.parent
+    server.restart()
+    task.say("Where?")
+    detail = task.until(lambda detail: detail["answer"] == "Done.")
+    assert detail["notebook"] == f"{folder.name}/a.ipynb"
+    assert model.requests[-1].results == [repr(str(folder))]

@@ -1,6 +1,7 @@
 """A real Kernel Gateway, whose kernels cannot see the server's files."""
 
 import json
+import random
 import socket
 import subprocess
 import sys
@@ -31,10 +32,12 @@ runpy.run_module("ipykernel_launcher", run_name="__main__", alter_sys=True)
 
 
 def free_ports(count):
-    probes = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [probe.getsockname()[1] for probe in probes]
-    for probe in probes:
-        probe.close()
+    """Below those that the system gives out, since it is seconds before they are bound."""
+    ports = []
+    while len(ports) < count:
+        port = random.randrange(10_000, 32_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            ports += [port] * (port not in ports)
     return ports
 
 
@@ -46,6 +49,8 @@ def answers(client, path):
 
 def end(process):
     """With all that it has started. An orderly end takes seconds, and is not ours to test."""
+    if process.poll() is not None:
+        return
     top = psutil.Process(process.pid)
     for each in top, *top.children(recursive=True):
         with suppress(psutil.NoSuchProcess):

@@ -12,7 +12,7 @@ from jupyter_core.utils import ensure_async
 from msgspec.structs import replace
 
 from ..protocol.commands import Stop
-from ..protocol.errors import Refusal
+from ..protocol.errors import Conflict, Refusal
 from ..protocol.events import MAIN, Moved, Origin
 from ..protocol.jobs import Result, Scene
 from ..protocol.link import Door
@@ -57,6 +57,7 @@ class Kernels:
 
     async def locate(self, origin: Origin) -> Origin:
         """Follow a notebook that was renamed, or that has been given another kernel."""
+        origin = self.rooted(origin)
         sessions = [s for s in await self._sessions.list_sessions() if s["type"] == "notebook"]
         found = [s for s in sessions if s["kernel"]["id"] == origin.kernel_id]
         found.sort(key=lambda session: session["path"] != origin.notebook)
@@ -77,6 +78,17 @@ class Kernels:
     def is_here(self, origin: Origin) -> bool:
         """Servers with other roots share the log, so a notebook's path alone does not say."""
         return bool(origin.notebook and origin == self.at(origin, origin.notebook))
+
+    def rooted(self, origin: Origin) -> Origin:
+        """With its notebook's path under this server's root. Raises if it is outside that."""
+        if not (origin.notebook and origin.folder) or self.is_here(origin):
+            return origin
+        file = Path(origin.folder).resolve() / Path(origin.notebook).name
+        if file.is_relative_to(root := self._root.resolve()):
+            return self.at(origin, file.relative_to(root).as_posix())
+        if file.parent.exists():
+            raise Conflict(f"This task works in {file}. Go on with it from a server that has that.")
+        return origin  # The project has been moved, and its root with it.
 
     async def environment(self, task: Task) -> dict[str, str]:
         link = await self.reach_soon(task, MAIN)

@@ -105,6 +105,8 @@ class Service:
             if "model" in self.controlled(task_id).task.questions:
                 self.choices.preferences.update(model=command.model)
         runner = self.controlled(task_id)
+        if isinstance(command, c.Resume | c.Message | c.SendMessage | c.Decide | c.Answer):
+            self.kernels.rooted(runner.task.origin)
         gate = runner.task.replay and runner.task.replay.gate
         runner.command(command, user)
         if gate and isinstance(command, c.Decide) and command.for_task and gate.id in command.ids:
