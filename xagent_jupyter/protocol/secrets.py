@@ -56,10 +56,11 @@ class Masker:
         self.secrets = sorted(known, key=len, reverse=True)
         starts = {secret[:PREFIX].encode(errors="replace").decode() for secret in known}
         self._traces = [msgspec.json.encode(start)[1:-1] for start in starts]
-        self._ends: dict[str, list[str]] = {}  # By the start that they follow.
+        ends: dict[str, list[str]] = {}  # By the start that they follow.
         for secret in self.secrets:
             if len(secret) > PREFIX:
-                self._ends.setdefault(secret[:PREFIX], []).append(secret[PREFIX:])
+                ends.setdefault(secret[:PREFIX], []).append(secret[PREFIX:])
+        self._ends = ends  # Whole, since a thread may be masking.
 
     def mask(self, text: str) -> str:
         return self._mask_starts(self._mask_whole(text))

@@ -36,11 +36,6 @@ def _secrets_set_in(text: str) -> list[str]:
     return [secret for setting in (*settings, addresses) for secret in secrets_in(setting)]
 
 
-def _own_masker(context: Context) -> Masker:
-    """For a thread, while the loop may be teaching the server's."""
-    return Masker(context.masker.secrets)
-
-
 class ReadFile(Use):
     """Read a page of a text, Excel, Parquet or notebook file from a line on, or see an image."""
 
@@ -53,7 +48,7 @@ class ReadFile(Use):
 
     async def run(self, context: Context) -> None:
         path = context.places.resolve(self.path)
-        size, mask = page_size(context.task), _own_masker(context).mask
+        size, mask = page_size(context.task), context.masker.mask
         page = await asyncio.to_thread(readers.read, path, self.line, size, mask)
         if context.places.is_guarded(path):
             context.masker.learn(_secrets_set_in(page.text))
@@ -115,7 +110,8 @@ class SearchFiles(Use):
             raise ToolError(f"There is no file or folder {top}.")
         if "\n" in self.text:
             raise ToolError("Search for text that is on one line.")
-        places, masker = context.places, _own_masker(context)
+        # A copy, since only the loop may teach the server's.
+        places, masker = context.places, Masker(context.masker.secrets)
 
         def mask(line: str) -> str:
             if places.is_guarded(top):
