@@ -100,7 +100,8 @@ class Server:
             if not ready.exists():
                 self.process.kill()
         assert ready.exists(), self.log
-        info = json.loads((runtime / f"jpserver-{pid}.json").read_text())
+        listed = runtime / f"jpserver-{pid}.json"  # Jupyter makes it, and only then writes it.
+        info = json.loads(until(lambda: listed.exists() and listed.read_text()))
         self.port, self.url = info["port"], info["url"]
         self.http = httpx2.Client(
             base_url=self.url,
