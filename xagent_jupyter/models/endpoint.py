@@ -50,6 +50,7 @@ class Endpoint:
             basic = aiohttp.encode_basic_auth(url.user or "", url.password or "")
             self._headers["Authorization"] = basic
         self._origin = url.scheme, self.url.raw_authority
+        self._patience = failures.STALL_SECONDS
         self._proxy = addresses.proxy_for(url)
         self._tls = httpx2.create_ssl_context()  # The authorities that the SDKs trust.
         self._behind = Turnstile(2)  # So that many such streams do not share one turn of the loop.
@@ -69,17 +70,17 @@ class Endpoint:
             max_field_size=HEADER_BYTES,
             cookie_jar=aiohttp.DummyCookieJar(),
             middlewares=[self._sign],
-            timeout=aiohttp.ClientTimeout(
-                sock_connect=failures.CONNECT_SECONDS, sock_read=failures.STALL_SECONDS
-            ),
+            timeout=aiohttp.ClientTimeout(sock_connect=failures.CONNECT_SECONDS),
         )
 
     async def post(self, url: URL, body: bytes, events: Events[Any]) -> bool:
         """Whether the reply was said to be over, by an event or by the server."""
+        # aiohttp's own would not cover the sending, and sets a new timer for every chunk.
+        silence = asyncio.timeout(self._patience)
         try:
-            async with await self._send(url, body) as response:
+            async with silence, await self._send(url, body) as response:
                 if response.status < 300:
-                    return await self._read(response.content, events)
+                    return await self._read(response.content, events, silence)
                 refusal = failures.parsed(await _start_of(response.content)) or response.reason
         except aiohttp.RedirectClientError as error:
             raise failures.Redirected(str(error.args[0])) from error
@@ -88,7 +89,8 @@ class Endpoint:
         except aiohttp.ClientResponseError as error:  # Its own text has a proxy's password in it.
             raise Dropped(body=f"{error.status} {error.message}") from error
         except _BROKEN as error:
-            raise Dropped("The connection failed") from error
+            cause = failures.Stalled() if silence.expired() else error
+            raise Dropped("The connection failed") from cause
         raise Fault(body=refusal, status=response.status, wait=_retry_after(response.headers))
 
     async def get(self, url: URL, seconds: float) -> bytes:
@@ -104,24 +106,20 @@ class Endpoint:
 
     async def _send(self, url: URL, body: bytes) -> aiohttp.ClientResponse:
         try:
-            return await self._send_once(url, body)
+            return await self._session.post(url, data=body)
         except aiohttp.ClientError as error:
             if not failures.is_lost(error):
                 raise
         # A kept connection can be closed just as it is used again. llama.cpp often does that.
-        return await self._send_once(url, body)
+        return await self._session.post(url, data=body)
 
-    async def _send_once(self, url: URL, body: bytes) -> aiohttp.ClientResponse:
-        try:  # aiohttp's own clock starts only when all of the body has been taken.
-            async with asyncio.timeout(failures.STALL_SECONDS):
-                return await self._session.post(url, data=body)
-        except aiohttp.ClientError:
-            raise
-        except TimeoutError:
-            raise Dropped("The request stalled") from failures.Stalled()
-
-    async def _read(self, content: aiohttp.StreamReader, events: Events[Any]) -> bool:
+    async def _read(
+        self, content: aiohttp.StreamReader, events: Events[Any], silence: asyncio.Timeout
+    ) -> bool:
+        clock, wound = asyncio.get_running_loop().time, 0.0
         while data := await content.readany():
+            if (now := clock()) - wound > self._patience / 100:
+                silence.reschedule((wound := now) + self._patience)
             if events.feed(data):
                 # Reading to the end lets the connection be used again, if the server ends it.
                 if not content.at_eof():

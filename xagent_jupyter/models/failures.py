@@ -71,7 +71,7 @@ class Dropped(Fault):
 
 
 class Stalled(Exception):
-    """The line is alive, but the reply does not go on."""
+    """The line is open, but the reply does not go on."""
 
 
 class Redirected(Fault):
