@@ -4,6 +4,7 @@ import json
 import time
 from contextlib import closing
 from statistics import median
+from subprocess import DEVNULL
 
 import psutil
 from jupyter_client.manager import start_new_kernel
@@ -52,7 +53,7 @@ def measure(model, server, name):
 
 def alone(model, server):
     """Milliseconds to the request in a kernel with no server, which has to start one."""
-    manager, client = start_new_kernel(env=server.environment, cwd=server.root)
+    manager, client = start_new_kernel(env=server.environment, cwd=server.root, stderr=DEVNULL)
     model.reset()
     model.script(say("Hi."))
     began = time.perf_counter()
