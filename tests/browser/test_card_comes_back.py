@@ -108,6 +108,19 @@ def test_a_task_goes_on_after_a_restart_of_the_kernel_and_of_the_server(lab, mod
     card.shows("Finished.")
 
 
+def settle(*pages, turn):
+    """Until each page has one card, whose record has that turn's end."""
+    for page in pages:
+        page.page.wait_for_function(
+            """([kind, turn]) => {
+                const { outputs } = panel.model.cells.get(1);
+                const head = outputs.length === 1 && outputs.get(0).data[kind]?.view.head;
+                return head?.turn === turn && head.outcome === "completed";
+            }""",
+            arg=[RECORD, turn],
+        )
+
+
 def test_with_collaboration_two_pages_share_a_card(browser, model, tmp_path, collaboration):
     model.script(python("x = 6 * 7"), say("Finished."), say("Again."))
     environment = model.environment | collaboration
@@ -117,13 +130,15 @@ def test_with_collaboration_two_pages_share_a_card(browser, model, tmp_path, col
         assert lab.notebook("model.collaborative")
         expect(card.approvals).to_have_count(1)
         with lab.second_page() as other:
+            other.notebook("context.saveState.connect(() => (window.saved = true))")
             other.card.press("Allow")
             expect(other.output(2)).to_have_text("42")
             card.becomes("Completed")
+            settle(lab, other, turn=1)
             other.card.say("More.")
             card.shows("Again.")
-            for page in lab, other:
-                page.page.wait_for_function("panel.model.cells.get(1).outputs.length === 1")
-        until(lambda: "Again." in lab.saved("completed")["text/html"])
+            settle(lab, other, turn=2)
+            until(lambda: "Again." in lab.saved("completed")["text/html"])
+            assert not other.page.evaluate("window.saved")  # It would race the other page's save.
         assert not lab.errors
         lab.page.close()

@@ -41,20 +41,24 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
 
   /** Bring the output up to date, unless it is: opening a notebook must not change it. */
   private async refresh(head: Head): Promise<void> {
-    const { seq, version } = head;
-    const saved = this.saved?.head;
-    if (!saved || saved.continued || seq <= saved.seq) return;
-    if ([saved.version, this.refreshed].includes(version)) return;
-    this.refreshed = version;
+    if (!this.isBehind(head) || this.refreshed === head.version) return;
+    this.refreshed = head.version;
     try {
       const data = await getRecord(head);
-      if (!this.isDisposed && this.refreshed === version && sameCard(head, this.saved?.head)) {
+      // The kernel, or another page, may have done it meanwhile.
+      if (!this.isDisposed && this.refreshed === head.version && this.isBehind(head)) {
         this.saved?.output.setData({ data });
       }
     } catch (error) {
       // Nothing is lost: the server refreshes the record whenever the notebook is saved.
       console.warn("xagent: the output was not refreshed.", error);
     }
+  }
+
+  private isBehind(head: Head): boolean {
+    const saved = this.saved?.head;
+    if (!saved || saved.continued || !sameCard(head, saved)) return false;
+    return saved.seq < head.seq && saved.version !== head.version;
   }
 }
 

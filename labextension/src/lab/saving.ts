@@ -8,6 +8,8 @@ import { eachNotebook, onCard, type Context } from "./notebooks";
 const SETTLE_MS = 200;
 
 function saveWithCards(context: Context, documents: IDocumentManager): void {
+  // The server saves such a notebook. Two pages that did would get a "File Changed" dialog.
+  if (context.model.collaborative) return;
   let timer: number | undefined;
   // One at a time: a save that overtook another would find the file changed, and ask the user.
   let saves = Promise.resolve();
