@@ -16,6 +16,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from ..protocol.chat import Completion, Listener, Part, Reasoning, Request, Text, ToolCall, Usage
 from . import failures
+from .prices import Counts
 from .transcript import PICTURES, Asking, Turn
 from .wire import Facts
 
@@ -107,9 +108,8 @@ def _usage(response: ai.ModelResponse) -> Usage:
     if cost is None and counts.input_tokens:
         with suppress(LookupError, ValueError):  # No price, or counts that do not add up.
             cost = response.cost().total_price
-    cached = min(counts.cache_read_tokens, counts.input_tokens)
-    stated = None if cost is None else float(cost)
-    return Usage(counts.input_tokens, counts.output_tokens, cached, stated)
+    tokens = Counts(counts.input_tokens, counts.output_tokens, counts.cache_read_tokens)
+    return tokens.at(None if cost is None else float(cost))
 
 
 def _asking(turn: Asking) -> list[ai.ModelRequestPart]:

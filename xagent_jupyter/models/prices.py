@@ -18,6 +18,10 @@ class Counts(NamedTuple):
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
 
+    def at(self, cost: float | None) -> Usage:
+        cached = min(self.cache_read_tokens, self.input_tokens)
+        return Usage(self.input_tokens, self.output_tokens, cached, cost)
+
 
 class Prices:
     def __init__(self, provider: str, model: str, address: str) -> None:
@@ -31,8 +35,7 @@ class Prices:
         if known and stated is None and counts.input_tokens:
             with suppress(ValueError):  # Counts that do not add up.
                 stated = float(known.model.calc_price(counts, known.provider).total_price)
-        cached = min(counts.cache_read_tokens, counts.input_tokens)
-        return Usage(counts.input_tokens, counts.output_tokens, cached, stated)
+        return counts.at(stated)
 
 
 @lru_cache(256)  # To find that a model is not listed takes as long as a whole round.
