@@ -33,12 +33,12 @@ runpy.run_module("ipykernel_launcher", run_name="__main__", alter_sys=True)
 
 def free_ports(count):
     """Below those that the system gives out, since it is seconds before they are bound."""
-    ports = []
+    ports = set()
     while len(ports) < count:
         port = random.randrange(10_000, 32_000)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            ports += [port] * (port not in ports)
-    return ports
+            ports.add(port)
+    return list(ports)
 
 
 def answers(client, path):
