@@ -52,6 +52,9 @@ class World:
     def append(self, task, events):
         self.log.append(task, events)
 
+    async def sync(self):
+        pass
+
     async def model(self, task):
         return self
 
@@ -79,7 +82,7 @@ class World:
 
     async def do(self, job, arguments, claim, show):
         await self.wait_in(self.queued)
-        if claim():
+        if await claim():
             self.ran[arguments["code"]] += 1
             await self.wait_in(self.running)
         return Result()

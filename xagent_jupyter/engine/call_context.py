@@ -5,6 +5,7 @@ from typing import Any
 
 from ..protocol import events as e
 from ..protocol import fold, likeness, limits
+from ..protocol.errors import Unusable
 from ..protocol.jobs import Interrupted, Result
 from ..protocol.outputs import Output, Plain, clipped
 from ..protocol.secrets import MaskedStream
@@ -27,6 +28,7 @@ class CallContext:
         self.owner: Any = None
         self.planned: dict[Path, bytes] = {}
         self.paths: list[Path] = []  # Of the action that was worked out last.
+        self.target = call.review.target if call else ""
         self._call = call
         self._streams = {name: MaskedStream(journal.host.masker) for name in ("stdout", "stderr")}
         self._variables: list[str] = []
@@ -50,7 +52,7 @@ class CallContext:
     def changed(self, *paths: Path) -> None:
         self._files += map(self.places.label, paths)
 
-    def claim(self) -> bool:
+    async def claim(self) -> bool:
         """The last check before anything happens, so that nothing starts after Stop."""
         if self.task.ending or self.call.status != "running":
             return False
@@ -66,7 +68,17 @@ class CallContext:
             self.record(e.CallStarted(call.id))
             if self.journal.fault:  # After a crash, nobody would know that it had run.
                 self.record(moves.not_run(call.id))
+            elif call.review.access != "free":  # A read that is made twice does no harm.
+                await self._sync()
         return call.open
+
+    async def _sync(self) -> None:
+        """After a power cut, a call whose start had not reached the disk would run again."""
+        try:
+            await self.journal.host.sync()
+        except Unusable as error:
+            if self.call.open:
+                self.record(moves.not_run(self.call.id), e.Ending("failed", str(error)))
 
     def show(self, *outputs: Output) -> None:
         safe: list[Output] = []
@@ -97,11 +109,11 @@ class CallContext:
     async def in_kernel(self, job: str, **arguments: Any) -> Result:
         kernel = self.journal.host.kernel(self.task, self.lane)
 
-        def claim() -> bool:
+        async def claim() -> bool:
             # A kernel that was started for this call may be gone before the next request sees it.
             if not self.task.lanes[self.lane].kernel_life:
                 self.record(e.KernelSeen(self.lane, kernel.life, described=False))
-            return self.claim()
+            return await self.claim()
 
         result = Result()
         try:

@@ -36,10 +36,11 @@ async def reviews(journal: Journal, lane: int, parts: list[ToolCall]) -> list[e.
     """What each call would do. One that is wrong as it stands gets its error in its turn."""
     context, found = CallContext(journal, lane), []
     for part in parts:
+        context.target = ""
         try:
             found.append((await _prepare(context, part.tool, part.parsed))[1])
         except Exception:
-            found.append(e.Review(part.tool))
+            found.append(e.Review(part.tool, target=context.target))
     return found
 
 
@@ -57,7 +58,7 @@ async def run(journal: Journal, call: Call) -> None:
             journal.record(e.CallReviewed(call.id, now, approved))
         if now.asks and not approved:
             return
-        if not use.waits_first and not context.claim():
+        if not use.waits_first and not await context.claim():
             return
         if text := await (_backed_up(use, context) if use.writes else use.run(context)):
             context.show(Plain(text, "value"))
@@ -134,6 +135,7 @@ async def _prepare(
         [str(path) for path in action.paths if places.is_guarded(path)],
         action.low_risk,
         use.polls,
+        target=context.target,
     )
     review = policy.judged(name, review, context.task.options, journal.host.rules())
     review = context.masker.mask_event(review)

@@ -1,6 +1,6 @@
 """What the engine needs from the program that it runs in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
 from ..protocol.chat import Model
@@ -48,7 +48,7 @@ class Kernel(Protocol):
         self,
         job: str,
         arguments: dict[str, Any],
-        claim: Callable[[], bool],
+        claim: Callable[[], Awaitable[bool]],
         show: Callable[[list[Output]], None],
     ) -> Result:
         """Queue a job. It runs only if `claim` agrees at that moment. Cancelling interrupts it."""
@@ -64,6 +64,9 @@ class Host(Protocol):
         """Before the task is changed. Raises if it is not this host's to change."""
 
     def append(self, task: Task, events: Sequence[Event]) -> None: ...
+
+    async def sync(self) -> None:
+        """Wait until all that has been appended is on the disk. Raises `Unusable` if it is not."""
 
     async def model(self, task: Task) -> Model: ...
 

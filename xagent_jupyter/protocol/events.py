@@ -66,6 +66,7 @@ class Review(Struct, frozen=True, omit_defaults=True):
     polls: bool = False
     asks: bool = False
     waived_by: str | None = None  # The rule that lets it run unasked.
+    target: str = ""  # What its arguments named when it was proposed, in its tool's own terms.
 
 
 class Choice(Struct, frozen=True):

@@ -192,8 +192,8 @@ class KernelSocket(Socket):
     def op_record(self, task_id: str, first_turn: int) -> dict[str, Any]:
         return record.bundle(self._own(task_id).task, first_turn)
 
-    def op_claim(self, job: int) -> bool:
-        return self.link.claim(job)
+    async def op_claim(self, job: int) -> bool:
+        return await self.link.claim(job)
 
     def op_output(self, job: int, outputs: Any) -> None:
         if running := self.link.open_job(job):

@@ -1,7 +1,7 @@
 """Which kernel each lane of a task works in, and how to reach it."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -242,7 +242,7 @@ class LaneKernel:
         self,
         job: str,
         arguments: dict[str, Any],
-        claim: Callable[[], bool],
+        claim: Callable[[], Awaitable[bool]],
         show: Callable[[list[Output]], None],
     ) -> Result:
         link = await self.kernels.reach(self.task, self.lane)

@@ -20,11 +20,15 @@ SIGNALS = 5
 EXIT_SECONDS = 5  # How long after its socket a kernel's process may take to end.
 
 
+async def _always() -> bool:
+    return True
+
+
 @dataclass
 class Job:
     task_id: str
-    claim: Callable[[], bool]
-    show: Callable[[list[Output]], None]
+    claim: Callable[[], Awaitable[bool]] = _always
+    show: Callable[[list[Output]], None] = lambda _: None
     result: asyncio.Future[Result] = field(default_factory=asyncio.Future)
     claimed: bool = False
     interrupted: bool = False
@@ -60,7 +64,7 @@ class Link:
     async def describe(self, task_id: str, focus: str) -> Scene | None:
         fresh, self._fresh = self._fresh, False
         if not fresh and not any(job.claimed for job in self.jobs.values()):
-            job = Job(task_id, lambda: True, lambda _: None)
+            job = Job(task_id)
             try:
                 async with asyncio.timeout(BUSY_SECONDS):
                     result = await self.do("describe", {"focus": focus}, job, gently=True)
@@ -104,9 +108,10 @@ class Link:
         job = self.jobs.get(number)
         return job if job and not job.result.done() else None
 
-    def claim(self, number: int) -> bool:
+    async def claim(self, number: int) -> bool:
         job = self.open_job(number)
-        if job and job.claim():
+        # A claim can wait for the disk, and the job can be given up meanwhile.
+        if job and await job.claim() and self.open_job(number):
             job.claimed = True
         return bool(job and job.claimed)
 

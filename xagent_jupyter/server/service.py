@@ -203,6 +203,9 @@ class Service:
             if task.state == "completed":
                 self.records.completed(task)
 
+    async def sync(self) -> None:
+        await asyncio.to_thread(self.log.database.sync)
+
     async def model(self, task: Task) -> Model:
         environment = await self.kernels.environment(task)
         name = task.options.model or self.choices.model()

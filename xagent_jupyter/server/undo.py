@@ -133,7 +133,11 @@ class Undo:
                 raise Conflict(BUSY)
             return None
         in_time = True
-        job = Job(task.id, lambda: in_time and not task.active, lambda _: None)
+
+        async def claim() -> bool:
+            return in_time and not task.active
+
+        job = Job(task.id, claim)
         arguments["key"] = f"{task.id}/{self._turn}"
         doing = asyncio.create_task(link.do(op, arguments, job, gently=True))
         await asyncio.wait([doing], timeout=CLAIM_SECONDS)

@@ -1,6 +1,8 @@
 """The SQLite file under the event log: its format, its journal, and what its errors mean."""
 
+import os
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,6 +31,7 @@ MIGRATIONS = [
             data NOT NULL, PRIMARY KEY (task, seq)
         )""",
     ),
+    (),  # The tables stay, but there are events that a server of format 1 could not read.
 ]
 _DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
 
@@ -40,7 +43,17 @@ def connect(path: Path, patience: float = 10) -> sqlite3.Connection:
     db.execute("PRAGMA wal_autocheckpoint = 0")  # It waits for the disk, so it is `Upkeep`'s.
     # In WAL mode a commit then survives the death of the process, and does not wait for the disk.
     db.execute("PRAGMA synchronous = NORMAL")
+    db.execute("PRAGMA fullfsync = ON")  # A Mac's plain fsync leaves the data in the drive's cache.
     return db
+
+
+def _flush(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    else:
+        os.fsync(descriptor)
 
 
 class Database:
@@ -62,6 +75,8 @@ class Database:
                 self._db.execute("PRAGMA journal_mode = DELETE")
             elif not version:
                 self._db.execute("PRAGMA journal_mode = WAL")
+            if self.read("PRAGMA journal_mode")[0][0] != "wal":
+                self._db.execute("PRAGMA synchronous = EXTRA")  # So every commit is on the disk.
             for number, statements in enumerate(MIGRATIONS[version:], version + 1):
                 with self.writing() as db:
                     for statement in ("BEGIN", *statements, f"PRAGMA user_version = {number}"):
@@ -87,6 +102,20 @@ class Database:
             self.quiet.unlink()
         with self.explained(), self._db:
             yield self._db
+
+    def sync(self) -> None:
+        """Wait until every commit so far would survive a power cut. It is safe in any thread.
+
+        This is what SQLite does after a commit with `synchronous = FULL`, but it holds no lock. If
+        there is no write-ahead log, the commits are in the main file, which SQLite syncs itself.
+        """
+        try:
+            with suppress(FileNotFoundError), Path(f"{self.path}-wal").open("r+b", 0) as wal:
+                _flush(wal.fileno())
+        except OSError as error:
+            raise Unusable(
+                f"The event log {self.path} cannot be written to the disk ({error.strerror})."
+            ) from error
 
     def close(self) -> None:
         self._db.close()

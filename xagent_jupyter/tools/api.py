@@ -37,6 +37,9 @@ class Context(Protocol):
     # The files as the reply's earlier calls would leave them. `action` reads and adds to this, so
     # that each diff follows from the last. `run` gets only what its own `action` has put there.
     planned: dict[Path, bytes]
+    # For a tool whose arguments name something by its position. `action` sets this to the thing's
+    # identity when the call is proposed, and finds it here whenever it is worked out again.
+    target: str
 
     @property
     def as_low_risk(self) -> bool:

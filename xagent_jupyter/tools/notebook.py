@@ -11,7 +11,7 @@ from ..protocol.events import Shown
 from .api import Action, Context, Family, Setup, Tool, ToolError, Use, page_of
 from .diffs import unified_diff
 from .notebook_copies import Cell, Copies, Edit, Operation, footing
-from .readers import notebook_text
+from .readers import cell_texts
 
 # Keys of `Context.planned`. They are relative, so no file can have them.
 _CELLS, _EDIT = Path("notebook cells"), Path("notebook edit")
@@ -30,7 +30,7 @@ class ReadNotebook(Use):
     async def run(self, context: Context) -> str:
         copies = _copies(context)
         cells = await copies.read(await copies.path(context.task.origin))
-        text = notebook_text(cells, context.masker.mask) or "The notebook has no cells."
+        text = "\n".join(cell_texts(cells, context.masker.mask)) or "The notebook has no cells."
         if self.offset >= len(text):
             raise ToolError(f"The notebook's text ends at offset {len(text)}.")
         return page_of(text, self.offset, context.task)

@@ -122,20 +122,21 @@ def _parquet(path: Path) -> Iterator[str]:
 
 def _notebook(path: Path, mask: Callable[[str], str]) -> str:
     try:
-        return notebook_text(json.loads(read_regular(path, 5 * limits.FILE_BYTES))["cells"], mask)
+        cells = json.loads(read_regular(path, 5 * limits.FILE_BYTES))["cells"]
+        return "\n".join(cell_texts(cells, mask))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ToolError(f"{path.name} is not a readable notebook: {error!r}") from error
 
 
-def notebook_text(cells: list[dict[str, Any]], mask: Callable[[str], str]) -> str:
+def cell_texts(cells: list[dict[str, Any]], mask: Callable[[str], str]) -> list[str]:
     """Masked already, since a cut could halve a secret."""
     blocks = []
     for number, cell in enumerate(cells, 1):
         blocks.append(f"## Cell {number} ({cell['cell_type']})\n{mask(''.join(cell['source']))}")
         if shown := mask("\n".join(map(_output_text, cell.get("outputs", [])))).strip():
             brief = shown if len(shown) <= 600 else f"{shown[:300]}\n[…]\n{shown[-300:]}"
-            blocks.append(f"Output:\n{brief}")
-    return "\n".join(blocks)
+            blocks[-1] += f"\nOutput:\n{brief}"
+    return blocks
 
 
 def _output_text(output: dict[str, Any]) -> str:
