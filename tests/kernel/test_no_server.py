@@ -14,6 +14,18 @@ from support.server import clean_environment, until
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 RECORD = "application/vnd.xagent.task+json"
+# `jupyter console` prompts as soon as the kernel answers on the shell channel. Its IOPub channel
+# can connect up to 200 ms later, and what the kernel publishes until then is dropped. If that is
+# the first cell's "idle", the console waits for ever. So it is made to wait for both channels.
+CONSOLE_CONFIG = """
+from jupyter_console.ptshell import ZMQTerminalInteractiveShell as Shell
+
+def init_kernel_info(self, original=Shell.init_kernel_info):
+    original(self)
+    self.client.wait_for_ready(self.kernel_timeout)
+
+Shell.init_kernel_info = init_kernel_info
+"""
 
 
 @pytest.fixture
@@ -87,6 +99,9 @@ def test_a_kernel_from_a_server_without_the_agent_never_starts_a_private_one(mod
 @pytest.mark.parametrize("program", ["IPython", "jupyter_console"])
 def test_a_terminal_streams_text_and_asks_at_the_prompt(model, environment, tmp_path, program):
     model.script(python("z = 6 * 7  # \x1b[2K"), say("It is ready."))
+    config = tmp_path / "home" / ".jupyter" / "jupyter_console_config.py"
+    config.parent.mkdir()
+    config.write_text(CONSOLE_CONFIG)
     arguments = ["-m", program, "--simple-prompt"]
     shell = pexpect.spawn(sys.executable, arguments, cwd=tmp_path, env=environment, timeout=60)
     for expected, typed in [
