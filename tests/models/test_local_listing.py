@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from xagent_jupyter.engine import prompts
-from xagent_jupyter.kernel import cells, variables
+from xagent_jupyter.kernel import variables
 from xagent_jupyter.models.local.listing import Listing, Variable, listing
 from xagent_jupyter.protocol.chat import UserMessage
 
@@ -17,9 +17,7 @@ def told(focus="", **namespace):
     return UserMessage(prompts.scene(variables.scene(shell, focus), 9000), typed=False)
 
 
-def test_variables_modules_and_loads_are_read_back(monkeypatch):
-    sources = ["df = pd.read_csv('old.csv')", "n = 3\ndf = pd.read_csv('new.csv', sep=';')"]
-    monkeypatch.setattr(cells, "_sources", dict(zip("ab", sources, strict=True)))
+def test_variables_and_their_columns_are_read_back():
     df = pd.DataFrame({"city": ["Oslo"], "km": [1.5]})
     found = listing(
         [told("In df?", pd=pd, numpy=np, df=df, by=df.set_index("city"), km=df.km, n=3)]
@@ -30,9 +28,7 @@ def test_variables_modules_and_loads_are_read_back(monkeypatch):
             "by": Variable("pandas DataFrame", ["km"]),
             "n": Variable("int", []),
             "km": Variable("pandas Series", []),
-        },
-        ["pd", "numpy"],
-        {"df": "pd.read_csv('new.csv', sep=';')"},
+        }
     )
     assert (found.tables, found.names) == (["df", "by"], {"df", "by", "n", "km", "city"})
 

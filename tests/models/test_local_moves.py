@@ -4,10 +4,8 @@ import re
 import pytest
 
 from xagent_jupyter.engine import prompts
-from xagent_jupyter.models.local.evidence import invented, rounded
+from xagent_jupyter.models.local.evidence import invented
 from xagent_jupyter.models.local.fence import OPEN
-from xagent_jupyter.models.local.listing import listing
-from xagent_jupyter.models.local.mend import mend
 from xagent_jupyter.models.local.moves import MAX_FAILURES, NO_FIGURES, Move, choose, correct
 from xagent_jupyter.models.local.prompt import render
 from xagent_jupyter.protocol.chat import (
@@ -32,10 +30,6 @@ START = [UserMessage(SCENE, typed=False), UserMessage("How much?")]
 def ran(code, output, failed=False):
     call = ToolCall("run_python", json.dumps({"code": code}))
     return [ModelMessage([call]), ToolResult(call, output, failed)]
-
-
-def told(*scenes):
-    return listing([UserMessage(scene, typed=False) for scene in scenes])
 
 
 def request(*messages):
@@ -92,17 +86,6 @@ def test_a_question_about_a_format_does_not_ask_for_one():
     assert choose(request(question, *ran("x", "ISO"))).note == ""
 
 
-def test_only_a_tables_last_load_is_taken_for_the_table():
-    code = "old = pd.read_csv('sales.csv')"
-    assert mend(code, "Go.", told(f"{SCENE}\n[2] df = pd.read_csv('new.csv')")) == code
-
-
-def test_after_a_restart_code_keeps_its_load_and_gets_its_import():
-    code = "df = pd.read_csv('sales.csv')\ndf"
-    restarted = told(SCENE, "The kernel has no variables.")
-    assert mend(code, "Go.", restarted) == f"import pandas as pd\n{code}"
-
-
 def test_the_extremes_of_a_series_are_pointed_out_when_one_is_asked_for():
     series = ran(
         "x", "city\nLima       -3.5\nNew York    9\nOslo    10.25\nName: km, dtype: float64"
@@ -117,23 +100,6 @@ def test_a_result_of_nan_gets_one_more_try():
     assert choose(request(*ran("x", "r = nan"))).opening == OPEN
     assert choose(request(*ran("x", "r = nan"), *ran("y", "r = nan"))).opening == ""
     assert choose(request(*ran("x", "finance NaN"))).opening == ""
-
-
-@pytest.mark.parametrize(
-    ("question", "code", "mended"),
-    [
-        ("Go.", "np.log(pd.NA)", "import numpy as np\nnp.log(pd.NA)"),
-        ("Go.", "stats = df.describe()\nstats.T", None),
-        ("Go.", "from scipy import stats\nstats.norm", None),
-        ("Go.", "df = pd.read_csv('sales.csv')\ndf", "df"),
-        ("Go.", "mine = pd.read_csv('sales.csv').T", "mine = df.copy().T"),
-        ("Go.", "df.corr(), df.a.mean()", "df.corr(numeric_only=True), df.a.mean()"),
-        ("Reload it.", "df = pd.read_csv('sales.csv')\ndf", None),
-        ("Go.", "df = pd.read_csv('other.csv')\ndf", None),
-    ],
-)
-def test_code_gets_its_imports_and_does_not_load_the_table_again(question, code, mended):
-    assert mend(code, question, told(SCENE)) == (mended or code)
 
 
 @pytest.mark.parametrize(
@@ -164,6 +130,7 @@ def test_a_question_whose_code_printed_nothing_gets_one_more_try():
     ("answer", "expected"),
     [
         ("It is 5076.02, or about 5,076.", []),
+        ("It is over 5076.01, and 48.2% of them.", []),
         ("That is 5.08 kg, and 48.3% of them.", []),
         ("1. See `col2`.", []),
         ("It is 5077.5, of 100.", ["5077.5", "100"]),
@@ -189,15 +156,6 @@ def test_a_figure_is_invented_unless_it_is_an_output_rounded(answer, expected):
 )
 def test_a_sign_must_be_the_outputs_unless_words_stand_for_it(output, answer, expected):
     assert invented(answer, ran("rows[-5:]", output)) == expected
-
-
-def test_a_figure_that_was_cut_short_is_rounded():
-    output = ran("x", "5076.016260\n0.48296\n2.5e-07")
-    said = "5076.01, 5,076.01, 5076.02, 5076, 48.2%, 2.5e-07."
-    assert rounded(said, output) == "5076.02, 5,076.02, 5076.02, 5076, 48.3%, 2.5e-07."
-    assert invented(said, output) == []
-    assert rounded("1.9", ran("x", "1999")) == "1.9"
-    assert rounded("-0.51, down 0.51", ran("x", "-0.519")) == "-0.52, down 0.52"
 
 
 def test_a_figure_about_the_data_needs_code_and_general_knowledge_does_not():

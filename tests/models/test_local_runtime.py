@@ -210,6 +210,28 @@ def test_prose_code_and_plans_stream_past_any_proxy_and_limits_are_reported(tiny
     using(tiny.parent, TINY, scenario)
 
 
+def test_words_and_code_arrive_letter_for_letter(tiny, monkeypatch):
+    listed = (
+        "Variables in the kernel:\n- df: pandas DataFrame, 2 rows × 1 columns: a (int64)\n\n"
+        "Cells run so far:\n[1] df = pd.read_csv('a.csv')"
+    )
+    call = ToolCall("run_python", '{"code": "print(p)"}')
+    history = [UserMessage(listed, typed=False), UserMessage("Test it."), ModelMessage([call])]
+    request = Request("", [*history, ToolResult(call, "0.0587")], [ToolSpec("run_python", "", {})])
+
+    async def scenario(model):
+        async def saying(reply):
+            monkeypatch.setitem(SAMPLING, "grammar", f"root ::= {json.dumps(reply)}")
+            return (await model.complete(request, Ear())).parts
+
+        assert await saying("p is above 0.05.") == [Text("p is above 0.05.")]
+        code = "np.log(pd.read_csv('a.csv')) - df.mean()"
+        [proposed] = await saying(f"```python\n{code}\n```")
+        assert json.loads(proposed.arguments) == {"code": code}
+
+    using(tiny.parent, TINY, scenario)
+
+
 def test_the_server_is_on_loopback_needs_its_key_and_drops_cancelled_work(tiny):
     async def scenario(model):
         long = Request("", [UserMessage("1 " * 3000)], [])

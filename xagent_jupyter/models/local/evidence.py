@@ -29,26 +29,7 @@ def invented(prose: str, messages: list[Message]) -> list[str]:
     """The figures in `prose` that no user, code or output gave, allowing for rounding."""
     known = _known(messages)
     figures = _FIGURE.finditer(_LIST_MARK.sub("", prose))
-    return [figure[0] for figure in figures if _source(figure, _sizes(figure, known)) is None]
-
-
-def rounded(prose: str, messages: list[Message]) -> str:
-    """`prose` with each figure that was cut short, not rounded, put right."""
-    known = _known(messages)
-
-    def put_right(figure: re.Match[str]) -> str:
-        sizes, places = _sizes(figure, known), len(figure["decimals"] or "")
-        source = _source(figure, sizes)
-        if source is None or source < 0 or not places or "e" in figure["size"]:
-            return figure[0]
-        if source not in sizes and not figure["percent"]:  # In other units, it may be chance.
-            return figure[0]
-        if abs(source - _size(figure)) <= 0.5001 * 10**-places:
-            return figure[0]
-        grouping = "," * ("," in figure["size"])
-        return figure[0].replace(figure["size"], f"{source:{grouping}.{places}f}")
-
-    return _FIGURE.sub(put_right, prose)
+    return [figure[0] for figure in figures if not _is_among(figure, _sizes(figure, known))]
 
 
 def _known(messages: list[Message]) -> set[float]:
@@ -67,10 +48,6 @@ def _numbers(texts: list[str]) -> set[float]:
     return {-float(number) if minus else float(number) for minus, number in found}
 
 
-def _size(figure: re.Match[str]) -> float:
-    return float(figure["size"].replace(",", ""))
-
-
 def _sizes(figure: re.Match[str], known: set[float]) -> set[float]:
     """The known numbers, as the figure's digits would have to give them."""
     if figure["minus"]:
@@ -80,14 +57,13 @@ def _sizes(figure: re.Match[str], known: set[float]) -> set[float]:
     return set(map(abs, known)) if _DIRECTION.search(f"{before} {after}") else known
 
 
-def _source(figure: re.Match[str], sizes: set[float]) -> float | None:
-    """The nearest of them that the figure could stand for."""
-    size, decimals = _size(figure), figure["decimals"] or ""
+def _is_among(figure: re.Match[str], sizes: set[float]) -> bool:
+    """Whether the figure could stand for one of them, rounded or cut short."""
+    size, decimals = float(figure["size"].replace(",", "")), figure["decimals"] or ""
     # A share may be given in percent, and grams as kilograms.
     scales = (1, 100) if figure["percent"] else (1, 0.001) if decimals else (1,)
     slack = 0.999 * 10 ** -len(decimals) * (size if "e" in figure["size"] else 1)
-    near = (n * scale for n in sizes for scale in scales if abs(n * scale - size) < slack)
-    return min(near, key=lambda number: abs(number - size), default=None)
+    return any(abs(n * scale - size) < slack for n in sizes for scale in scales)
 
 
 def extremes(question: str, output: str) -> str:

@@ -15,8 +15,6 @@ _HEADINGS = ("Variables in the kernel:", "The kernel has no variables.")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # A name, and then in brackets its type, and labels that may hold anything.
 _COLUMN = re.compile(rf"""({_QUOTED}|\w+) \((?:{_QUOTED}|[^'"])*?\)(?:, |$)""")
-_MODULES = re.compile(r"^Modules: (.*)", re.MULTILINE)
-_LOAD = re.compile(r"(\w+) = (\w+\.read_\w+\(.*\))$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,8 +26,6 @@ class Variable:
 @dataclass(frozen=True)
 class Listing:
     variables: dict[str, Variable]  # Those that matter most come first.
-    modules: list[str]  # By the names that they are bound to.
-    loads: dict[str, str]  # By variable: the last call with which a cell read it from a file.
 
     @property
     def tables(self) -> list[str]:
@@ -45,10 +41,8 @@ def listing(messages: list[Message]) -> Listing:
     """The latest. An earlier one may be from before a restart, or a deletion."""
     said = (m.text for m in reversed(messages) if isinstance(m, UserMessage) and not m.typed)
     text = next((text for text in said if text.startswith(_HEADINGS)), "")
-    head, _, cells = text.partition("\n\n")
-    variables = {name: _variable(summary) for name, summary in variables_in(head).items()}
-    modules = [entry.split()[0] for line in _MODULES.findall(head) for entry in line.split(", ")]
-    return Listing(variables, modules, dict(_LOAD.findall(cells)))
+    summaries = variables_in(text.partition("\n\n")[0])
+    return Listing({name: _variable(summary) for name, summary in summaries.items()})
 
 
 def _variable(summary: str) -> Variable:

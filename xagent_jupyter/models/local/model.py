@@ -6,11 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from xagent_jupyter.models.local.evidence import rounded
 from xagent_jupyter.models.local.fence import FenceParser
-from xagent_jupyter.models.local.listing import listing
-from xagent_jupyter.models.local.mend import mend
-from xagent_jupyter.models.local.moves import Move, choose, correct, turn
+from xagent_jupyter.models.local.moves import Move, choose, correct
 from xagent_jupyter.models.local.prompt import PYTHON, render
 from xagent_jupyter.models.local.server import CONTEXT_TOKENS, Server
 from xagent_jupyter.protocol.chat import Completion, Listener, Part, Request, Text, ToolCall, Usage
@@ -68,12 +65,11 @@ class LocalModel:
                         break
         hear("", final=True)
 
-        parts: list[Part] = [Text(rounded(fence.prose, request.messages))] if fence.prose else []
+        parts: list[Part] = [Text(fence.prose)] if fence.prose else []
         if move.tool:
             parts.append(ToolCall(move.tool, written))
         elif fence.code:
-            code = mend(fence.code, turn(request.messages)[0], listing(request.messages))
-            parts.append(ToolCall(PYTHON, json.dumps({"code": code})))
+            parts.append(ToolCall(PYTHON, json.dumps({"code": fence.code})))
         usage = Usage(
             input_tokens=last["tokens_evaluated"],
             output_tokens=last["tokens_predicted"],

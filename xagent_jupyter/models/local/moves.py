@@ -13,8 +13,8 @@ from xagent_jupyter.models.local import template
 from xagent_jupyter.models.local.evidence import concerns_data, extremes, invented, misspelt
 from xagent_jupyter.models.local.fence import OPEN
 from xagent_jupyter.models.local.listing import listing
-from xagent_jupyter.models.local.mend import resumption
 from xagent_jupyter.models.local.prompt import PYTHON, code_of, denied, silent
+from xagent_jupyter.models.local.resumption import resumption
 from xagent_jupyter.protocol.chat import Message, Request, ToolResult, UserMessage
 
 MAX_FAILURES = 3
@@ -51,7 +51,7 @@ def choose(request: Request) -> Move:
     if PYTHON not in tools:
         return _words("No code can be run now. Answer in words, or say that you cannot.", PROSE)
 
-    question, results = turn(request.messages)
+    question, results = _turn(request.messages)
     move = _next(request, question, results) if results else _first(request, question)
     tables = listing(request.messages).tables
     if "grammar" in move.options or not (tables and _asks(question)):
@@ -100,7 +100,7 @@ def _after_error(request: Request, results: list[ToolResult]) -> Move:
 
 def correct(request: Request, move: Move, answer: str) -> Move | None:
     """A second try, if an answer about the data states a figure that nothing has shown."""
-    question, results = turn(request.messages)
+    question, results = _turn(request.messages)
     ran = any(isinstance(message, ToolResult) for message in request.messages)
     # Other figures are general knowledge.
     if not (ran or concerns_data(question, request.messages)):
@@ -144,7 +144,7 @@ def _words(note: str, grammar: str = PARAGRAPH) -> Move:
     return Move(note, options={"grammar": grammar}, final=True)
 
 
-def turn(messages: list[Message]) -> tuple[str, list[ToolResult]]:
+def _turn(messages: list[Message]) -> tuple[str, list[ToolResult]]:
     """What the user said last, and what Python has given since."""
     question = ""
     results: list[ToolResult] = []
