@@ -45,24 +45,34 @@ def test_an_unsaved_edit_is_read_and_survives_the_agents_edits_which_can_be_undo
     assert lab.sources() == [*edited[1:4], "b = 2"]
 
 
-def test_a_cell_typed_in_asks_again_and_a_closed_notebook_is_edited_in_its_file(lab, model):
+def test_an_edit_follows_its_cell_when_the_user_adds_one_above(lab, model):
+    model.script(edit("replace", 3, "a = 10"), say("Done."))
+    card = lab.run("%xagent Tidy up.", "a = 1", "b = 2")
+    expect(card.approvals).to_contain_text("a = 10")
+    lab.notebook("model.sharedModel.insertCell(2, {cell_type: 'code', source: 'mine'}).id")
+    card.press("Allow for this task")
+    card.becomes("Completed")
+    assert lab.sources()[2:] == ["mine", "a = 10", "b = 2"]
+    card.shows("Replace code cell 4")
+
+
+def test_a_cell_typed_in_is_spared_and_a_closed_notebook_is_edited_in_its_file(lab, model):
     model.script(edit("delete", 3), edit("insert", 3, "c = 3"), say("Done."))
     card = lab.run("%xagent Tidy up.", "a = 1")
     expect(card.approvals).to_contain_text("a = 1")
     lab.saved()
     lab.type_in(2, " + 1")
     card.press("Allow")
-    expect(card.approvals).to_contain_text("a = 1 + 1")
-    card.press("Allow")
 
     expect(card.approvals).to_contain_text("c = 3")
+    assert "The text of cell 3 has changed" in model.requests[-1].last
     lab.notebook("context.save()")
     lab.close()
     lab.unconnected()
     task = lab.server.tasks()[0]
     task.decide()
     task.wait("completed")
-    assert [cell.source for cell in lab.file().cells[2:]] == ["c = 3"]
+    assert [cell.source for cell in lab.file().cells[2:]] == ["c = 3", "a = 1 + 1"]
 
 
 def test_two_pages_that_allow_together_run_the_call_once_and_in_one_of_them(lab, model):

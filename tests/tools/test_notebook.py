@@ -8,7 +8,7 @@ import nbformat
 import pytest
 import websocket
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
-from support.scripted import call, say
+from support.scripted import Gate, call, plan, say
 from support.server import printed, until
 
 
@@ -106,18 +106,106 @@ def test_the_edits_of_one_reply_follow_from_each_other_and_are_allowed_together(
     assert notebook.cells()[0].cell_type == "markdown"
 
 
-@pytest.mark.parametrize("now", [("a = 5", "b = 2"), ("a = 1", "a = 1")], ids=["changed", "moved"])
-def test_a_cell_that_is_no_longer_the_one_shown_asks_again(notebook, now):
-    task = notebook.task(edit("replace", 1, "a = 10"))
-    task.wait("waiting_for_user")
-    notebook.write(*now)
-    task.decide()
+# What the user makes of the cells a, b and c, and then what replacing b leaves.
+MEANWHILE = {
+    "added above": (lambda a, b, c: [new_code_cell("new"), a, b, c], ["new", "a", "B", "c"]),
+    "deleted above": (lambda a, b, c: [b, c], ["B", "c"]),
+    "moved": (lambda a, b, c: [c, a, b], ["c", "a", "B"]),
+    "copied": (lambda a, b, c: [a, new_code_cell("b"), b, c], ["a", "b", "B", "c"]),
+    "typed in": (lambda a, b, c: [a, new_code_cell("b2", id=b.id), c], "has changed"),
+    "deleted": (lambda a, b, c: [a, new_code_cell("b"), c], "is not in the notebook"),
+}
 
-    task.wait("waiting_for_user")
-    assert notebook.sources() == list(now)
-    task.decide(edited="a = 11")
+
+@pytest.mark.parametrize("change", MEANWHILE)
+@pytest.mark.parametrize("when", ["before Allow", "before Allow for this task", "after the read"])
+def test_an_edit_lands_on_the_cell_that_was_read_or_says_what_changed(notebook, change, when):
+    rearrange, expected = MEANWHILE[change]
+    notebook.write("a", "b", "c")
+    if when == "after the read":
+        gate = Gate()
+        task = notebook.task(
+            call("read_notebook"), edit("replace", 2, "B", gate=gate), approve="auto"
+        )
+        gate.wait()
+    else:
+        task = notebook.task(edit("replace", 2, "B"))
+        task.wait("waiting_for_user")
+    notebook.write(*rearrange(*notebook.cells()))
+    theirs = notebook.sources()
+    gate.open() if when == "after the read" else task.decide(for_task="task" in when)
+
     task.wait("completed")
-    assert notebook.sources()[0] == "a = 11"
+    if isinstance(expected, str):
+        assert expected in printed(task.calls()[-1])
+        assert (task.statuses()[-1], notebook.sources()) == ("error", theirs)
+    else:
+        assert notebook.sources() == expected
+        assert task.calls()[-1]["title"] == f"Replace code cell {expected.index('B') + 1}"
+
+
+def test_the_other_edits_of_a_reply_keep_their_cells_when_its_insert_is_denied(notebook):
+    task = notebook.task(
+        edit("insert", 1, "no")
+        + edit("insert", 2, "first")
+        + edit("replace", 3, "a = 10")
+        + edit("replace", 1, "still no")
+    )
+    task.wait("waiting_for_user")
+    task.send("decide", ids=["c1"], allow=False)
+    task.decide(for_task=True)
+    task.wait("completed")
+    assert notebook.sources() == ["first", "a = 10", "b = 2"]
+    assert task.statuses() == ["denied", "done", "done", "error"]
+
+
+def test_numbers_follow_the_models_own_edits_and_not_the_users(notebook):
+    gate = Gate()
+    task = notebook.task(
+        call("read_notebook"),
+        edit("insert", 2, "between", gate=gate),
+        edit("replace", 3, "b = 20"),
+        edit("replace", 3, "b = 200"),
+        edit("delete", 1),
+        approve="auto",
+    )
+    gate.wait()
+    notebook.write("theirs", *notebook.cells())
+    gate.open()
+    task.wait("completed")
+    assert notebook.sources() == ["theirs", "between", "b = 200"]
+
+
+def test_a_later_page_does_not_vouch_for_a_cell_on_an_earlier_one(notebook):
+    notebook.write("a = 1", "x" * 30_000)
+    gate = Gate()
+    reads = call("read_notebook"), call("read_notebook", gate, offset=20_000)
+    task = notebook.task(*reads, edit("replace", 1, "a = 10"), approve="auto")
+    gate.wait()
+    first, long = notebook.cells()
+    notebook.write(new_code_cell("a = 2", id=first.id), long)
+    gate.open()
+    task.wait("completed")
+    assert (task.statuses()[-1], notebook.sources()[0]) == ("error", "a = 2")
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_number_from_an_earlier_turn_counts_only_if_no_cell_has_moved(notebook, moved):
+    task = notebook.task(call("read_notebook"), approve="auto")
+    task.wait("completed")
+    notebook.write(*["theirs"] * moved, *notebook.cells(), "last")
+    notebook.model.script(edit("replace", 3, "new"), say("Done."))
+    task.say("Change cell 3.")
+    task.until(lambda detail: detail["turn"] == 2 and detail["outcome"])
+    assert notebook.sources()[2] == ("b = 2" if moved else "new")
+    assert ("Read the notebook" in printed(task.calls()[-1])) == moved
+
+
+def test_a_step_does_not_use_the_planners_number_after_another_step_has_moved_the_cell(notebook):
+    notebook.model.script_step("one", edit("insert", 1, "import os"), say("Inserted."))
+    notebook.model.script_step("two", edit("replace", 2, "b = 20"), say("Tried."))
+    notebook.results(call("read_notebook"), plan("one", "two:one"))
+    assert notebook.sources() == ["import os", "a = 1", "b = 2"]
 
 
 def test_a_bad_edit_changes_nothing_and_says_why(notebook):

@@ -88,6 +88,13 @@ class PlanStep(Struct, frozen=True):
     isolated: bool = False
 
 
+class CellMark(Struct, frozen=True, array_like=True):
+    """A notebook's cell, as it was at some time."""
+
+    id: str
+    digest: str  # Of its source.
+
+
 class _Event(Struct, kw_only=True, omit_defaults=True):
     # Stamped by the fold, as they are once the event has been applied.
     seq: int = -1
@@ -210,6 +217,15 @@ class KernelSeen(_Event, tag="kernel_seen"):
     lane: int
     life: str  # Changes when the kernel restarts.
     described: bool = True  # If not, it has only been given a call.
+
+
+class CellsSeen(_Event, tag="cells_seen"):
+    """The lane has read or written these cells. They replace a slice of those that it knew."""
+
+    lane: int
+    start: int
+    end: int
+    cells: list[CellMark]
 
 
 class Compacted(_Event, tag="compacted"):
@@ -372,6 +388,7 @@ Event = (
     | Attached
     | Noted
     | KernelSeen
+    | CellsSeen
     | Compacted
     | Overflowed
     | Equipped

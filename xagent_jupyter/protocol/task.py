@@ -18,6 +18,7 @@ from .events import (
     MAIN,
     Asked,
     CallStatus,
+    CellMark,
     CellRan,
     Compacted,
     Ending,
@@ -204,6 +205,8 @@ class Lane:
     variables: dict[str, None] = field(default_factory=dict)  # That it was told of, or has set.
     scene: str = ""
     scene_turn: int = 0
+    cells: list[CellMark] = field(default_factory=list)  # The notebook, as the model knows it,
+    cells_turn: int = 0  # and the turn in which it last read or edited one.
 
     @property
     def reply(self) -> Reply | None:

@@ -1,20 +1,22 @@
 """Tools for the notebook that the task was started in."""
 
-from hashlib import sha256
+from itertools import accumulate
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
-from ..protocol.events import Shown
-from .api import Action, Context, Family, Setup, Tool, ToolError, Use, page_of
+from ..protocol.events import CellMark, CellsSeen, Shown
+from .api import Action, Context, Family, Setup, Tool, ToolError, Use, page_of, page_size
 from .diffs import unified_diff
 from .notebook_copies import Cell, Copies, Edit, Operation, footing
+from .notebook_targets import Counting, Target, marks, numbering
 from .readers import cell_texts
 
 # Keys of `Context.planned`. They are relative, so no file can have them.
-_CELLS, _EDIT = Path("notebook cells"), Path("notebook edit")
+_CELLS, _COUNTING, _EDIT = Path("notebook cells"), Path("cell numbers"), Path("notebook edit")
+_AGAIN = "so nothing was edited. Read the notebook again."
 
 
 class ReadNotebook(Use):
@@ -30,10 +32,25 @@ class ReadNotebook(Use):
     async def run(self, context: Context) -> str:
         copies = _copies(context)
         cells = await copies.read(await copies.path(context.task.origin))
-        text = "\n".join(cell_texts(cells, context.masker.mask)) or "The notebook has no cells."
+        texts = cell_texts(cells, context.masker.mask)
+        text = "\n".join(texts) or "The notebook has no cells."
         if self.offset >= len(text):
             raise ToolError(f"The notebook's text ends at offset {len(text)}.")
+        known = context.task.lanes[context.lane].cells
+        seen = self._seen(known, marks(cells), texts, page_size(context.task))
+        context.record(CellsSeen(context.lane, 0, len(known), seen))
         return page_of(text, self.offset, context.task)
+
+    def _seen(
+        self, known: list[CellMark], now: list[CellMark], texts: list[str], size: int
+    ) -> list[CellMark]:
+        """A number that is not on this page still means the cell that had it on an earlier one."""
+        starts = list(accumulate((len(text) + 1 for text in texts), initial=0))
+        earlier = sum(end <= self.offset for end in starts[1:])
+        shown = sum(start < self.offset + size for start in starts[:-1])
+        seen = [*known[:earlier], *now[min(earlier, len(known)) :]]
+        by_id = {cell.id: cell for cell in known if cell.id}
+        return seen[:shown] + [by_id.get(cell.id, cell) for cell in seen[shown:]]
 
 
 class EditNotebook(Use):
@@ -52,53 +69,73 @@ class EditNotebook(Use):
         cells = msgspec.json.decode(planned[_CELLS]) if _CELLS in planned else None
         cells = await copies.read(path) if cells is None else cells
 
-        index = self._index(len(cells))
+        now = marks(cells)
+        target = self._target(context, now)
+        index = self._index(target, now)
         if self.operation == "insert":
-            old, cell = "", self._new(cells, index)
+            old, cell = "", self._new(target)
         else:
             old, cell = cells[index]["source"], self._changed(cells[index], context)
         edit = Edit(self.operation, index, footing(cells, self.operation, index), cell)
         edit.apply(cells)
         planned[_CELLS], planned[_EDIT] = msgspec.json.encode(cells), msgspec.json.encode(edit)
 
-        what, file = f"{cell['cell_type']} cell {index + 1}", _file(context, path)
-        label = f"{context.places.label(file)}, {what}"
+        # Only the title has the cell's number, so an approval holds when the cell has moved.
+        file = _file(context, path)
+        label = context.places.label(file)
         diff = unified_diff(label, _lines(old), _lines(cell["source"]))
         return Action(
-            f"{self.operation.capitalize()} {what}",
+            f"{self.operation.capitalize()} {cell['cell_type']} cell {index + 1}",
             [Shown(diff, "diff") if old or cell["source"] else Shown("An empty cell", label=label)],
             [file],
-            _digest(edit.expected),
             editable=None if self.operation == "delete" else "source",
         )
 
     async def run(self, context: Context) -> str:
         copies, edit = _copies(context), msgspec.json.decode(context.planned[_EDIT], type=Edit)
+        target = msgspec.json.decode(context.target, type=Target)
         path = await copies.path(context.task.origin)
         await copies.edit(path, edit)
         context.changed(_file(context, path))
+        known = context.task.lanes[context.lane].cells
+        splice = target.splice(self.operation, edit.cell["source"], known) if known else None
+        if splice:
+            context.record(CellsSeen(context.lane, *splice))
         return {
             "insert": "Inserted cell {}, without running it. Later cells are renumbered.",
             "replace": "Replaced cell {}, without running it.",
             "delete": "Deleted cell {}. Later cells are renumbered.",
-        }[self.operation].format(edit.index + 1)
+        }[self.operation].format((splice[0] if splice else edit.index) + 1)
 
-    def _index(self, count: int) -> int:
-        last = count + (self.operation == "insert")
-        number = last if self.cell is None and self.operation == "insert" else self.cell
-        if number is None or not 1 <= number <= last:
-            raise ToolError(f"Give `cell` as a number from 1 to {last}.")
-        return number - 1
+    def _target(self, context: Context, now: list[CellMark]) -> Target:
+        if context.target:
+            return msgspec.json.decode(context.target, type=Target)
+        if _COUNTING in context.planned:
+            counting = msgspec.json.decode(context.planned[_COUNTING], type=Counting)
+        else:
+            counting = Counting(numbering(context.task, context.lane, now))
+        target = counting.target(self.operation, self.cell, self.source or "")
+        context.planned[_COUNTING] = msgspec.json.encode(counting)
+        context.target = msgspec.json.encode(target).decode()
+        return target
+
+    def _index(self, target: Target, now: list[CellMark]) -> int:
+        index = target.index_in(self.operation, now)
+        if index is None and self.operation == "insert":
+            raise ToolError(f"The cells around the new one are not in the notebook, {_AGAIN}")
+        if index is None:
+            raise ToolError(f"What was cell {self.cell} is not in the notebook now, {_AGAIN}")
+        if self.operation != "insert" and not target.has_text(now[index]):
+            raise ToolError(f"The text of cell {self.cell} has changed meanwhile, {_AGAIN}")
+        return index
 
     def _source(self) -> str:
         if self.source is None:
             raise ToolError("Give the cell's whole text as `source`.")
         return self.source
 
-    def _new(self, cells: list[Cell], index: int) -> Cell:
-        kind = self.cell_type or "code"
-        # Not random: the reply's next edit may have been approved against this cell.
-        name = _digest([index, [cell.get("id") for cell in cells]])[:16]
+    def _new(self, target: Target) -> Cell:
+        kind, name = self.cell_type or "code", target.cell.id
         cell: Cell = {"id": name, "cell_type": kind, "source": self._source(), "metadata": {}}
         return cell | ({"outputs": [], "execution_count": None} if kind == "code" else {})
 
@@ -138,7 +175,3 @@ def _file(context: Context, path: str) -> Path:
 def _lines(source: str) -> str:
     """A cell's last line has no line end, which a diff would remark on every time."""
     return source and source + "\n"
-
-
-def _digest(value: Any) -> str:
-    return sha256(msgspec.json.encode(value)).hexdigest()

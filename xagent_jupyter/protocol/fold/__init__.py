@@ -54,6 +54,9 @@ def apply(task: Task, event: e.Event) -> None:
             lane = task.lanes[event.lane]
             lane.kernel_life = event.life
             lane.scene_turn = task.turn if event.described else lane.scene_turn
+        case e.CellsSeen():
+            lane = task.lanes[event.lane]
+            lane.cells[event.start : event.end], lane.cells_turn = event.cells, task.turn
         case e.Compacted():
             task.lanes[event.lane].compaction = event
             add_remark(
