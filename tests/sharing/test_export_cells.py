@@ -81,6 +81,12 @@ def test_real_code_keeps_its_brackets(saved):
     assert exported(saved, text)[-1] == text
 
 
+def test_dollars_are_escaped_only_where_a_markdown_cell_would_take_money_for_maths(saved):
+    code = "\n- Run `$a $b`:\n  ```sh\n  echo $a $b\n  ```"
+    assert exported(saved, f"It is $5.{code}")[-1] == f"It is $5.{code}"
+    assert exported(saved, rf"$5 or $6 for \(x\){code}")[-1] == rf"\\$5 or \\$6 for $x${code}"
+
+
 def places(node):
     for key in list(node) if isinstance(node, dict) else range(len(node)):
         yield node, key

@@ -39,12 +39,14 @@ def main(notebook: Path, to: str | None, output: Path | None, force: bool) -> in
 def _html(book: Any, path: Path) -> str:
     from nbconvert import HTMLExporter
 
+    from ..sharing.mathml import typeset
+
     for cell in book.cells:
         for data in bundles(cell):
             data.pop(WIDGET, None)
     resources = {"metadata": {"name": path.stem, "path": str(path.parent)}}
     page, _ = HTMLExporter(embed_images=True).from_notebook_node(book, resources)
-    return page.replace("<head>", f"<head>{_POLICY}", 1)
+    return typeset(page).replace("<head>", f"<head>{_POLICY}", 1)
 
 
 def _code(book: Any) -> str:

@@ -9,12 +9,14 @@ from markdown_it import MarkdownIt
 
 from ..protocol import limits, script
 from ..protocol.outputs import as_text
+from . import maths
 
 Cell = dict[str, str]
 
 # These change nothing, so there is nothing to keep of them.
 _LOOKS = re.compile(r"(read|list|search|inspect)_.*|.*_read|plan|update_checklist|ask_user|replay")
 _STATEMENT = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#]")  # What can begin a top one.
+_CODE = re.compile(r"(^ *(?:```|~~~)[^`\n]*\n.*?(?:^ *(?:```|~~~)$|\Z)|`[^`\n]+`)", re.S | re.M)
 _PARSES = 10
 _parse = MarkdownIt("commonmark").enable("table").parse
 
@@ -107,10 +109,28 @@ def _quoted(text: str) -> str:
 def _inert(markdown: str) -> str:
     """A Markdown cell would draw raw HTML, and fetch remote images. Code is left as it is, if a
     parser agrees that it is code."""
-    pieces = re.split(r"(^```[^`\n]*\n.*?(?:^```$|\Z)|`[^`\n]+`)", markdown, flags=re.S | re.M)
+    pieces = _CODE.split(markdown)
+    pieces[::2] = _for_mathjax(pieces[::2])
+    markdown = "".join(pieces)
     pieces[::2] = map(_defused, pieces[::2])
     spared, safe = "".join(pieces), _defused(markdown)
     return safe if spared == safe or _is_live(spared) else spared
+
+
+def _for_mathjax(texts: list[str]) -> list[str]:
+    """A Markdown cell takes any two dollars for a formula, and loses the backslash of `\\(`."""
+    if sum(text.count("$") + 2 * len(re.findall(r"\\[(\[]", text)) for text in texts) < 2:
+        return texts
+
+    def written(piece: str, is_formula: bool) -> str:
+        if not is_formula:
+            return re.sub(r"\\{0,2}\$", r"\\\\$", piece)
+        # TeX ignores the space that keeps "<" from being taken for a tag, but not a quote's marks.
+        piece = re.sub(r"\n(?: *> )+", " ", re.sub(r"<(?=\S)", "< ", piece))
+        dollars = "$$" if maths.is_displayed(piece) else "$"
+        return dollars + maths.body(piece).strip() + dollars if piece[0] == "\\" else piece
+
+    return ["".join(written(*piece) for piece in maths.split(text)) for text in texts]
 
 
 def _defused(markdown: str) -> str:

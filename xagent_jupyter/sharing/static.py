@@ -7,15 +7,32 @@ would stop reading it as HTML.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from graphlib import TopologicalSorter
 from html import escape
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from ..protocol.view import Json
+from . import maths
+
+# MathJax would take any two dollars for a formula, so it is let in only where there is one.
+# JupyterLab's version of it reads the first class of each pair, and nbconvert's the second.
+_NO_MATHS, _MATHS = "mathjax_ignore tex2jax_ignore", "mathjax_process tex2jax_process"
+
+
+def _formula(renderer: object, tokens: Sequence[Token], at: int, *_: object) -> str:
+    source = tokens[at].content
+    return (
+        f'<span class="{_MATHS}">{escape(source)}</span>'
+        if maths.is_safe(source)
+        else escape(source)
+    )
+
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_markdown.use(maths.plugin).add_render_rule("maths", _formula)
 _markdown.disable("image")  # A remote image would tell its host who reads the notebook.
 _markdown.validateLink = lambda url: url.startswith(("https://", "http://", "mailto:"))  # type: ignore[method-assign]
 
@@ -29,7 +46,7 @@ _REMARKS = {"steer": "Steered: ", "attachment": "Attached: "}
 
 def html(view: Json) -> str:
     page = "".join(_Page(view).draw())
-    return f'<div style="{_BOX}">{page}</div>'.replace("\n", "&#10;")
+    return f'<div class="{_NO_MATHS}" style="{_BOX}">{page}</div>'.replace("\n", "&#10;")
 
 
 def text(view: Json) -> str:

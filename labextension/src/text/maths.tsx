@@ -3,36 +3,34 @@
 import type { TokenizerExtension } from "marked";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { typeset } from "../link/typeset";
+import { formulaAt, isDisplayed, isSafe } from "./formulas";
 
-const BLOCK = /^ {0,3}(?:\$\$(?:(?!\n\n)[^$])+\$\$|\\\[(?:(?!\n\n|\\\])[^])+\\\])[ \t]*(?:\n|$)/;
-const INLINE = [
-  /^\$\$[^$`]+\$\$(?!\d)/,
-  /^\\\([^`]+?\\\)/,
-  /^\\\[(?=[^\]]*[\\^_=][^\]])[^`]+?\\\]/, // "\[1\]" is only a pair of escaped brackets.
-  // Dollars hug their formula, and the last starts no amount or name. "$5 or 6$" is money too.
-  /^\$(?![\s$]|[\d.,]+[kKMB]?[,.;]? [a-z]{2})(?:\\.|[^$`\\\n])+(?<!\s)\$(?!\w)/,
-];
+function token(raw?: string) {
+  return raw ? { type: "maths", raw } : undefined;
+}
 
-/** What can link, load or style, and what can define a command, which the whole page would get. */
-const UNSAFE =
-  /\\(?:href|url|style|class|cssId|data|bbox|unicode|mmlToken|enclose|require|setOptions|mathtoolsset|[gex]?def|let|new(?!line)|renew|provide|Declare|label|(?:eq)?ref)/;
-
-function token(match?: RegExpExecArray | null) {
-  return match ? { type: "maths", raw: match[0] } : undefined;
+/** A formula on lines of its own is taken whole, though one of them may look like a list. */
+function block(source: string): string | undefined {
+  const text = source.replace(/^ {1,3}/, "");
+  const formula = isDisplayed(text) && formulaAt(text);
+  if (!formula || /\n\s*\n/.test(formula)) return undefined;
+  const end = /^[ \t]*(?:\n|$)/.exec(text.slice(formula.length))?.[0];
+  if (end === undefined) return undefined;
+  return source.slice(0, source.length - text.length) + formula + end;
 }
 
 export const MATHS: TokenizerExtension[] = [
   {
     name: "maths",
     level: "block",
-    start: (source) => /\n(?:\$\$|\\\[)\n/.exec(source)?.index,
-    tokenizer: (source) => token(BLOCK.exec(source)),
+    start: (source) => /\n(?:\$\$\n|\\\[\n|\\begin\{)/.exec(source)?.index,
+    tokenizer: (source) => token(block(source)),
   },
   {
     name: "maths",
     level: "inline",
-    start: (source) => /\$|\\[([]/.exec(source)?.index,
-    tokenizer: (source) => token(INLINE.map((form) => form.exec(source)).find(Boolean)),
+    start: (source) => /\$|\\[([]|\\begin\{/.exec(source)?.index,
+    tokenizer: (source, before) => token(formulaAt(source, before.at(-1)?.raw.at(-1))),
   },
 ];
 
@@ -42,8 +40,7 @@ export function Maths({ source }: { source: string }) {
   useLayoutEffect(() => {
     const element = Object.assign(document.createElement("span"), { textContent: source });
     holder.current?.replaceChildren(element);
-    if (!UNSAFE.test(source)) typeset(element);
+    if (isSafe(source)) typeset(element);
   }, [source]);
-  const displayed = /^(?:\$\$|\\\[)/.test(source);
-  return <span ref={holder} class={displayed ? "xa-maths xa-displayed" : "xa-maths"} />;
+  return <span ref={holder} class={isDisplayed(source) ? "xa-maths xa-displayed" : "xa-maths"} />;
 }
