@@ -1,11 +1,13 @@
 """A real JupyterHub with two users."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import websocket
 import yaml
+from support import access
 from support.hub import Hub
 from support.scripted import python, say
 
@@ -16,12 +18,13 @@ METHODS = {"get", "post", "put", "patch", "delete"}
 CREDENTIAL = "__import__('xagent_jupyter').kernel.session.current().address.credential"
 
 
-@pytest.fixture
-def users(model, tmp_path):
+@pytest.fixture(scope="module")
+def users(model_server, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hub")
     # Without JupyterLab's own extensions, which only slow the start.
     names = "jupyterlab", "notebook", "notebook_shim", "jupyter_lsp", "jupyter_server_terminals"
     arguments = [f"--ServerApp.jpserver_extensions={name}=False" for name in names]
-    with Hub(tmp_path, model.environment, arguments) as hub:
+    with Hub(folder, model_server.environment, [*arguments, access.checked_often(folder)]) as hub:
         yield hub.users("one", "two")
 
 
@@ -60,3 +63,26 @@ def test_each_user_has_their_own_tasks_and_is_refused_the_others(model, users):
         with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
             other.socket("api/chat/kernel", header=header, suppress_origin=True)
     assert "xagent_jupyter/" not in users[0].log
+
+
+@pytest.mark.parametrize("place", ["hub/logout", "user/one/logout"])
+def test_logging_out_ends_that_browsers_socket_for_good(model, users, place):
+    user, model.respond = users[0], lambda request: say("Hi.")
+
+    def hears_of_a_new_task(feed):
+        task = user.task()
+        task.wait("completed")
+        heard = any(task.id in frame for frame in iter(feed.recv, ""))
+        user.json("DELETE", task.path)
+        return heard
+
+    with user.browser() as browser, closing(user.socket("api/chat/feed")) as program:
+        cookies = browser.build_request("GET", user.url).headers["Cookie"]
+        header = {"Cookie": cookies, "Sec-Fetch-Mode": "websocket"}
+        with closing(user.socket("api/chat/feed", header=header)) as feed:
+            assert hears_of_a_new_task(feed)
+            browser.get(place).raise_for_status()
+            assert access.announced_code(feed) == 4403  # This proxy passes no closing on.
+        with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
+            user.socket("api/chat/feed", header=header)
+        assert hears_of_a_new_task(program)

@@ -4,7 +4,8 @@ import inspect
 import json
 import os
 import re
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import get_args
 from uuid import uuid4
@@ -12,7 +13,7 @@ from uuid import uuid4
 import httpx2
 import pytest
 import websocket
-from support import docs, fuzz
+from support import access, docs, fuzz
 from support.routes import operations
 from support.scripted import NAME, call, say
 from support.server import TOKEN, Server
@@ -42,6 +43,7 @@ def guarded(model_server, tmp_path_factory):
     (folder / "denied").touch()
     variables = {"DENIED": str(folder / "denied"), "PYTHONPATH": str(Path(__file__).parents[1])}
     arguments = ["--ServerApp.authorizer_class=support.authorizer.FromFile"]
+    arguments.append(access.checked_often(folder))
     with Server(folder, model_server.environment | variables | fuzz.OFFLINE, arguments) as server:
         yield server
 
@@ -201,6 +203,63 @@ def test_a_socket_asks_the_authorizer_about_every_command(site, kind):
         assert answer_to(socket, {"type": "decide", "ids": ["c1"], "allow": True})["type"] == "ack"
     task.wait("completed")
     assert made.exists()
+
+
+def sockets_of(site, stack, headers):
+    """One of each that people use, by the right that it takes."""
+    paths = {"read": ["api/chat/feed", f"{site.done.path}/events", f"{site.waiting.path}/view"]}
+    paths["execute"] = ["api/chat/page"]
+    return {
+        right: [
+            stack.enter_context(
+                closing(site.server.socket(path, header=headers, suppress_origin=True))
+            )
+            for path in paths[right]
+        ]
+        for right in paths
+    }
+
+
+@pytest.mark.parametrize("right", ["read:xagent", "execute:xagent", "execute:kernels"])
+def test_an_idle_socket_ends_when_its_own_right_is_withdrawn(site, right):
+    kernel = AsKernel(site.server, "mine")
+    with ExitStack() as stack, closing(kernel.socket):
+        callers = [sockets_of(site, stack, headers) for headers in (OWNER, site.log_in())]
+        with site.denying(right):
+            for sockets in callers:
+                ending = sockets.pop(right.partition(":")[0])
+                assert {access.close_code(socket) for socket in ending} == {4403}
+            for (others,) in map(dict.values, callers):
+                assert all(map(access.is_open, others))
+            assert access.is_open(kernel.socket)
+
+
+def test_a_socket_ends_when_the_authorizer_breaks(site):
+    file = site.server.folder / "denied"
+    with closing(site.server.socket("api/chat/feed")) as feed, site.denying():
+        file.unlink()
+        assert access.close_code(feed) == 4403
+    assert "could not be checked: FileNotFoundError" in site.server.log
+
+
+def test_logging_out_ends_that_browsers_sockets_and_no_others(site):
+    page, other_page = site.log_in(), site.log_in()
+    with ExitStack() as stack:
+        mine, *others = (
+            [*chain(*sockets_of(site, stack, headers).values())]
+            for headers in (page, other_page, OWNER)
+        )
+        site.server.http.send(httpx2.Request("GET", f"{site.server.url}logout"))
+        assert all(map(access.is_open, mine))
+
+        # Jupyter gives the browser another login cookie when its user changes their profile.
+        with httpx2.Client(base_url=site.server.url, trust_env=False) as browser:
+            renamed = browser.patch("api/me", headers=page, json={"color": "red"})
+            renamed.raise_for_status()
+            browser.cookies["_xsrf"] = page["X-XSRFToken"]
+            browser.get("logout").raise_for_status()
+        assert {access.close_code(socket) for socket in mine} == {4401}
+        assert all(map(access.is_open, chain(*others)))
 
 
 def test_generated_requests_get_only_the_answers_that_the_openapi_file_allows(guarded, model):

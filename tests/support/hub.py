@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
@@ -69,6 +70,7 @@ class User(Server):
     """Their server, through the Hub's proxy, with their own token."""
 
     def __init__(self, hub, name):
+        self.hub, self.name = hub, name
         self.folder, self.root = hub.folder, hub.folder / name
         self.url = hub.url + hub.http.get(f"users/{name}").json()["server"]
         self.token = hub.http.post(f"users/{name}/tokens").json()["token"]
@@ -77,6 +79,17 @@ class User(Server):
     def socket(self, path, **how):
         how.setdefault("header", {"Authorization": f"token {self.token}"})
         return super().socket(path, **how)
+
+    @contextmanager
+    def browser(self):
+        """A client with the cookies of a browser that has logged in and opened their server."""
+        with httpx2.Client(base_url=self.hub.url, follow_redirects=True, trust_env=False) as client:
+            form = {"_xsrf": client.get("hub/login").cookies["_xsrf"], "username": self.name}
+            page = f"/user/{self.name}/files/page.txt"
+            (self.root / "page.txt").touch()
+            client.headers["Sec-Fetch-Mode"] = "navigate"
+            client.post("hub/login", params={"next": page}, data=form).raise_for_status()
+            yield client
 
 
 def _client(url, token):

@@ -10,6 +10,7 @@ from traitlets import Bool, Dict, Enum, Int, List, TraitError, Unicode, default,
 from ..protocol.errors import Unusable
 from ..store.folder import default_data_dir
 from . import files, kernel_socket, overview, pages, rest, sharing, sockets
+from .access import Access
 from .door import close_door, open_door
 from .saving import refresh_outputs
 from .service import Service
@@ -102,6 +103,7 @@ class XAgent(ExtensionApp):
 
     def initialize_handlers(self) -> None:
         self.pages = pages.Pages()
+        self.access = Access(self.settings["identity_provider"])
         self.handlers.extend(ROUTES)
 
     async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
@@ -132,5 +134,6 @@ class XAgent(ExtensionApp):
     async def stop_extension(self) -> None:
         service, self._service = self._service, None
         close_door()
+        self.access.close()
         if service:
             await service.close()

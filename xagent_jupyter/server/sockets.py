@@ -46,9 +46,41 @@ async def follow(runner: Runner, send_news: Callable[[], Awaitable[bool]]) -> No
 
 
 class Socket(WebSocketMixin, WebSocketHandler, Handler):
+    """A subclass's `get` says who may open the socket. It stays open only while they still may."""
+
+    _only_checking = False
+
     @property
     def max_message_size(self) -> int:
         return limits.REQUEST_BYTES
+
+    async def get(self, *args: Any, **kwargs: Any) -> None:
+        if not self._only_checking:
+            await super().get(*args, **kwargs)
+
+    async def admit_again(self) -> None:
+        """Raises if the request that opened this socket would be refused now."""
+        # It takes a new handler, since identity providers leave their answer on the one they saw.
+        twin = type(self)(self.application, self.request)
+        twin._only_checking = True
+        await twin.prepare()
+        await twin.get(*self.path_args)
+        self.current_user = twin.current_user  # Their groups or scopes may have changed.
+
+    def end(self, code: int, message: str) -> None:
+        """A last frame says why, since some proxies do not pass the closing of a socket on."""
+        with suppress(WebSocketClosedError):
+            self.send({"type": "closing", "code": code, "message": message})
+        self.close(code, message)
+
+    def open(self, *args: str, **kwargs: str) -> None:
+        """The kernel's socket has no user to check, and does not call this."""
+        super().open(*args, **kwargs)
+        self.settings["xagent"].access.add(self)
+
+    def on_connection_close(self) -> None:
+        self.settings["xagent"].access.discard(self)
+        super().on_connection_close()
 
     def send(self, frame: Any) -> "asyncio.Future[None]":
         """Awaiting the result waits for the peer to read."""

@@ -21,6 +21,11 @@ export class Refused extends Error {
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 10_000;
 
+/** The code with which the server closes a browser's sockets as it logs out. */
+const LOGGED_OUT = 4401;
+/** It is kept on the document, since each widget has a copy of this module to itself. */
+const LOGGED_OUT_MARK = "data-xagent-logged-out";
+
 let config: PageConfig | undefined;
 
 function page(): PageConfig {
@@ -66,11 +71,29 @@ function connect(path: string): WebSocket {
   // A token in a URL ends up in logs, so it goes only where the cookie does not.
   const needsToken = url.host !== location.host || String(appendToken) === "true";
   if (token && needsToken) url.searchParams.set("token", token);
-  return new WebSocket(url);
+  const socket = new WebSocket(url);
+  // Some proxies do not pass the server's closing on, so the page acts on the frame before it.
+  socket.addEventListener("message", (event: MessageEvent<string>) => {
+    if (!event.data.startsWith('{"type":"closing"')) return;
+    event.stopImmediatePropagation();
+    socket.close();
+    const { code } = JSON.parse(event.data) as { code: number };
+    if (code === LOGGED_OUT) document.documentElement.setAttribute(LOGGED_OUT_MARK, "");
+  });
+  return socket;
 }
 
 /**
- * Opens one socket after another, ever more slowly while they fail.
+ * Whether the user has logged out since this page was loaded.
+ *
+ * The page may still hold the server's token, with which it would only log them in again.
+ */
+export function loggedOut(): boolean {
+  return document.documentElement.hasAttribute(LOGGED_OUT_MARK);
+}
+
+/**
+ * Opens one socket after another, ever more slowly while they fail, until the user logs out.
  *
  * `use` resolves once its socket has closed, to whether it was of any use.
  */
@@ -80,6 +103,7 @@ export async function stayConnected(
   life?: AbortSignal,
 ): Promise<void> {
   for (let delay = FIRST_RETRY_MS; !life?.aborted; delay = Math.min(delay * 2, LAST_RETRY_MS)) {
+    if (loggedOut()) return;
     if (await use(connect(path))) delay = FIRST_RETRY_MS;
     await sleep(delay);
   }

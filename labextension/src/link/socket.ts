@@ -4,7 +4,7 @@ import type { Command, Receipt } from "../model/commands";
 import type { Settings } from "../model/settings";
 import type { View } from "../model/view";
 import { Unanswered, type Link, type Listener, type Served } from "./link";
-import { closing, get, Refused, request, stayConnected } from "./server";
+import { closing, get, loggedOut, Refused, request, stayConnected } from "./server";
 
 const UPLOAD_BYTES = 200 * 2 ** 20;
 
@@ -23,6 +23,7 @@ export class SocketLink implements Link {
   open(listener: Listener): void {
     const life = (this.life = new AbortController());
     const path = `task/${this.taskId}/view?first_turn=${this.firstTurn}`;
+    if (loggedOut()) listener.connection("lost");
     void stayConnected(path, (socket) => this.follow(socket, listener, life), life.signal);
   }
 
@@ -69,7 +70,7 @@ export class SocketLink implements Link {
     };
     await closing(socket);
     this.unanswered.abandon("The connection was lost before the server answered.");
-    const unknown = !life.signal.aborted && (await this.unknown());
+    const unknown = !life.signal.aborted && !loggedOut() && (await this.unknown());
     if (!life.signal.aborted) listener.connection(unknown ? "unknown" : "lost");
     if (unknown) life.abort();
     return heard;
