@@ -9,6 +9,7 @@ from support.server import printed, until
 import xagent_jupyter
 
 ABSENT = {"fcntl", "grp", "pty", "pwd", "resource", "syslog", "termios", "tty"}
+ONLY_ON_MACOS = re.compile(r'^( *)if sys.platform == "darwin":\n\1    import \w+$', re.M)
 # Every process of the test starts with this. Libraries keep the real modules, or they would
 # call what only Windows has.
 SITECUSTOMIZE = """
@@ -52,7 +53,8 @@ for name in "add_signal_handler", "_make_subprocess_transport", "connect_read_pi
 
 def test_no_module_imports_what_only_posix_has():
     for path in Path(xagent_jupyter.__file__).parent.rglob("*.py"):
-        imported = re.findall(r"^\s*(?:import|from) (\w+)", path.read_text("utf-8"), re.M)
+        source = ONLY_ON_MACOS.sub("", path.read_text("utf-8"))
+        imported = re.findall(r"^\s*(?:import|from) (\w+)", source, re.M)
         assert not ABSENT & set(imported), path
 
 
