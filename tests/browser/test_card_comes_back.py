@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
-from support.scripted import Gate, python, say
+from support.scripted import Gate, fail, python, say
 from support.server import Server, until
 
 from .lab import ARGUMENTS, HELD, RECORD, Lab
@@ -47,6 +47,74 @@ def test_a_renamed_notebook_that_was_never_saved_is_reloaded_mid_stream(lab, mod
     gate.open()
     card.becomes("Completed")
     lab.saved("completed")
+
+
+def outputs(lab, cell):
+    """The kinds of a cell's outputs in the file."""
+    return [output.get("evalue", output.output_type) for output in lab.file().cells[cell].outputs]
+
+
+def test_cells_that_were_queued_at_a_reload_get_their_cards_outputs_and_errors(lab, model):
+    model.script(python("x = 6"), say("One."), python("y = 7"), say("Two."), python("z = 1"))
+    first = lab.run("%xagent First.", "print('before')\n%xagent Second.", "x * y", "%xagent Third.")
+    expect(first.approvals).to_have_count(1)
+    lab.saved()
+
+    lab.reload()
+    until(lambda: lab.notebook("sessionContext.session?.kernel?.connectionStatus") == "connected")
+    first.press("Allow")
+    second, third = lab.card_at(1), lab.card_at(2)
+    expect(second.approvals).to_contain_text("y = 7")
+    second.press("Allow")
+    second.shows("Two.")
+    expect(lab.output(2)).to_contain_text("before")
+    expect(lab.output(3)).to_contain_text("42")
+    expect(third.approvals).to_have_count(1)
+    third.press("Stop")
+    expect(lab.output(4)).to_contain_text("AgentError: Stopped.")
+
+    until(lambda: outputs(lab, 4) == ["display_data", "Stopped."])
+    assert outputs(lab, 2) == ["stream", "display_data"]
+    assert "Two." in lab.file().cells[2].outputs[1].data["text/plain"]
+
+
+def test_a_queued_agent_cell_gets_its_card_and_error_in_another_browser(lab, model):
+    model.script(python("x = 6"), say("One."), python("y = 7"))
+    expect(lab.run("%xagent First.", "%xagent Second.").approvals).to_have_count(1)
+    lab.saved()
+    lab.close()
+
+    with lab.second_page() as other:
+        until(lambda: lab.server.json("GET", "api/kernels")[0]["connections"])
+        other.card.press("Allow")
+        second = other.card_at(1)
+        expect(second.approvals).to_contain_text("y = 7")
+        second.press("Stop")
+        expect(other.output(2)).to_contain_text("AgentError: Stopped.")
+        expect(other.page.locator(".xa-card")).to_have_count(2)
+
+
+@pytest.mark.parametrize("ending", ["Stopped", "Failed"])
+def test_the_error_of_a_run_goes_from_the_page_and_the_file_when_it_is_resumed(lab, model, ending):
+    gate = Gate()
+    model.script(python("1") if ending == "Stopped" else fail(400), say("Finished.", gate=gate))
+    card = lab.run("print('before')\n%xagent Work.")
+    if ending == "Stopped":
+        expect(card.approvals).to_have_count(1)
+        card.press("Stop")
+    expect(lab.output(1)).to_contain_text(f"AgentError: {ending}")
+    until(lambda: len(outputs(lab, 1)) == 3)
+    if ending == "Failed":  # No kernel is then left to update the output.
+        lab.notebook("sessionContext.restartKernel()")
+
+    card.press("Resume")
+    card.becomes("Running")
+    expect(lab.output(1)).not_to_contain_text("AgentError")
+    gate.open()
+    card.becomes("Completed")
+    lab.saved("completed")
+    assert outputs(lab, 1) == ["stream", "display_data"]
+    assert lab.notebook("model.toJSON().cells[1].outputs.length") == 2
 
 
 def test_a_cell_that_is_run_again_stops_its_task_and_shows_the_new_one(lab, model):

@@ -111,6 +111,44 @@ def test_a_cell_deleted_while_its_task_is_live_is_found_in_the_panel_and_approve
     expect(panel.search).to_be_focused()
 
 
+def test_a_notification_goes_by_whether_the_approval_is_in_sight_and_names_the_notebook(lab, model):
+    later = [f"later{number}:asks" for number in range(12)]
+    model.script(plan("asks", *later))
+    model.script_step("asks", python("x = 1"))
+    size, filler = lab.page.viewport_size, "# filler\n" * 60
+    card = lab.run(filler, "%xagent Wait for me.", filler)
+    expect(card.approvals).to_have_count(1)
+    told = notice(lab, f"needs you: “Wait for me.” in {lab.path.name}")
+
+    def scroll(part, edge, pixels):
+        """Until just so much of the part shows, at that edge of the notebook."""
+        part.evaluate(
+            """(part, [edge, pixels]) => {
+                const outer = part.closest(".jp-WindowedPanel-outer");
+                const [box, frame] = [part, outer].map((one) => one.getBoundingClientRect());
+                outer.scrollTop += edge === "top"
+                    ? box.bottom - frame.top - pixels : box.top - frame.bottom + pixels;
+            }""",
+            [edge, pixels],
+        )
+
+    lab.page.set_viewport_size(size | {"height": 500})
+    try:
+        for sliver in (
+            (card.root, "bottom", 4),
+            (card.approvals, "bottom", 30),
+            (card.root, "top", 200),
+        ):
+            lab.page.keyboard.press("Shift")  # A key ends the scrolling that Show keeps up.
+            scroll(*sliver)
+            expect(told).to_be_visible()
+            told.get_by_role("button", name="Show").click()
+            expect(card.button("Allow")).to_be_in_viewport(ratio=1)
+            expect(told).to_have_count(0)
+    finally:
+        lab.page.set_viewport_size(size)
+
+
 def test_a_plan_is_listed_as_waiting_while_another_of_its_steps_works(lab, model, panel):
     model.script(plan("asks", "works"))
     model.script_step("asks", python("1"))

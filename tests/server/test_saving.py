@@ -11,9 +11,9 @@ display(pd.DataFrame({"<i>": [1234]}))
 plt.plot([1]);"""
 
 
-def save(server, data):
+def save(server, data, *others):
     cell = nbformat.v4.new_code_cell("%xagent Go.")
-    cell.outputs = [nbformat.v4.new_output("display_data", data)]
+    cell.outputs = [nbformat.v4.new_output("display_data", data), *others]
     content = nbformat.v4.new_notebook(cells=[cell])
     server.json("PUT", "api/contents/saved.ipynb", json={"type": "notebook", "content": content})
     return nbformat.read(server.root / "saved.ipynb", 4)
@@ -36,6 +36,23 @@ def test_a_saved_notebook_holds_the_finished_run_and_no_widget(model, server, ke
         assert [cell.text for cell in page.table.find_all(["th", "td"])] == ["", "<i>", "0", "1234"]
         assert page.img["src"].startswith("data:image/png;base64,")
         assert "answer" in [strong.text for strong in page.find_all("strong")]
+
+
+def test_a_saved_cell_keeps_the_error_of_its_run_only_until_the_task_goes_on(model, server, kernel):
+    model.script(python("1"), python("2"), say("Done."))  # Each takes 1,100 tokens.
+    cell, task = kernel.agent("%xagent --approve auto --max-tokens 2000 Go.")
+    name, _, raised = cell.wait().error.partition(": ")
+    assert raised.startswith("Incomplete")
+
+    def kept(message):
+        error = nbformat.v4.new_output("error", ename=name, evalue=message, traceback=[])
+        return error in save(server, cell.displays[0]["data"], error).cells[0].outputs
+
+    assert kept(raised)
+    task.send("resume")
+    task.wait("completed")
+    assert not kept(raised)
+    assert kept("There is no earlier task to continue.")
 
 
 @pytest.mark.parametrize(

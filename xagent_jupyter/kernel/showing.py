@@ -10,6 +10,7 @@ from uuid import uuid4
 from IPython.display import display, update_display
 
 from ..protocol.mime import WIDGET
+from . import address
 from .errors import AgentError
 
 if TYPE_CHECKING:
@@ -70,7 +71,21 @@ class Showing:
     def show_live(self) -> None:
         with self._lock:
             self._display_id = uuid4().hex
+            self.name_cell(new_card=True)
             display(self._bundle(), raw=True, display_id=self._display_id)
+
+    def name_cell(self, new_card: bool) -> None:
+        """Tell a page that was opened since the running cell was queued which cell that is.
+
+        `labextension/src/lab/queued.ts` reads this. Other front ends ignore the unknown comm.
+        """
+        shell: Any = self._handle.session.shell
+        if self._display_id and (cell_id := address.metadata(shell).get("cellId")):
+            data = {"cell_id": cell_id, "new_card": new_card}
+            kernel, content = shell.kernel, {"comm_id": "xagent-cell", "data": data}
+            kernel.session.send(
+                kernel.iopub_socket, "comm_msg", content, kernel.get_parent("shell")
+            )
 
     def show_final(self) -> None:
         display(self._handle.record(), raw=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ..protocol import raised
 from . import console
 from .errors import AgentError
 from .link import LOST
@@ -48,14 +49,10 @@ def wait(handle: "Handle", timeout: float | None) -> None:
     elif not handle.attended:
         handle.show()
     handle.showing.paint()
+    handle.showing.name_cell(new_card=False)
     for run in handle.runs:
-        if (
-            run["id"] >= first_turn
-            and run["outcome"] not in (None, "completed")
-            and not run["replayed"]
-        ):
-            reason = " ".join(run["reason"].split())
-            raise AgentError(run["outcome"].capitalize() + (f": {reason}" if reason else "."))
+        if run["id"] >= first_turn and not run["replayed"] and (error := raised.message(run)):
+            raise AgentError(error)
 
 
 def _serve(

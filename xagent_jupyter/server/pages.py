@@ -33,6 +33,12 @@ class Answer(msgspec.Struct, tag="answer"):
     error: str | None = None
 
 
+class Standing(msgspec.Struct, tag="standing"):
+    """A page asks who else has a notebook open, before it opens or saves it unasked."""
+
+    path: str
+
+
 class Pages:
     def __init__(self) -> None:
         self.open: dict[PageSocket, dict[str, Held]] = {}
@@ -41,6 +47,10 @@ class Pages:
         """One page, however many have it open. A copy older than the file could not be saved."""
         pages = [page for page, notebooks in self.open.items() if path in notebooks]
         return max(pages, key=lambda page: self.open[page][path], default=None)
+
+    def standing(self, page: "PageSocket", path: str) -> dict[str, Any]:
+        elsewhere = any(path in held for other, held in self.open.items() if other is not page)
+        return {"type": "standing", "elsewhere": elsewhere, "leads": self.holding(path) is page}
 
 
 class PageSocket(Socket):
@@ -71,12 +81,14 @@ class PageSocket(Socket):
 
     def on_message(self, message: str | bytes) -> None:
         try:
-            said = parse(message, Announcement | Answer)
+            said = parse(message, Announcement | Answer | Standing)
         except Refusal:
             self.close(1007, "The message is malformed.")
             return
         if isinstance(said, Announcement):
             self._pages.open[self] = said.notebooks
+        elif isinstance(said, Standing):
+            self.send(self._pages.standing(self, said.path))
         elif said.id in self._waiting:
             self._waiting[said.id].put_nowait(said)
 

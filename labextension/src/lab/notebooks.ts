@@ -2,6 +2,8 @@
 
 import type { ICellModel, ICodeCellModel } from "@jupyterlab/cells";
 import type { INotebookModel, INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
+import type { IOutputModel } from "@jupyterlab/rendermime";
+import type { Kernel } from "@jupyterlab/services";
 import { headIn } from "../model/record";
 import type { Head } from "../model/view";
 
@@ -37,17 +39,45 @@ export function cardsOf({ outputs }: ICodeCellModel): (Head | undefined)[] {
   return Array.from({ length: outputs.length }, (_, at) => headIn(outputs.get(at).data));
 }
 
-/** A card's output is added when its run starts, and replaced when a run ends. */
-export function onCard({ cells }: INotebookModel, hear: (cell: ICodeCellModel) => void): void {
-  function watch(added: Iterable<ICellModel>) {
-    for (const cell of codeCells(added)) {
+/** JupyterLab's own `outputs.remove` leaves the output in the shared model, which is what is saved. */
+export function removeOutput({ sharedModel }: ICodeCellModel, at: number): void {
+  sharedModel.updateOutputs(at, at + 1, []);
+}
+
+/** An output has been added to a cell, or has changed. */
+export function onOutput(
+  { cells }: INotebookModel,
+  hear: (cell: ICodeCellModel, output: IOutputModel) => void,
+): void {
+  eachCell(cells, (added) => {
+    for (const cell of codeCells([added])) {
       cell.outputs.changed.connect((_, { type, newValues }) => {
-        if (type !== "remove" && newValues.some(({ data }) => headIn(data))) hear(cell);
+        if (type !== "remove") for (const output of newValues) hear(cell, output);
       });
     }
-  }
-  watch(cells);
-  cells.changed.connect((_, { newValues }) => watch(newValues));
+  });
+}
+
+/** A card's output is added when its run starts, and replaced when a run ends. */
+export function onCard(model: INotebookModel, hear: (cell: ICodeCellModel) => void): void {
+  onOutput(model, (cell, { data }) => {
+    if (headIn(data)) hear(cell);
+  });
+}
+
+/** Those that a notebook has, and those that it will have. */
+export function eachCell(cells: INotebookModel["cells"], visit: (cell: ICellModel) => void): void {
+  for (const cell of cells) visit(cell);
+  cells.changed.connect((_, { newValues }) => newValues.forEach((cell) => visit(cell)));
+}
+
+/** The connection that a notebook has to a kernel, and each one that it gets later. */
+export function onKernel(
+  { sessionContext }: Context,
+  visit: (kernel: Kernel.IKernelConnection) => unknown,
+): void {
+  if (sessionContext.session?.kernel) visit(sessionContext.session.kernel);
+  sessionContext.kernelChanged.connect((_, { newValue }) => newValue && visit(newValue));
 }
 
 /** Trust is about outputs, and a new cell has none. Without it the whole notebook would lose it. */

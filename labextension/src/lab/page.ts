@@ -2,9 +2,10 @@
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { INotebookTracker } from "@jupyterlab/notebook";
+import { Token } from "@lumino/coreutils";
 import { closing, stayConnected } from "../link/server";
 import { editCells, readCells, type Edit } from "./cells";
-import { eachNotebook, type Context } from "./notebooks";
+import { eachCell, eachNotebook, type Context } from "./notebooks";
 
 interface Request {
   id: number;
@@ -12,21 +13,65 @@ interface Request {
   edit?: Edit;
 }
 
-class Page {
+/** How this page stands to the others that may have a notebook open. */
+export interface Standing {
+  type: "standing";
+  /** Whether another page has it open. */
+  elsewhere: boolean;
+  /** Whether this page has the copy that the user works in. */
+  leads: boolean;
+}
+
+const ALONE: Standing = { type: "standing", elsewhere: false, leads: true };
+
+export class Page {
   private readonly contexts = new Set<Context>();
+  /** JupyterLab also calls a notebook dirty when only its metadata or an output has changed. */
+  private readonly workedIn = new WeakSet<Context>();
+  private readonly asking: ((standing: Standing) => void)[] = [];
   private socket?: WebSocket;
+  /** Until the socket has opened, or has failed to. */
+  private connecting?: Promise<unknown>;
 
   adopt(context: Context): void {
+    const { model } = context;
     this.contexts.add(context);
     context.pathChanged.connect(() => this.announce());
     context.fileChanged.connect(() => this.announce());
-    context.model.stateChanged.connect(() => this.announce());
+    model.stateChanged.connect(() => {
+      if (!model.dirty) this.workedIn.delete(context);
+      this.announce();
+    });
+    const onWork = () => {
+      if (this.workedIn.has(context)) return;
+      this.workedIn.add(context);
+      this.announce();
+    };
+    model.cells.changed.connect(onWork);
+    eachCell(model.cells, ({ sharedModel }) =>
+      sharedModel.changed.connect((_, { sourceChange, executionStateChange }) => {
+        if (sourceChange || executionStateChange?.newValue === "running") onWork();
+      }),
+    );
     context.disposed.connect(() => {
       this.contexts.delete(context);
       this.announce();
     });
-    if (this.socket) this.announce();
-    else void stayConnected("page", (socket) => this.serve(socket));
+    this.connect();
+    this.announce();
+  }
+
+  /** A page that cannot ask takes itself to be the only one. */
+  async standing(path: string): Promise<Standing> {
+    this.connect();
+    await this.connecting;
+    if (this.socket?.readyState !== WebSocket.OPEN) return ALONE;
+    this.send({ type: "standing", path });
+    return new Promise((resolve) => this.asking.push(resolve));
+  }
+
+  private connect(): void {
+    if (!this.socket) void stayConnected("page", (socket) => this.serve(socket));
   }
 
   private async serve(socket: WebSocket): Promise<boolean> {
@@ -37,17 +82,25 @@ class Page {
       this.announce();
     };
     socket.onmessage = ({ data }: MessageEvent<string>) => {
-      const request = JSON.parse(data) as Request;
-      this.send({ type: "answer", id: request.id, ...this.answer(request) });
+      const said = JSON.parse(data) as Request | Standing;
+      if ("type" in said) this.asking.shift()?.(said);
+      else this.send({ type: "answer", id: said.id, ...this.answer(said) });
     };
+    this.connecting = new Promise((resolve) => {
+      for (const type of ["open", "close"]) socket.addEventListener(type, resolve);
+    });
     await closing(socket);
+    for (const resolve of this.asking.splice(0)) resolve(ALONE);
     return opened;
   }
 
   private announce(): void {
-    const held = [...this.contexts].map(({ localPath, contentsModel, model }) => [
-      localPath,
-      { saved: Date.parse(contentsModel?.last_modified ?? "") || 0, dirty: model.dirty },
+    const held = [...this.contexts].map((context) => [
+      context.localPath,
+      {
+        saved: Date.parse(context.contentsModel?.last_modified ?? "") || 0,
+        dirty: context.model.dirty && this.workedIn.has(context),
+      },
     ]);
     this.send({ type: "open", notebooks: Object.fromEntries(held) as object });
   }
@@ -74,13 +127,17 @@ class Page {
   }
 }
 
-export const page: JupyterFrontEndPlugin<void> = {
+export const IPage = new Token<Page>("xagent-jupyter:IPage");
+
+export const page: JupyterFrontEndPlugin<Page> = {
   id: "xagent-jupyter:page",
   description: "Lets the agent read and edit a notebook as it is on the page, saved or not.",
   autoStart: true,
   requires: [INotebookTracker],
+  provides: IPage,
   activate(_, notebooks: INotebookTracker) {
     const page = new Page();
     eachNotebook(notebooks, (context) => page.adopt(context));
+    return page;
   },
 };

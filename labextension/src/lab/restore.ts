@@ -1,12 +1,20 @@
 /** Gives each task its card back, if its notebook was not saved with it. */
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
+import type { ICodeCellModel } from "@jupyterlab/cells";
 import type { IMimeBundle } from "@jupyterlab/nbformat";
 import { INotebookTracker } from "@jupyterlab/notebook";
 import { get, getRecord } from "../link/server";
 import { MIME_TYPE, readRecord } from "../model/record";
 import { nextCard } from "../model/view";
-import { cardsOf, codeCells, eachNotebook, type Context } from "./notebooks";
+import {
+  cardsOf,
+  codeCells,
+  eachNotebook,
+  onKernel,
+  removeOutput,
+  type Context,
+} from "./notebooks";
 
 interface Listed {
   task_id: string;
@@ -28,22 +36,55 @@ function ending(data: IMimeBundle): number {
   return Math.max(...view.runs.map(({ ended }) => ended ?? 0)) * 1000;
 }
 
-async function restoreCards(context: Context): Promise<void> {
-  const saved = Date.parse(context.contentsModel?.last_modified ?? "");
+/** It changes when a cell is run, or gains or loses a card. */
+function stateOf(cell: ICodeCellModel): string {
+  return String([cell.executionState, ...cardsOf(cell).flatMap((head) => head?.task_id ?? [])]);
+}
+
+function putCard(cell: ICodeCellModel, data: IMimeBundle): void {
+  const output = { output_type: "display_data", data, metadata: {} };
+  const outdated = cardsOf(cell).findIndex(Boolean); // From before the cell was run again.
+  if (outdated < 0) {
+    cell.outputs.add(output);
+    return;
+  }
+  cell.outputs.set(outdated, output);
+  const error = cell.outputs.toJSON().findIndex(({ output_type }) => output_type === "error");
+  if (error >= 0) removeOutput(cell, error);
+}
+
+/** `saved` is the time of the file that the page has read. */
+async function restoreCards(context: Context, saved: number): Promise<void> {
+  const before = new Map(codeCells(context.model.cells).map((cell) => [cell, stateOf(cell)]));
   const path = `tasks?notebook=${encodeURIComponent(context.localPath)}`;
   const { tasks } = await get<{ tasks: Listed[] }>(path);
-  for (const cell of codeCells(context.model.cells)) {
-    const task = tasks.find(({ cell_id }) => cell_id === cell.id); // The cell's newest.
-    const shown = () => cardsOf(cell).map((head) => head?.task_id);
-    if (!task || shown().includes(task.task_id)) continue;
+  for (const [cell, state] of before) {
+    const unchanged = () => !cell.isDisposed && stateOf(cell) === state;
+    const task = unchanged() && tasks.find(({ cell_id }) => cell_id === cell.id); // Its newest.
+    if (!task || cardsOf(cell).some((head) => head?.task_id === task.task_id)) continue;
     const data = await latestRecord(task.task_id);
     // Whoever saved the notebook without a run that had ended did not want it there.
-    if (saved >= ending(data) || shown().includes(task.task_id)) continue;
-    const output = { output_type: "display_data", data, metadata: {} };
-    const outdated = shown().findIndex(Boolean); // From before the cell was run again.
-    if (outdated < 0) cell.outputs.add(output);
-    else cell.outputs.set(outdated, output);
+    if (saved < ending(data) && unchanged()) putCard(cell, data);
   }
+}
+
+/** Resolves once the page hears the notebook's kernel. */
+function connected(context: Context): Promise<void> {
+  return new Promise((resolve) => {
+    onKernel(context, (kernel) => {
+      const look = () => kernel.connectionStatus === "connected" && resolve();
+      kernel.connectionStatusChanged.connect(look);
+      look();
+    });
+  });
+}
+
+async function restoreTwice(context: Context): Promise<void> {
+  const saved = Date.parse(context.contentsModel?.last_modified ?? "");
+  await restoreCards(context, saved);
+  // A queued cell may start its task before the page can hear of it from the kernel.
+  await connected(context);
+  await restoreCards(context, saved);
 }
 
 export const restore: JupyterFrontEndPlugin<void> = {
@@ -53,7 +94,7 @@ export const restore: JupyterFrontEndPlugin<void> = {
   requires: [INotebookTracker],
   activate(_, notebooks: INotebookTracker) {
     eachNotebook(notebooks, (context) => {
-      restoreCards(context).catch((error: unknown) => {
+      restoreTwice(context).catch((error: unknown) => {
         console.warn("xagent: the notebook's tasks could not be looked up.", error);
       });
     });

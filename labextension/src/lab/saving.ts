@@ -3,32 +3,86 @@
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { IDocumentManager } from "@jupyterlab/docmanager";
 import { INotebookTracker } from "@jupyterlab/notebook";
-import { eachNotebook, onCard, type Context } from "./notebooks";
+import type { Contents } from "@jupyterlab/services";
+import { cardsOf, codeCells, eachNotebook, onCard, onOutput, type Context } from "./notebooks";
+import { IPage, type Page } from "./page";
+import { ITasks, type Row, type Tasks } from "./tasks";
 
 const SETTLE_MS = 200;
 
-function saveWithCards(context: Context, documents: IDocumentManager): void {
+/**
+ * Makes a notebook's saves take turns, and gives a way to wait for those under way.
+ *
+ * A save that overtook another, be it ours or the user's, would find the file changed.
+ */
+function takeTurns(context: Context): () => Promise<unknown> {
+  const save = context.save.bind(context);
+  let last: Promise<unknown> = Promise.resolve();
+  context.save = () => {
+    const next = last.then(save);
+    last = next.catch(() => undefined);
+    return next;
+  };
+  return () => last;
+}
+
+/** Whether the file is as this page last read or wrote it, by the test that JupyterLab applies. */
+async function isCurrent(context: Context, contents: Contents.IManager): Promise<boolean> {
+  const file = await contents.get(context.path, { content: false, hash: true });
+  const known = context.contentsModel;
+  if (file.hash && known?.hash) return file.hash === known.hash;
+  return Date.parse(file.last_modified) <= Date.parse(known?.last_modified ?? "");
+}
+
+/** Whether a run has ended that a card's output does not have, as after a restart of the kernel. */
+function lacksEnd({ model }: Context, { task_id, turn, outcome }: Row): boolean {
+  const cards = codeCells(model.cells).flatMap(cardsOf);
+  const card = cards.findLast((head) => head?.task_id === task_id);
+  return !!outcome && !!card && (card.turn < turn || !card.outcome);
+}
+
+function saveWithCards(context: Context, documents: IDocumentManager, page: Page, tasks: Tasks) {
+  const { model } = context;
   // The server saves such a notebook. Two pages that did would get a "File Changed" dialog.
-  if (context.model.collaborative) return;
-  let timer: number | undefined;
-  // One at a time: a save that overtook another would find the file changed, and ask the user.
-  let saves = Promise.resolve();
+  if (model.collaborative) return;
+  const saves = takeTurns(context);
+  const maySave = () =>
+    !context.isDisposed && documents.autosave && !!context.contentsModel?.writable;
+
+  /** The user did not ask for this save, so it is left out wherever it would ask them something. */
   async function save() {
-    if (context.isDisposed || !documents.autosave || !context.contentsModel?.writable) return;
-    await context.save().catch(() => undefined); // JupyterLab has told the user.
+    await saves();
+    if (!maySave() || !(await page.standing(context.localPath)).leads) return;
+    if ((await isCurrent(context, documents.services.contents)) && maySave()) await context.save();
   }
-  onCard(context.model, () => {
+  let timer: number | undefined;
+  let ours: Promise<unknown> = Promise.resolve();
+  function saveSoon() {
     clearTimeout(timer);
-    timer = setTimeout(() => (saves = saves.then(save)), SETTLE_MS);
+    // If a save fails, JupyterLab tells the user.
+    timer = setTimeout(() => (ours = ours.then(save).catch(() => undefined)), SETTLE_MS);
+  }
+
+  // As it was before the change that is being made.
+  let wasDirty = model.dirty;
+  model.stateChanged.connect(() => queueMicrotask(() => (wasDirty = model.dirty)));
+  onCard(model, () => {
+    // A card is no unsaved work, or JupyterLab's own timer would save a copy that only watches.
+    if (!wasDirty && maySave()) model.dirty = false;
+    saveSoon();
   });
+  onOutput(model, (cell, { type }) => {
+    if (type === "error" && cardsOf(cell).some(Boolean)) saveSoon();
+  });
+  context.disposed.connect(tasks.onRun((row) => lacksEnd(context, row) && saveSoon()));
 }
 
 export const saving: JupyterFrontEndPlugin<void> = {
   id: "xagent-jupyter:saving",
   description: "Saves a notebook when an agent's run starts or ends.",
   autoStart: true,
-  requires: [INotebookTracker, IDocumentManager],
-  activate(_, notebooks: INotebookTracker, documents: IDocumentManager) {
-    eachNotebook(notebooks, (context) => saveWithCards(context, documents));
+  requires: [INotebookTracker, IDocumentManager, IPage, ITasks],
+  activate(_, notebooks: INotebookTracker, documents: IDocumentManager, page: Page, tasks: Tasks) {
+    eachNotebook(notebooks, (context) => saveWithCards(context, documents, page, tasks));
   },
 };

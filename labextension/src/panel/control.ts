@@ -5,7 +5,7 @@ import { addCommand, type Registries } from "../lab/command";
 import { get, post } from "../link/server";
 import { isActive, type Head } from "../model/view";
 import { hasCard } from "./places";
-import type { Row, Tasks } from "./tasks";
+import type { Row, Tasks } from "../lab/tasks";
 
 function pause({ task_id }: Row): Promise<unknown> {
   return post(`task/${task_id}/command`, { type: "pause" });

@@ -4,7 +4,7 @@ import type { INotebookTracker } from "@jupyterlab/notebook";
 import type { Widget } from "@lumino/widgets";
 import { effect } from "@preact/signals";
 import { isActive } from "../model/view";
-import { needsUser, type Row, type Tasks } from "./tasks";
+import { needsUser, type Row, type Tasks } from "../lab/tasks";
 
 export function dotFor(rows: Row[]): "waiting" | "working" | "" {
   if (rows.some(needsUser)) return "waiting";

@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { RowView } from "./row";
-import { matches, type Row, type Tasks } from "./tasks";
+import { matches, type Row, type Tasks } from "../lab/tasks";
 
 const PAGE = 50;
 

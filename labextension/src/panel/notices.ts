@@ -4,7 +4,7 @@ import { Notification } from "@jupyterlab/apputils";
 import { effect } from "@preact/signals";
 import { isActive } from "../model/view";
 import type { Places } from "./places";
-import { needsUser, quoted, type Row, type Tasks } from "./tasks";
+import { needsUser, quoted, type Row, type Tasks } from "../lab/tasks";
 
 const NEWS = {
   waiting: ["needs you", "warning"],
@@ -19,8 +19,8 @@ const TOAST_MS = 8000;
 
 interface Notice {
   news: keyof typeof NEWS;
-  /** The notification's id, while there is one. */
-  shown?: string;
+  /** The notification, while there is one. */
+  shown?: { id: string; message: string };
 }
 
 function newsOf(row?: Row): Notice["news"] | undefined {
@@ -68,7 +68,7 @@ export class Notices {
     for (const [id, notice] of this.notices) {
       const row = this.tasks.row(id);
       if (row && !this.places.inSight(row)) {
-        notice.shown ??= this.show(row, notice);
+        this.show(row, notice);
         continue;
       }
       withdraw(notice);
@@ -78,18 +78,27 @@ export class Notices {
     this.lookSoon();
   }
 
-  private show(row: Row, { news }: Notice): string {
+  private show(row: Row, notice: Notice): void {
+    const { news, shown } = notice;
     const [words, type] = NEWS[news];
-    // The notebook may have been renamed by the time that the button is pressed.
+    const place = row.notebook ? ` in ${row.notebook.split("/").pop()}` : "";
+    const message = `The agent ${words}: ${quoted(row)}${place}`;
+    if (shown) {
+      // The notebook may have been renamed.
+      if (shown.message !== message) Notification.update({ id: shown.id, message });
+      shown.message = message;
+      return;
+    }
     const callback = () => void this.places.goTo(this.tasks.row(row.task_id) ?? row);
-    return Notification.emit(`The agent ${words}: ${quoted(row)}`, type, {
+    const id = Notification.emit(message, type, {
       autoClose: news === "waiting" ? false : TOAST_MS,
       actions: [{ label: "Show", displayType: "accent", callback }],
     });
+    notice.shown = { id, message };
   }
 }
 
 function withdraw(notice: Notice): void {
-  if (notice.shown) Notification.dismiss(notice.shown);
+  if (notice.shown) Notification.dismiss(notice.shown.id);
   notice.shown = undefined;
 }

@@ -10,7 +10,7 @@ import { Session } from "../link/session";
 import { nextCard } from "../model/view";
 import { List } from "./list";
 import type { Places } from "./places";
-import type { Row, Tasks } from "./tasks";
+import type { Row, Tasks } from "../lab/tasks";
 
 interface PanelProps {
   tasks: Tasks;
@@ -38,12 +38,19 @@ export function Panel({ tasks, places, commands }: PanelProps) {
         </div>
         <List tasks={tasks} go={(row) => places.goTo(row)} />
       </div>
-      {row && <Opened key={row.task_id} row={row} back={() => places.showList()} />}
+      {row && (
+        <Opened
+          key={row.task_id}
+          row={row}
+          elsewhere={places.elsewhere.value}
+          back={() => places.showList()}
+        />
+      )}
     </>
   );
 }
 
-function Opened({ row, back }: { row: Row; back: () => void }) {
+function Opened({ row, elsewhere, back }: { row: Row; elsewhere: boolean; back: () => void }) {
   const button = useRef<HTMLButtonElement>(null);
   useLayoutEffect(() => button.current?.focus(), []); // What had the focus has just been hidden.
   return (
@@ -55,8 +62,11 @@ function Opened({ row, back }: { row: Row; back: () => void }) {
         </button>
         <small title={row.notebook ?? undefined}>{row.notebook}</small>
       </div>
+      {elsewhere && <p>Its notebook is open in another tab, so the card is shown here.</p>}
       <div class="xa-panel-body xa-opened">
-        <Cards id={row.task_id} firstTurn={1} />
+        <div>
+          <Cards id={row.task_id} firstTurn={1} />
+        </div>
       </div>
     </div>
   );

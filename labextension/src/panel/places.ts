@@ -6,7 +6,9 @@ import { NotebookPanel, type INotebookTracker } from "@jupyterlab/notebook";
 import type { Widget } from "@lumino/widgets";
 import { signal } from "@preact/signals";
 import { cardsOf } from "../lab/notebooks";
-import type { Row } from "./tasks";
+import type { Page } from "../lab/page";
+import type { Row } from "../lab/tasks";
+import { endIsInSight } from "./sight";
 
 const SETTLE_MS = 10_000;
 
@@ -20,23 +22,17 @@ function cellOf({ content }: NotebookPanel, row: Row): CodeCell | undefined {
   return content.widgets.findLast((cell) => hasCard(cell, row));
 }
 
-function showsIn(frame: Element, element: Element): boolean {
-  const [outer, inner] = [frame.getBoundingClientRect(), element.getBoundingClientRect()];
-  return inner.height > 0 && inner.bottom > outer.top && inner.top < outer.bottom;
+/** What a card has for the user now: whatever it asks them, or else its end. */
+function pointsIn(card: Element): Element[] {
+  const asked = [...card.querySelectorAll(".xa-asks")];
+  return asked.length ? asked : [card];
 }
 
-/** What a run asks or answers is at its card's end. Stay there until the user moves. */
-function scrollToEnd({ content, disposed }: NotebookPanel, cell: CodeCell): void {
-  const index = content.widgets.indexOf(cell);
-  // A scroll that another overtakes is rejected.
-  const scroll = () => void content.scrollToItem(index, "end").catch(() => undefined);
+/** Keep bringing a card's point into sight while the page settles, until the user moves. */
+function follow(scroll: () => void, growing: (Element | null)[], { disposed }: Widget): void {
   scroll();
-  // A card that was off the page grows once it is drawn, and again once the server has spoken.
   const sizes = new ResizeObserver(scroll);
-  sizes.observe(cell.node);
-  // So do the cells above it, as the notebook measures them.
-  const cells = content.node.querySelector(".jp-WindowedPanel-inner");
-  if (cells) sizes.observe(cells);
+  for (const element of growing) if (element) sizes.observe(element);
   const stop = () => sizes.disconnect();
   for (const type of ["wheel", "pointerdown", "keydown"]) {
     document.addEventListener(type, stop, { capture: true, once: true, passive: true });
@@ -45,23 +41,47 @@ function scrollToEnd({ content, disposed }: NotebookPanel, cell: CodeCell): void
   setTimeout(stop, SETTLE_MS);
 }
 
+function scrollToPoint(card: Element): void {
+  const points = pointsIn(card);
+  if (!points.some(endIsInSight)) points[0]?.scrollIntoView({ block: "end" });
+}
+
+function scrollToCell(panel: NotebookPanel, cell: CodeCell): void {
+  const { content } = panel;
+  function scroll() {
+    // In a long plan, what is asked can be far above the card's end.
+    content.scrollToItem(content.widgets.indexOf(cell), "end").then(
+      () => requestAnimationFrame(() => scrollToPoint(cell.outputArea.node)),
+      () => undefined, // A scroll that another overtakes is rejected.
+    );
+  }
+  // A card that was off the page grows once it is drawn, and again once the server has spoken.
+  // So do the cells above it, as the notebook measures them.
+  follow(scroll, [cell.node, content.node.querySelector(".jp-WindowedPanel-inner")], panel);
+}
+
 export class Places {
   /** The task whose card is open in the sidebar. */
   readonly opened = signal<string>();
+  /** Whether it is there because its notebook is open in another page. */
+  readonly elsewhere = signal(false);
 
   constructor(
     private readonly app: JupyterFrontEnd,
     private readonly notebooks: INotebookTracker,
+    private readonly page: Page,
     private readonly sidebar: Widget,
   ) {}
 
   inSight(row: Row): boolean {
     if (document.hidden) return false;
-    if (this.sidebar.isVisible && this.opened.peek() === row.task_id) return true;
-    return this.views(row).some((panel) => {
-      const cell = panel.isVisible && cellOf(panel, row);
-      return cell && showsIn(panel.content.node, cell.outputArea.node);
-    });
+    const cards = this.views(row).map(
+      (panel) => panel.isVisible && cellOf(panel, row)?.outputArea.node,
+    );
+    const inSidebar = this.sidebar.isVisible && this.opened.peek() === row.task_id;
+    return [...cards, inSidebar && this.sidebarCards].some(
+      (card) => card && pointsIn(card).some(endIsInSight),
+    );
   }
 
   showList(): void {
@@ -71,11 +91,14 @@ export class Places {
   }
 
   async goTo(row: Row): Promise<void> {
-    const panel = this.views(row)[0] ?? (await this.open(row));
+    const here = this.views(row)[0];
+    // A second copy would lack that page's unsaved work, and the two could not both be saved.
+    const elsewhere = !here && !!row.notebook && (await this.page.standing(row.notebook)).elsewhere;
+    const panel = elsewhere ? undefined : (here ?? (await this.open(row)));
     const cell = panel && cellOf(panel, row);
     if (!panel || !cell) {
-      this.opened.value = row.task_id;
-      this.app.shell.activateById(this.sidebar.id);
+      this.elsewhere.value = elsewhere;
+      this.openInSidebar(row);
       return;
     }
     this.app.shell.activateById(panel.id);
@@ -83,7 +106,21 @@ export class Places {
     content.deselectAll();
     content.activeCellIndex = content.widgets.indexOf(cell); // This unfolds the headings above it, too.
     cell.outputHidden = false;
-    scrollToEnd(panel, cell);
+    scrollToCell(panel, cell);
+  }
+
+  private get sidebarCards(): Element | null {
+    return this.sidebar.node.querySelector(".xa-opened > div");
+  }
+
+  private openInSidebar({ task_id }: Row): void {
+    this.opened.value = task_id;
+    this.app.shell.activateById(this.sidebar.id);
+    requestAnimationFrame(() => {
+      const cards = this.sidebarCards;
+      if (!cards) return;
+      follow(() => scrollToPoint(cards), [cards], this.sidebar);
+    });
   }
 
   private views({ notebook }: Row): NotebookPanel[] {

@@ -7,13 +7,14 @@ import { LabIcon } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
 import { render } from "preact";
 import { addCommand } from "../lab/command";
+import { IPage, type Page } from "../lab/page";
+import { ITasks, type Tasks } from "../lab/tasks";
 import { addStylesheet } from "../stage/stylesheet";
 import { addControls } from "./control";
 import { markTabs } from "./dots";
 import { Notices } from "./notices";
 import { Panel } from "./panel";
 import { Places } from "./places";
-import { Tasks } from "./tasks";
 
 const TITLE = "Agent Tasks";
 // JupyterLab's themes colour what has the class `jp-icon3`.
@@ -26,11 +27,13 @@ export const panel: JupyterFrontEndPlugin<void> = {
   id: "xagent-jupyter:panel",
   description: "Lists the agent's tasks, marks those in progress, and tells when one needs you.",
   autoStart: true,
-  requires: [INotebookTracker],
+  requires: [INotebookTracker, ITasks, IPage],
   optional: [ICommandPalette, ILayoutRestorer],
   activate(
     app,
     notebooks: INotebookTracker,
+    tasks: Tasks,
+    page: Page,
     palette: ICommandPalette | null,
     restorer: ILayoutRestorer | null,
   ) {
@@ -43,8 +46,7 @@ export const panel: JupyterFrontEndPlugin<void> = {
     sidebar.title.caption = TITLE;
     sidebar.title.icon = new LabIcon({ name: "xagent-jupyter:agent", svgstr: ICON });
 
-    const tasks = new Tasks();
-    const places = new Places(app, notebooks, sidebar);
+    const places = new Places(app, notebooks, page, sidebar);
     addStylesheet();
     render(<Panel tasks={tasks} places={places} commands={commands} />, sidebar.node);
     shell.add(sidebar, "left", { rank: 450 }); // On the right, notifications would cover it.
@@ -60,6 +62,5 @@ export const panel: JupyterFrontEndPlugin<void> = {
     markTabs(tasks, notebooks, sidebar);
     // Until its notebook is back, every task is out of sight.
     void app.restored.then(() => new Notices(tasks, places).watch());
-    tasks.listen();
   },
 };

@@ -2,7 +2,7 @@
 
 import { Dialog, showDialog, showErrorMessage } from "@jupyterlab/apputils";
 import { post, Refused, request, sleep } from "../link/server";
-import { quoted, type Row } from "./tasks";
+import { quoted, type Row } from "../lab/tasks";
 
 /** A stopped run takes a moment to end, and its cell to let go. Till then the server refuses. */
 const RETRIES = 40;

@@ -5,7 +5,7 @@ import { STATUS } from "../card/status";
 import { facts } from "../text/format";
 import { dotFor } from "./dots";
 import { remove } from "./remove";
-import { needsUser, type Row } from "./tasks";
+import { needsUser, type Row } from "../lab/tasks";
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });

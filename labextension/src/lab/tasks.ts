@@ -1,5 +1,7 @@
 /** The server's listing of tasks, as far as the page has needed it, kept current by the feed. */
 
+import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { Token } from "@lumino/coreutils";
 import { computed, signal } from "@preact/signals";
 import { closing, get, stayConnected } from "../link/server";
 import type { Outcome, State } from "../model/view";
@@ -30,6 +32,7 @@ export class Tasks {
   private readonly known = signal(new Map<string, Row>());
   /** Those that the feed has spoken of. Its word is newer than a listing's that was under way. */
   private heard = new Set<string>();
+  private readonly listeners = new Set<(row: Row) => void>();
 
   readonly connection = signal<"connecting" | "live" | "lost">("connecting");
   /** Newest first. A task that has yet to be given its prompt is left out. */
@@ -41,6 +44,12 @@ export class Tasks {
 
   row(id: string): Row | undefined {
     return this.known.value.get(id);
+  }
+
+  /** Hear of each task whose run has started or ended, until the returned function is called. */
+  onRun(hear: (row: Row) => void): () => void {
+    this.listeners.add(hear);
+    return () => this.listeners.delete(hear);
   }
 
   /** Make sure that a page of a search is among the rows, and give their ids. */
@@ -81,11 +90,29 @@ export class Tasks {
 
   private put(rows: Row[], dropped: string[] = []): void {
     const known = new Map(this.known.peek());
+    const moved = rows.filter(({ task_id, turn, outcome }) => {
+      const old = known.get(task_id);
+      return turn !== old?.turn || outcome !== old.outcome;
+    });
     for (const id of dropped) known.delete(id);
     for (const row of rows) known.set(row.task_id, row);
     this.known.value = known;
+    for (const row of moved) for (const hear of this.listeners) hear(row);
   }
 }
+
+export const ITasks = new Token<Tasks>("xagent-jupyter:ITasks");
+
+export const tasks: JupyterFrontEndPlugin<Tasks> = {
+  id: "xagent-jupyter:tasks",
+  description: "Follows the server's tasks.",
+  provides: ITasks,
+  activate() {
+    const tasks = new Tasks();
+    tasks.listen();
+    return tasks;
+  },
+};
 
 async function list(query: string): Promise<Row[]> {
   return (await get<{ tasks: Row[] }>(`tasks?${query}`)).tasks;
