@@ -113,9 +113,18 @@ def test_a_waiting_write_is_allowed(upgraded, model):
 
 
 def test_a_waiting_edit_of_the_notebook_is_allowed(upgraded, model):
-    allow(upgraded, model, "edit_notebook")
-    cells = Notebook(upgraded, "waiting/analysis.ipynb").read().cells
-    assert [cell.source for cell in cells[1:]] == ["a = 10", "b = 2"]
+    notebook, task = Notebook(upgraded, "waiting/analysis.ipynb"), upgraded.named("edit_notebook")
+    model.script(say("Done."))
+    task.decide()
+    detail = task.until(lambda detail: detail["outcome"] or detail["approvals"])
+    # An approval covers only what it showed, so one whose heading is now worded otherwise may ask
+    # once more.
+    for again in detail["approvals"]:
+        assert again["shown"][0]["text"].endswith("\n-a = 1\n+a = 10")
+        assert notebook.read().cells[1].source == "a = 1"
+        task.decide()
+    assert (task.wait("completed")["answer"], task.statuses()) == ("Done.", ["done"])
+    assert [cell.source for cell in notebook.read().cells[1:]] == ["a = 10", "b = 2"]
 
 
 def test_a_waiting_question_is_answered(upgraded, model):
