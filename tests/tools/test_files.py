@@ -42,6 +42,10 @@ def use(model, server):
     return use
 
 
+def edited(data, old, new):
+    return edit(data, old, new, Masker(), lambda secret: False).data
+
+
 def changed_lines(approval):
     return re.findall(r"^[-+](?![-+]{2} ).*", approval["shown"][0]["text"], re.M)
 
@@ -288,7 +292,8 @@ def test_a_mask_is_never_written_in_place_of_a_secret(use, here):
     (file := here / "config.ini").write_text(f"key = {KEY}\nsize = 1\n")
     seen = use("read_file", path=file)
     assert seen == f"key = {MASK}\nsize = 1"
-    assert "stands for a secret" in use("write_file", path=file, content=seen)
+    assert "stands for a secret" in use("write_file", path=here / "copy.ini", content=seen)
+    assert "stands for a secret" in use("run_command", command=f"echo '{seen}' > {file}")
     use("edit_file", path=file, old="size = 1", new="size = 2")
     assert file.read_text() == f"key = {KEY}\nsize = 2\n"
     assert KEY not in str(use.task.get())
@@ -334,7 +339,7 @@ def test_a_read_only_file_is_left_alone(use, here):
 )
 def test_an_edit_that_cannot_be_exact_is_refused(data, old, new, reason):
     with pytest.raises(ToolError, match=reason):
-        edit(data, old, new)
+        edited(data, old, new)
 
 
 around = st.lists(st.sampled_from(["a", "é", " ", "\n", "\r\n", "\r", "\f"]), max_size=12).map(
@@ -351,7 +356,7 @@ around = st.lists(st.sampled_from(["a", "é", " ", "\n", "\r\n", "\r", "\f"]), m
 )
 def test_an_edit_changes_only_the_bytes_that_it_names(before, after, end, encoding):
     data = f"{before}X{end}Y{after}".encode(encoding)
-    assert edit(data, "X\nY", "X\nZ\nW") == f"{before}X{end}Z{end}W{after}".encode(encoding)
+    assert edited(data, "X\nY", "X\nZ\nW") == f"{before}X{end}Z{end}W{after}".encode(encoding)
 
 
 texts = st.lists(st.sampled_from("abcdefgh"), max_size=30).map(

@@ -9,6 +9,7 @@ from ..protocol.errors import Unusable
 from ..protocol.jobs import Interrupted, Result
 from ..protocol.outputs import Output, Plain, clipped
 from ..protocol.secrets import MaskedStream
+from ..protocol.secrets.events import mask_event
 from ..protocol.task import Call, Entity
 from . import moves, policy
 from .journal import Journal
@@ -81,13 +82,17 @@ class CallContext:
                 self.record(moves.not_run(self.call.id), e.Ending("failed", str(error)))
 
     def show(self, *outputs: Output) -> None:
+        if self.task.replay:
+            kept = [*self.journal.unmasked.get(self.call.id, []), *outputs]
+            self.journal.unmasked[self.call.id] = clipped(kept, limits.KEPT_CHARACTERS)
         safe: list[Output] = []
         for output in outputs:
             if isinstance(output, Plain) and output.style in self._streams:
                 output = Plain(self._streams[output.style].feed(output.text), output.style)
             else:
                 safe += self._held()
-            safe += [self.masker.mask_event(output)] if output.text else []
+                output = mask_event(self.masker, output, by_shape=True)
+            safe += [output] if output.text else []
         self._add(safe)
 
     def flush(self) -> None:
@@ -136,6 +141,8 @@ class CallContext:
 
     def with_changes(self, ended: e.CallEnded) -> e.CallEnded:
         ended.variables, ended.files = self._variables, self._files
+        # A value can have been learnt since it was shown, and its digest would let it be guessed.
+        ended.outputs = mask_event(self.masker, ended.outputs, by_shape=False)
         ended.digest = likeness.digest(
             ended.outputs, str(self.places.folder), str(self.places.workspace)
         )

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -10,14 +11,16 @@ import msgspec
 from msgspec.structs import replace
 
 from ..protocol import events as e
+from ..protocol import previews
 from ..protocol.chat import ToolCall
 from ..protocol.outputs import Plain
 from ..protocol.secrets import MASK
 from ..protocol.task import Call
-from ..tools import Tool, ToolError, Use
+from ..tools import Tool, ToolError, Use, credentials
 from . import moves, policy, prompts
 from .call_context import CallContext, Unanswered
 from .journal import Journal
+from .masking import masked_action
 
 log = logging.getLogger(__name__)
 
@@ -48,11 +51,12 @@ async def run(journal: Journal, call: Call) -> None:
     context = CallContext(journal, call.reply.lane, call)
     status: e.CallStatus = "done"
     try:
-        use, now = await _prepare(context, call.part.tool, call.arguments)
+        await _learn_from_files(context, call)
+        use, now = await _prepare(context, call.part.tool, partial(_arguments, journal, call), call)
         # An approval covers what was shown or what the user typed, on the file as it was then.
         # A waiver lasts only while its rule does.
         then = call.review
-        same = now.shown == then.shown or not call.edit_reviewed
+        same = _shows_the_same(now, then) or not call.edit_reviewed
         approved = bool(call.decided_by) and same and _footing(now) == _footing(then)
         if now != then:
             journal.record(e.CallReviewed(call.id, now, approved))
@@ -81,6 +85,31 @@ async def run(journal: Journal, call: Call) -> None:
         journal.record(context.with_changes(e.CallEnded(call.id, status, call.outputs)))
 
 
+async def _learn_from_files(context: CallContext, call: Call) -> None:
+    """Code can print a value from a file without its name, so the files that it names are read.
+
+    No secret is stored, so a server that takes a task up reads those of its earlier calls too.
+    """
+    journal = context.journal
+    earlier = [] if journal.files_learnt else [c for c in journal.task.calls.values() if c.started]
+    journal.files_learnt = True
+    if words := credentials.named_in(c.edited or c.part.arguments for c in (*earlier, call)):
+        await asyncio.to_thread(credentials.learn_from_all, words, context.places, context.masker)
+
+
+def _arguments(journal: Journal, call: Call) -> Any:
+    """The user's edit runs as it was typed, though the task has it with its secrets masked."""
+    arguments = call.arguments()
+    if call.edited is not None and MASK in call.edited and call.id in journal.typed:
+        arguments[call.review.editable] = journal.typed[call.id]
+    return arguments
+
+
+def _shows_the_same(now: e.Review, then: e.Review) -> bool:
+    """A preview is lost in a restart, but the basis still says whether its file is the same."""
+    return previews.stored(then).shown in (previews.stored(now).shown, previews.seen(now))
+
+
 async def _backed_up(use: Use, context: CallContext) -> str | None:
     backups = context.journal.host.backups(context.task, context.task.turn)
     await asyncio.to_thread(backups.before, context.call.id, context.paths)
@@ -100,7 +129,9 @@ def _footing(review: e.Review) -> object:
 
 def signature(tool: str, review: e.Review) -> str:
     """Of exactly what the user was shown."""
-    return sha256(msgspec.json.encode([tool, review.shown, review.guarded])).hexdigest()[:32]
+    return sha256(msgspec.json.encode([tool, previews.seen(review), review.guarded])).hexdigest()[
+        :32
+    ]
 
 
 async def bind(context: CallContext, name: str, parse: Callable[[], Any]) -> tuple[Tool, Use]:
@@ -113,14 +144,15 @@ async def bind(context: CallContext, name: str, parse: Callable[[], Any]) -> tup
         raise ToolError(f"The arguments are not valid JSON: {error}") from error
     if not isinstance(arguments, dict):
         raise ToolError("The arguments must be a JSON object.")
-    if tools[name].access != "free" and MASK in str(arguments):
-        raise ToolError(prompts.MASK_IN_CALL)
     context.owner = tools[name].owner
-    return tools[name], tools[name].bind(arguments)
+    use = tools[name].bind(arguments)
+    if tools[name].access != "free" and not use.takes_masks and MASK in str(arguments):
+        raise ToolError(prompts.MASK_IN_CALL)
+    return tools[name], use
 
 
 async def _prepare(
-    context: CallContext, name: str, parse: Callable[[], Any]
+    context: CallContext, name: str, parse: Callable[[], Any], call: Call | None = None
 ) -> tuple[Use, e.Review]:
     journal, places, replay = context.journal, context.places, context.task.replay
     tool, use = await bind(context, name, parse)
@@ -138,7 +170,8 @@ async def _prepare(
         target=context.target,
     )
     review = policy.judged(name, review, context.task.options, journal.host.rules())
-    review = context.masker.mask_event(review)
+    typed = call is not None and call.edited is not None
+    review = masked_action(context.masker, context.task, review, typed)
     if (
         replay
         and replay.gate

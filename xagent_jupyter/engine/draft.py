@@ -18,7 +18,9 @@ class Draft:
 
     def restart(self) -> None:
         masker = self._journal.host.masker
-        self._streams = {name: MaskedStream(masker) for name in ("text", "reasoning", "code")}
+        self._streams = {
+            name: MaskedStream(masker, by_shape=False) for name in ("text", "reasoning", "code")
+        }
         self._reply.text = self._reply.reasoning = self._reply.code = ""
         self._journal.notify(self._reply)
 
@@ -39,7 +41,7 @@ class Draft:
             self._wake()
 
     def _add(self, name: str, delta: str) -> None:
-        safe = self._streams[name].feed(delta).encode(errors="replace").decode()
+        safe = self._streams[name].feed(delta)
         setattr(self._reply, name, getattr(self._reply, name) + safe)
         self._reply.progress = None
         self._journal.notify(self._reply)

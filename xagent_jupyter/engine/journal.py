@@ -3,11 +3,15 @@
 import time
 from collections.abc import Callable
 
-from ..protocol import fold
+from msgspec.structs import replace
+
+from ..protocol import events as e
+from ..protocol import fold, previews
 from ..protocol.errors import Unusable
-from ..protocol.events import Event
+from ..protocol.outputs import Output
 from ..protocol.task import Entity, Task
 from .host import Host
+from .masking import masked_event
 
 
 class Journal:
@@ -17,20 +21,33 @@ class Journal:
         self.watchers: set[Callable[[], None]] = set()
         self.deleted = False
         self.fault: str | None = None  # Why the log is behind. Meanwhile nothing may run.
-        self._unsaved: list[Event] = []
+        self.typed: dict[str, str] = {}  # By call: the user's edit, with any secret in it.
+        self.unmasked: dict[str, list[Output]] = {}  # By call: a result that a replay will compare.
+        self.files_learnt = False  # Whether this server knows the files that the task has used.
+        self._unsaved: list[e.Event] = []
 
-    def record(self, *events: Event) -> None:
+    def record(self, *events: e.Event) -> None:
         """Mask, apply and store events, as one transaction."""
         if not events:
             return
         self.host.claim(self.task)
-        safe = [self.host.masker.mask_event(event) for event in events]
-        for event in safe:
+        safe = [masked_event(self.host.masker, self.task, event) for event in events]
+        for given, event in zip(events, safe, strict=True):
             event.time = round(time.time(), 3)
+            self._keep_in_memory(given)
             fold.apply(self.task, event)
-        self._unsaved += safe
+        self._unsaved += map(_as_stored, safe)
         self.save()
         self.notify()
+
+    def _keep_in_memory(self, event: e.Event) -> None:
+        """What the log must not have lasts until its call has ended."""
+        if isinstance(event, e.Decided) and event.edited is not None:
+            self.typed |= dict.fromkeys(event.ids, event.edited)
+        elif isinstance(event, e.CallEnded):
+            self.typed.pop(event.id, None)
+            call = self.task.calls[event.id]
+            call.review = previews.stored(call.review)
 
     def save(self) -> None:
         if not self._unsaved:
@@ -46,3 +63,9 @@ class Journal:
         self.task.touch(*streaming)
         for watcher in list(self.watchers):
             watcher()
+
+
+def _as_stored(event: e.Event) -> e.Event:
+    if isinstance(event, e.CallProposed | e.CallReviewed | e.ReplayProposed):
+        return replace(event, review=previews.stored(event.review))
+    return event

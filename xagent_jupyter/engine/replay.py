@@ -6,14 +6,21 @@ difference the task has an ordinary history, and a model can take over from ther
 
 import difflib
 import json
+from collections.abc import Iterator
+from functools import partial
 from uuid import uuid4
+
+from msgspec.structs import replace
 
 from ..protocol import events as e
 from ..protocol import likeness
 from ..protocol import script as s
 from ..protocol.chat import Part, Text, ToolCall
 from ..protocol.jobs import Scene
-from ..protocol.outputs import abridged
+from ..protocol.outputs import Output, abridged
+from ..protocol.previews import Preview
+from ..protocol.secrets import Masker
+from ..protocol.secrets.events import mask_event
 from ..protocol.task import Call, Replay, Task, variables_in
 from ..tools import ToolError
 from . import calls, moves, prompts
@@ -99,9 +106,7 @@ async def _gate(journal: Journal, replay: Replay) -> list[e.Event]:
     if not batch:
         return [e.Played()]
     shown = [
-        e.Shown(block.text, block.language, f"{tool}: {block.label or review.title}")
-        for tool, review in batch
-        for block in review.shown
+        _labelled(block, tool, review.title) for tool, review in batch for block in review.shown
     ]
     guarded = [path for _, review in batch for path in review.guarded]
     title = f"Replay {len(batch)} recorded action{'s' * (len(batch) > 1)}"
@@ -115,6 +120,12 @@ async def _gate(journal: Journal, replay: Replay) -> list[e.Event]:
     if host.trusts(task):
         events.append(e.Decided([f"replay{task.turn}"], True, "the user, for this cell"))
     return events
+
+
+def _labelled(block: e.Shown, tool: str, title: str) -> e.Shown:
+    if isinstance(block, Preview):
+        block = replace(block, stored=_labelled(block.stored, tool, title))
+    return replace(block, label=f"{tool}: {block.label or title}")
 
 
 async def _say(journal: Journal, replay: Replay, beat: s.Say) -> list[e.Event]:
@@ -182,14 +193,31 @@ def _compare(journal: Journal, replay: Replay, call: Call, recorded: s.RecordedC
         return
     step = call.reply.step
     where = f"Step {step.number} ({call.review.title})" if step else call.review.title
+    unmasked = journal.unmasked.pop(call.id, call.outputs)
     if (call.status, call.digest) != (recorded.status, recorded.digest):
         then, now = replay.script.head, journal.host.places(journal.task)
         old = likeness.comparable(recorded.results, then.folder, then.workspace)
-        shown = abridged(call.outputs, then.characters)
-        new = likeness.comparable(shown, str(now.folder), str(now.workspace))
-        raise _Differs(f"{where} gave a result that differs from the record", old, new)
+        here = partial(likeness.comparable, folder=str(now.folder), workspace=str(now.workspace))
+        maskings = _maskings(journal.host.masker, call.outputs, unmasked)
+        if call.status != recorded.status or not any(
+            likeness.same_but_for_masks(old, recorded.digest, here(outputs)) for outputs in maskings
+        ):
+            new = here(abridged(call.outputs, then.characters))
+            raise _Differs(f"{where} gave a result that differs from the record", old, new)
     if not likeness.same_plots(call.outputs, recorded.results):
         raise _Differs(f"{where} drew a plot that differs from the record")
+
+
+def _maskings(
+    masker: Masker, masked: list[Output], unmasked: list[Output]
+) -> Iterator[list[Output]]:
+    """A result as it is masked now, and as a server that knew of fewer secrets would mask it."""
+    yield masked
+    fewer = Masker(masker.known.of("server"))
+    yield mask_event(fewer, unmasked, by_shape=False)
+    fewer.learn(masker.known.of("kernel"))
+    yield mask_event(fewer, unmasked, by_shape=False)
+    yield mask_event(fewer, unmasked, by_shape=True)
 
 
 def _diverge(replay: Replay, difference: _Differs, takes_over: bool) -> list[e.Event]:

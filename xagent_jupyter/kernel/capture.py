@@ -8,15 +8,16 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 from IPython.core.interactiveshell import InteractiveShell
 
 from ..protocol import limits
 from ..protocol.outputs import Image, Output, Plain, Table, clipped
-from ..protocol.secrets import Masker, secrets_in
+from ..protocol.secrets.events import mask_json
 from . import displays
+from .secrets import finder
 
 SEND_SECONDS = 0.1
 Stream = Literal["stdout", "stderr"]
@@ -57,17 +58,24 @@ class Capture:
         if data:
             self._shell.display_pub.publish(data, metadata)
 
+    def _masking(self) -> Callable[[Any], Any]:
+        """For a display that goes straight to the notebook, and so past the server's masker."""
+        secrets = finder.current()
+        secrets.look(self._shell)
+        secrets.values()
+        return partial(mask_json, secrets.masker)
+
     def _gather(self) -> None:
         if self._pieces:
             self._outputs.append(Plain("".join(self._pieces), self._stream))
         self._pieces = []
         if self._size > limits.KEPT_CHARACTERS:
-            self._outputs, self._size = clipped(self._outputs, limits.KEPT_CHARACTERS), 0
+            self._outputs, self._size = _clipped(self._outputs), 0
 
     def _flush(self) -> None:
         with self._lock:
             self._gather()
-            outputs, self._outputs = clipped(self._outputs, limits.KEPT_CHARACTERS), []
+            outputs, self._outputs = _clipped(self._outputs), []
             self._size = 0
             if outputs:
                 self._send([_without_colour(output) for output in outputs])
@@ -103,7 +111,7 @@ class Capture:
                     if not kwargs.get("update"):
                         self.add(output)
                 elif in_cell:
-                    mask = Masker(secrets_in(os.environ)).mask_all
+                    mask = self._masking()
                     original(mask(data), *mask(args), **mask(kwargs))
                     self.add(Plain("[Interactive output, shown under the card.]", "value"))
                 else:
@@ -133,6 +141,15 @@ class Capture:
             stack.enter_context(patched(formatter, "format", _with_png(formatter.format)))
             threading.Thread(target=keep_sending, daemon=True).start()
             yield
+
+
+def _clipped(outputs: list[Output]) -> list[Output]:
+    """What is left out can be what shows a part of the rest to be a secret, so it is read first."""
+    texts = [output.text for output in outputs if isinstance(output, Plain)]
+    if sum(map(len, texts)) > limits.KEPT_CHARACTERS:
+        for text in texts:
+            finder.current().masker.notice(text)
+    return clipped(outputs, limits.KEPT_CHARACTERS)
 
 
 def _with_png(original: Any) -> Any:

@@ -9,6 +9,9 @@ from typing import Any
 
 from ..protocol import limits
 from ..protocol.outputs import Image, Output, Plain, Table
+from ..protocol.secrets import MASK, is_secret_name
+from ..protocol.secrets.values import is_secret
+from .secrets import finder
 
 TABLE_HTML = 300_000
 # Everything else is interactive, or a page of its own, which only the notebook can draw.
@@ -91,14 +94,35 @@ class _TableReader(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         if self._in_cell:
-            self._rows[-1][-1] = (self._rows[-1][-1] + data)[: limits.CELL_CHARACTERS]
+            self._rows[-1][-1] += data
 
     def table(self, text: str) -> Table | None:
-        rows = [[cell.strip() for cell in row] for row in self._rows]
-        if self._tables != 1 or not rows:
+        if self._tables != 1 or not self._rows:
             return None
+        rows = [[_cut(cell.strip()) for cell in row] for row in self._rows]
+        text = _mask_columns(rows[: self._head], rows[self._head :], text)
         # pandas hides the middle columns from its text, and a Styler has no text at all.
         if text.startswith("<") or "..." in text:
             shape = text.rpartition("\n")[2] if text.endswith("columns]") else ""
             text = "\n".join([*(" | ".join(row) for row in rows), shape]).strip("\n")
         return Table(text, rows[: self._head], rows[self._head :], self._index)
+
+
+def _cut(cell: str) -> str:
+    """It is masked first, since the cut could halve a secret."""
+    if len(cell) <= limits.CELL_CHARACTERS:
+        return cell
+    return finder.current().masker.mask(cell)[: limits.CELL_CHARACTERS]
+
+
+def _mask_columns(head: list[list[str]], body: list[list[str]], text: str) -> str:
+    """Mask the cells under a secret's name, in place. Returns the table's text without them."""
+    secrets = set()
+    for names in head:
+        for place, name in enumerate(names):
+            for row in body if is_secret_name(name) else ():
+                if place < len(row) and is_secret(name, row[place]):
+                    secrets.add(row[place])
+                    row[place] = MASK
+    finder.current().masker.learn(secrets, "text")
+    return finder.hiding(secrets)(text)

@@ -17,10 +17,11 @@ from msgspec.structs import replace
 
 from ..protocol.jobs import Result
 from ..protocol.outputs import Plain
-from . import functions, snapshots, variables
+from . import cells, functions, snapshots, variables
 from .capture import Capture, patched
 from .changes import Changes
 from .interrupts import exposed
+from .secrets import finder
 
 _numbers = count(1)
 _USERS_CODE = re.compile(r"<agent-|<ipython-input-|ipykernel_\d")
@@ -75,6 +76,7 @@ def _attempt(
     except SystemExit as leaving:
         problem = f"The code exited with {leaving.code!r}." if leaving.code else None
     except BaseException as error:
+        finder.current().look_into(cells.local_strings(error))
         problem = _traceback(error)
     _show_figures(shell, capture, old_figures)
     if problem and not problem.endswith("KeyboardInterrupt\n"):

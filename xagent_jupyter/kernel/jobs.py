@@ -7,11 +7,12 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 
 from ..protocol.jobs import Result
-from ..protocol.outputs import Output, Plain
+from ..protocol.outputs import Output, Plain, Table
 from . import execute, mirror, snapshots, variables
 from .capture import Capture
 from .errors import AgentError
 from .link import Link
+from .secrets import finder
 
 _WORK: dict[str, Callable[..., Result]] = {
     "run": execute.run,
@@ -29,11 +30,17 @@ def do(
 ) -> Result:
     op, arguments = job["op"], job["arguments"]
 
+    secrets, code = finder.current(), arguments.get("code") or arguments.get("name", "")
+
     def send(outputs: list[Output]) -> None:
+        secrets.look(shell)  # The code may have just set the variable that it prints.
         before_output()
-        link.tell("output", job=job["job"], outputs=outputs)
+        hide = secrets.hiding(code)
+        link.tell("output", job=job["job"], outputs=[_hidden(o, hide) for o in outputs])
 
     def work(arguments: Any, send: mirror.Send) -> Result:
+        secrets.look(shell)  # Or it may print one, and then change or delete it.
+        secrets.read(shell, code)
         capture = Capture(shell, send)
         with capture.running(in_cell):
             try:
@@ -43,7 +50,9 @@ def do(
                 return Result(failed=True)
 
     if op == "describe":
-        return Result(value=variables.scene(shell, **arguments))
+        scene = variables.scene(shell, **arguments)
+        before_output()
+        return Result(value=scene)
     if op == "undoable":
         return Result(value=snapshots.of(shell).offer(**arguments))
     if op == "undo":
@@ -56,3 +65,10 @@ def do(
     except (AgentError, OSError) as error:
         send([Plain(f"The workspace cannot be copied to the kernel: {error}", "error")])
         return Result(failed=True)
+
+
+def _hidden(output: Output, hide: Callable[[str], str]) -> Output:
+    if isinstance(output, Table):
+        body = [list(map(hide, row)) for row in output.body]
+        return Table(hide(output.text), output.head, body, output.index)
+    return Plain(hide(output.text), output.style) if isinstance(output, Plain) else output

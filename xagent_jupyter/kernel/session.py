@@ -14,11 +14,11 @@ from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
 from ..protocol.link import PROTOCOL, Address
-from ..protocol.secrets import secrets_in
 from . import address, cells, functions
 from .errors import AgentError
 from .executor import Executor
 from .link import Link
+from .secrets import finder
 
 if TYPE_CHECKING:
     from .handle import Handle
@@ -124,7 +124,8 @@ def _offerings() -> dict[str, Any]:
     """The notebook's provider keys for the server to use, its secrets to mask, and its tools."""
     now = dict(os.environ)
     providers = {name: value for name, value in now.items() if _PROVIDER_VARIABLE.search(name)}
-    return {"providers": providers, "secrets": secrets_in(now), "tools": functions.specs()}
+    secrets = finder.current().values()
+    return {"providers": providers, "secrets": secrets, "tools": functions.specs()}
 
 
 @cache

@@ -65,7 +65,6 @@ def begin(
         with suppress(AgentError):  # How that run ends is its own cell's business.
             here.last.wait()
     link, origin = here.link(), _origin(here)
-    here.share()
     task = {name: value for name, value in options.items() if value is not None}
     cell = None
     if fresh is not None:
@@ -74,7 +73,9 @@ def begin(
         shaping = [prompt, task.get("mode"), task.get("model"), follow_up, [f.name for f in files]]
         cell = here.cell_run(sha256(json.dumps(shaping).encode()).hexdigest()[:32], origin, fresh)
     upload(link, files)
-    link.tell("scene", scene=variables.scene(here.shell, prompt))
+    scene = variables.scene(here.shell, prompt)
+    here.share()  # With the secrets that describing the kernel has found.
+    link.tell("scene", scene=scene)
     last = here.last.task_id if here.last else None
     task["prompt"] = prompt
     begun = link.ask("begin", task=task, origin=origin, cell=cell, follow_up=follow_up, last=last)

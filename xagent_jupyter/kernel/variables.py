@@ -6,6 +6,7 @@ Only types that we know are looked into, and only at what costs nothing: on any 
 
 import re
 import reprlib
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from types import FunctionType, ModuleType
@@ -13,13 +14,15 @@ from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from ..protocol.jobs import Scene
+from ..protocol.jobs import RanCell, Scene
 from ..protocol.secrets import is_secret_name
 from . import cells
 from .objects import package_of
+from .secrets import finder
 
 MOST = 100
 COLUMNS = 60
+CELL_CHARACTERS = 4000
 CLOSELY = 3  # The first so many frames have their content described,
 LABELS = 8  # with at most this many labels for a column,
 SAMPLE = 5000  # from this many rows.
@@ -40,6 +43,7 @@ def of(shell: InteractiveShell) -> dict[str, Any]:
 
 def scene(shell: InteractiveShell, focus: str) -> Scene:
     variables = of(shell)
+    finder.current().look(shell)
     modules = [
         name if name == value.__name__ else f"{name} ({value.__name__})"
         for name, value in variables.items()
@@ -50,7 +54,25 @@ def scene(shell: InteractiveShell, focus: str) -> Scene:
     names.sort(key=lambda name: (name not in named, _kind(variables[name]) != "DataFrame"))
     frames = [name for name in names[:MOST] if _kind(variables[name]) == "DataFrame"][:CLOSELY]
     lines = [f"{name}: {summary(name, variables[name], name in frames)}" for name in names[:MOST]]
-    return Scene(lines, len(names[MOST:]), modules[:40], cells.summaries())
+    return Scene(lines, len(names[MOST:]), modules[:40], ran=list(_cells()))
+
+
+def _cells() -> Iterator[RanCell]:
+    secrets = finder.current()
+    for source, ending in cells.ran():
+        lines = secrets.masked_source(source).splitlines()
+        if kept := [line for line in lines if line.strip() and "%load_ext" not in line]:
+            failed = ending.startswith("failed")
+            ending = secrets.hiding(source, typed_too=True)(ending) if failed else ending
+            yield RanCell(_bounded("\n".join(kept)), _bounded(ending))
+
+
+def _bounded(text: str) -> str:
+    """The server masks it and cuts it shorter. What is cut here has to be masked here."""
+    if len(text) <= CELL_CHARACTERS:
+        return text
+    text, half = finder.current().masker.mask(text), CELL_CHARACTERS // 2
+    return text[:half] + text[half:][-half:]
 
 
 def _kind(value: Any) -> str:
@@ -128,14 +150,35 @@ def _column(name: object) -> str:
     return name if isinstance(name, str) and name.isidentifier() else repr(name)[:80]
 
 
+class _MaskedRepr(reprlib.Repr):
+    """A long text is masked before its middle is left out, which could halve a secret."""
+
+    def repr_str(self, x: str, level: int) -> str:
+        return super().repr_str(self._masked(x), level)
+
+    def repr_instance(self, x: Any, level: int) -> str:
+        text = super().repr_instance(x, level)
+        if len(text) < self.maxother:
+            return text
+        text, half = self._masked(repr(x)), self.maxother // 2
+        return text if len(text) <= self.maxother else f"{text[: half - 2]}...{text[1 - half :]}"
+
+    def _masked(self, text: str) -> str:
+        if len(text) < self.maxstring // 2:
+            return text
+        ends = text if len(text) <= 200_000 else text[:100_000] + text[-100_000:]
+        return finder.current().masker.mask(ends)
+
+
 def inspect(name: str, value: Any) -> list[Any]:
     """What to show of a variable: text to print, and objects to display."""
     parts: list[Any] = [f"{name}: {summary(name, value)}"]
+    finder.current().look_into([(name, value)])
     if is_secret_name(name):
         return [*parts, "Its name says that it is a secret, so its value is not shown."]
     if _kind(value) in ("DataFrame", "Series"):
         return [*parts, value.head(5)]
-    brief = reprlib.Repr()
+    brief = _MaskedRepr()
     brief.maxstring = brief.maxother = 2000
     brief.maxlist = brief.maxtuple = brief.maxset = brief.maxdict = 20
     return [*parts, brief.repr(value)]

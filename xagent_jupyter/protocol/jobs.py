@@ -6,6 +6,11 @@ from typing import Any
 from msgspec import Struct
 
 
+class RanCell(Struct, frozen=True):
+    source: str
+    ending: str = ""  # Its error, or the agent's answer.
+
+
 class Scene(Struct, frozen=True):
     """What the model is told about a kernel, a line for each thing."""
 
@@ -13,6 +18,8 @@ class Scene(Struct, frozen=True):
     more_variables: int = 0
     modules: list[str] = []
     cells: list[str] = []
+    # The server makes `cells` of these, since it must mask them before they are cut short.
+    ran: list[RanCell] = []
 
 
 class Result(Struct, frozen=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from .outputs import Image, Output, Plain, as_text
+from .secrets import MASK
 
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
 # A duration is a timing only on a line that says so. Anywhere else it may be the data.
@@ -19,6 +20,7 @@ _DURATION = re.compile(
     r"|\d+:\d\d(?::\d\d)?(?:\.\d+)?|(?<=[:=] )\d+\.\d+(?:e-?\d+)?$"
 )
 _CONTENT = re.compile(r"""(?:: ['"]|, \w+ missing|, numbers as text)[^()]*\)""")
+_GAP = re.compile(r"\n\[… [\d,]+ lines \([\d,]+ characters\) left out …\]\n")
 _NOTEBOOK_SIZE = re.compile(r"(?<=\.ipynb) \d+$", re.M)  # It changes with every save.
 
 
@@ -37,7 +39,41 @@ def _without_timings(line: str) -> str:
 
 
 def digest(outputs: Iterable[Output], folder: str, workspace: str) -> str:
-    return sha256(comparable(outputs, folder, workspace).encode()).hexdigest()[:16]
+    return _digest(comparable(outputs, folder, workspace))
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
+
+
+def same_but_for_masks(recorded: str, whole_digest: str, text: str) -> bool:
+    """Whether a result has the recorded digest once its lines are masked as the record's are.
+
+    Both texts are `comparable`. The recorded one may have only its head and its tail.
+    """
+    lines, parts = text.split("\n"), _GAP.split(recorded)
+    head, tail = parts[0].split("\n"), parts[-1].split("\n") if len(parts) > 1 else []
+    for place, line in (*enumerate(head), *enumerate(tail, len(lines) - len(tail))):
+        if 0 <= place < len(lines) and _alike(line, lines[place]):
+            lines[place] = line
+    return _digest("\n".join(lines)) == whole_digest
+
+
+def _alike(one: str, other: str) -> bool:
+    return one == other or _fits(one, other) or _fits(other, one)
+
+
+def _fits(masked: str, line: str) -> bool:
+    """Whether a line is the masked one, with something in place of each mask."""
+    first, *others = masked.split(MASK)
+    if not (others and line.startswith(first)):
+        return False
+    at = len(first)
+    for part in others[:-1]:
+        if (at := line.find(part, at + 1)) < 0:
+            return False
+        at += len(part)
+    return line.endswith(others[-1], at + 1)
 
 
 def same_plots(one: Iterable[Output], other: Iterable[Output]) -> bool:
@@ -51,4 +87,5 @@ def same_plots(one: Iterable[Output], other: Iterable[Output]) -> bool:
 def same_variable(one: str, other: str) -> bool:
     """Of two lines of a summary. Only some frames have their content described, and which ones
     depends on what else is in the kernel."""
-    return one == other or one == _CONTENT.sub(")", other) or other == _CONTENT.sub(")", one)
+    plain, other_plain = _CONTENT.sub(")", one), _CONTENT.sub(")", other)
+    return _alike(one, other) or _alike(one, other_plain) or _alike(plain, other)

@@ -116,7 +116,7 @@ class KernelSocket(Socket):
         self.op_offer(**offerings)
 
     def op_offer(self, providers: dict[str, str], secrets: list[str], tools: Any) -> None:
-        self.service.masker.learn(secrets)
+        self.service.masker.learn(secrets, "kernel")
         self.link.environment = providers
         self.link.tools = [notebook_tool(spec) for spec in msgspec.convert(tools, list[ToolSpec])]
 

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 
-from ..protocol import limits, view
+from ..protocol import limits, previews, view
 from ..protocol.mime import RECORD, RECORD_FORMAT, WIDGET
 from ..protocol.task import Task
 from . import static
@@ -27,6 +27,7 @@ def bundle(task: Task, first_turn: int = 1) -> dict[str, Any]:
 def _bundle(task: Task, first_turn: int) -> dict[str, Any]:
     for characters in limits.SHOWN_CHARACTERS, 1500, 600, 300, 120:
         whole = view.patch(task, 0, first_turn, characters)
+        whole["calls"] = list(map(previews.stored_row, whole["calls"]))
         # A replay needs the folders only to swap them in calls. Otherwise they stay private.
         calls = msgspec.json.encode(whole["calls"])
         for name in "folder", "workspace":

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
@@ -68,7 +69,8 @@ class Action(msgspec.Struct, frozen=True):
     `basis` are then still the same."""
 
     title: str
-    shown: list[Shown] = []  # Exactly what would be done.
+    # Exactly what would be done. A part that quotes a file is a `previews.Preview`.
+    shown: list[Shown] = []
     paths: list[Path] = []  # What it reads or writes, resolved. A guarded one makes it ask.
     basis: str = ""  # A digest of whatever it would overwrite.
     low_risk: bool = False  # It only reads, or only writes to scratch folders.
@@ -89,6 +91,9 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
     polls: ClassVar[bool] = False
     # It writes to its action's `paths`, so they are backed up first, for Undo.
     writes: ClassVar[bool] = False
+    # It puts the secrets back where its arguments have their masks, with `masks.unmasked`. Any
+    # other call that holds a mask is refused, unless it only reads.
+    takes_masks: ClassVar[bool] = False
 
     async def action(self, context: Context) -> Action:
         """Say what `run` would do, and change nothing."""
@@ -132,11 +137,16 @@ class Setup:
 
     def environment(self) -> dict[str, str]:
         """For child processes: the server's, without secrets or the way back to the server."""
+        # Only the server's own count, or a password in some file could take PATH away.
+        own = _index_of(tuple(sorted(self.masker.known.of("server"))))
         return {
             name: value
             for name, value in os.environ.items()
-            if not (is_secret_name(name) or name == VARIABLE or self.masker.mask(value) != value)
+            if not (is_secret_name(name) or name == VARIABLE or own.known.find(value))
         }
+
+
+_index_of = lru_cache(1)(Masker)
 
 
 class Family:

@@ -1,11 +1,22 @@
 """Replaces text in a file's bytes, and leaves every other byte as it is."""
 
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
+from ..protocol.secrets import MASK, Masker
+from ..protocol.secrets.restoring import HOLE, Hidden
 from .api import ToolError
 from .decoding import encoding_of
+from .masks import told_to_the_model, unmasked
 
 _BREAK = re.compile(r"\r\n|\r|\n")
+
+
+class Edit(NamedTuple):
+    data: bytes
+    before: str  # This and the next are for showing, with their secrets masked.
+    after: str
 
 
 def _decode(data: bytes) -> tuple[str, str]:
@@ -19,15 +30,21 @@ def _decode(data: bytes) -> tuple[str, str]:
     raise ToolError("It is a binary file, not text.")
 
 
-def edit(data: bytes, old: str, new: str) -> bytes:
-    text, encoding = _decode(data)
+def edit(data: bytes, old: str, new: str, masker: Masker, own: Callable[[str], bool]) -> Edit:
+    """`old` is looked for in the text as the model reads it, so it cannot guess at a secret.
+
+    `own` accepts the secrets that the model has written itself, and so may quote.
+    """
+    real, encoding = _decode(data)
     if not old:
         raise ToolError("`old` is empty. Give text that is in the file, or use write_file.")
-    if _is_legacy(text) and not (old + new).isascii():
+    if _is_legacy(real) and not (old + new).isascii():
         raise ToolError(
             "The file is not UTF-8, and its encoding is unknown, so only ASCII text can be "
             "changed in it. Use run_python for this."
         )
+    before = Hidden.of(masker, real, lambda secret: secret in old and own(secret))
+    text, old, new = before.text, old.replace(MASK, HOLE), new.replace(MASK, HOLE)
     # The model cannot see line ends, so any kind matches any other.
     pattern = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, _BREAK.split(old))))
     match = pattern.search(text)
@@ -41,15 +58,31 @@ def edit(data: bytes, old: str, new: str) -> bytes:
     spare = ends[-1] if ends else near[0] if near else "\n"
     kept = iter(ends)
     replacement = _BREAK.sub(lambda _: next(kept, spare), new)
-    changed = text[: match.start()] + replacement + text[match.end() :]
-    if changed == text:
+    if replacement == match[0]:
         raise ToolError("`old` and `new` are the same.")
-    return changed.encode(encoding, "surrogateescape")
+    with told_to_the_model():
+        after = before.changed(*match.span(), replacement)
+        changed = after.filled(masker).encode(encoding, "surrogateescape")
+    return Edit(changed, _readable(before.shown), _readable(after.shown))
 
 
-def is_applied(data: bytes, old: str, new: str) -> bool:
-    text, old, new = (_BREAK.sub("\n", some) for some in (_decode(data)[0], old, new))
+def rewrite(data: bytes | None, content: str, masker: Masker) -> bytes:
+    """A file's new content, with the file's own secrets where that has their masks."""
+    if MASK not in content:
+        return content.encode()
+    old = _decode(data)[0].removeprefix("\ufeff") if data else ""
+    return unmasked(masker, old, content).encode(errors="surrogateescape")
+
+
+def is_applied(data: bytes, old: str, new: str, masker: Masker) -> bool:
+    real = _decode(data)[0]
+    seen = masker.mask(real) if MASK in old + new else real
+    text, old, new = (_BREAK.sub("\n", some) for some in (seen, old, new))
     return new in text and (old not in text or old in new)
+
+
+def _readable(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _is_legacy(text: str) -> bool:

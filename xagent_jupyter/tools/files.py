@@ -1,39 +1,30 @@
 """Tools for the files that the server can reach."""
 
 import asyncio
+import json
 import os
-import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
 from ..protocol.events import Shown
-from ..protocol.secrets import Masker, secrets_in
-from . import disk, editing, readers, searching
+from ..protocol.outputs import Output
+from ..protocol.previews import Preview
+from ..protocol.secrets import MASK
+from . import credentials, disk, editing, readers, searching
 from .api import Action, Context, Tool, ToolError, Use, headline, page_size
-from .decoding import text_of
-from .diffs import unified_diff
+from .decoding import encoding_of, text_of
+from .diffs import DIFF_CHARACTERS, unified_diff
 
 ENTRIES = 300
-_SETTING = re.compile(
-    r"""^[ \t]*+(?:export )?"?([\w.-]++)"?\s*[=:]\s*(?:"([^"\n]+)"|'([^'\n]+)'|["']?([^\s"']+))""",
-    re.M,
-)
 
 
 def _looking(context: Context, verb: str, path: str) -> Action:
     place = context.places.resolve(path)
     return Action(headline(f"{verb} {path}"), [Shown(f"{verb} {place}")], [place])
-
-
-def _secrets_set_in(text: str) -> list[str]:
-    """A guarded file, such as .env, holds secrets that no environment has had yet."""
-    # One at a time, since each section of a file can set the same name.
-    settings = [{re.sub("[.-]", "_", name): "".join(v)} for name, *v in _SETTING.findall(text)]
-    addresses = {"": text}
-    return [secret for setting in (*settings, addresses) for secret in secrets_in(setting)]
 
 
 class ReadFile(Use):
@@ -48,11 +39,14 @@ class ReadFile(Use):
 
     async def run(self, context: Context) -> None:
         path = context.places.resolve(self.path)
-        size, mask = page_size(context.task), context.masker.mask
-        page = await asyncio.to_thread(readers.read, path, self.line, size, mask)
-        if context.places.is_guarded(path):
-            context.masker.learn(_secrets_set_in(page.text))
-        context.show(page)
+        context.show(await asyncio.to_thread(self._page, path, context))
+
+    def _page(self, path: Path, context: Context) -> Output:
+        page = readers.read(path, self.line, page_size(context.task), context.masker.mask)
+        is_whole = self.line == 1 and not page.text.endswith(".]")
+        if not is_whole or context.places.is_guarded(path):
+            credentials.learn_from(path, context.masker)
+        return page
 
 
 class ListFiles(Use):
@@ -110,30 +104,26 @@ class SearchFiles(Use):
             raise ToolError(f"There is no file or folder {top}.")
         if "\n" in self.text:
             raise ToolError("Search for text that is on one line.")
-        # A copy, since only the loop may teach the server's.
-        places, masker = context.places, Masker(context.masker.secrets)
-
-        def mask(line: str) -> str:
-            if places.is_guarded(top):
-                masker.learn(_secrets_set_in(line))
-            return masker.mask(line)
-
+        places, mask = context.places, context.masker.mask
         return await asyncio.to_thread(searching.search, top, self.text, self.glob, places, mask)
 
 
 class _Change(Use):
     writes = True
+    takes_masks = True
     edits: ClassVar[str]  # The argument that holds the new text.
     path: str
 
-    def apply(self, old: bytes | None) -> bytes:
+    def apply(self, old: bytes | None, context: Context) -> editing.Edit:
         raise NotImplementedError
 
-    def blind_diff(self) -> str:
+    def blind_diff(self, label: str) -> str:
         """The change as far as the call itself says it."""
         raise NotImplementedError
 
     async def action(self, context: Context) -> Action:
+        if MASK in self.path:
+            raise ToolError(f"{MASK} stands for a secret, and cannot be a part of a path.")
         places = context.places
         path = places.resolve(self.path)
         old, shown = await asyncio.to_thread(self._preview, context, path)
@@ -141,27 +131,33 @@ class _Change(Use):
         return Action(title, [shown], [path], disk.digest(old), places.is_scratch(path), self.edits)
 
     def _preview(self, context: Context, path: Path) -> tuple[bytes | None, Shown]:
-        old = disk.read_existing(context, path)
+        old, label = disk.read_existing(context, path), context.places.label(path)
+        unseen = f"{path} (its other lines are not shown)"
         if old is not None and context.places.is_guarded(path):
-            # Nobody has allowed reading it yet. Its lines must not reach the saved notebook in a
-            # diff, nor the model by whether `old` matches.
+            # Nobody has allowed reading it yet. Its lines must not reach the card in a diff, nor
+            # the model by whether `old` matches.
             context.planned[path] = old
             with suppress(ToolError):
-                context.planned[path] = self.apply(old)
-            return old, Shown(self.blind_diff(), "diff", f"{path} (its other lines are not shown)")
-        new = context.planned[path] = self.apply(old)
-        before, after = text_of(old or b""), text_of(new)
-        if after is None:
+                context.planned[path] = self.apply(old, context).data
+            return old, Shown(self.blind_diff(self.path), "diff", unseen)
+        edit = self.apply(old, context)
+        context.planned[path] = edit.data
+        if not encoding_of(edit.data):
             raise ToolError("It is a binary file, not text.")
-        diff = unified_diff(context.places.label(path), before or "", after)
-        note = " (new)" if old is None else " (replaces a binary file)" if before is None else ""
-        return old, Shown(diff, "diff", f"{path}{note}")
+        diff = unified_diff(label, edit.before, edit.after)
+        if not (old and encoding_of(old)):
+            note = " (new)" if old is None else " (replaces a binary file)" if old else ""
+            return old, Shown(diff, "diff", f"{path}{note}")
+        blind = Shown(self.blind_diff(label), "diff", unseen)
+        if len(diff) > len(blind.text) + 2 * DIFF_CHARACTERS:  # Its lines are that long.
+            return old, blind
+        return old, Preview(diff, "diff", str(path), stored=blind)
 
     async def run(self, context: Context) -> str:
         (path,) = context.planned  # As it was resolved for the approval.
 
         def write() -> int:
-            data = self.apply(disk.read_regular(path) if path.exists() else None)
+            data = self.apply(disk.read_regular(path) if path.exists() else None, context).data
             disk.write_atomically(path, data)
             return len(data)
 
@@ -176,11 +172,17 @@ class WriteFile(_Change):
     edits = "content"
     content: str
 
-    def apply(self, old: bytes | None) -> bytes:
-        return self.content.encode()
+    def apply(self, old: bytes | None, context: Context) -> editing.Edit:
+        data = editing.rewrite(old, self.content, context.masker)
+        before = text_of(old or b"") or ""
+        # A diff only counts the lines of a file that are this far past the end of the new text.
+        shown = len(self.content) + 2 * DIFF_CHARACTERS
+        rest = "\n" * before.count("\n", shown)
+        before = context.masker.mask(before[:shown]) + rest
+        return editing.Edit(data, before, self.content)
 
-    def blind_diff(self) -> str:
-        return unified_diff(self.path, "(all that is in it now)\n", self.content)
+    def blind_diff(self, label: str) -> str:
+        return unified_diff(label, "(all that is in it now)\n", self.content)
 
 
 class EditFile(_Change):
@@ -190,20 +192,29 @@ class EditFile(_Change):
     old: str
     new: str
 
-    def apply(self, old: bytes | None) -> bytes:
+    def apply(self, old: bytes | None, context: Context) -> editing.Edit:
         if old is None:
             raise ToolError(f"There is no file {self.path}.")
-        return editing.edit(old, self.old, self.new)
+        return editing.edit(old, self.old, self.new, context.masker, partial(self._own, context))
+
+    def _own(self, context: Context, secret: str) -> bool:
+        """Whether the model wrote it into this file. What a record quotes is no guess either."""
+        label = context.places.label(context.places.resolve(self.path))
+        calls = list(context.task.calls.values())
+        return context.task.replay is not None or any(
+            label in call.files and json.dumps(secret)[1:-1] in call.part.arguments
+            for call in calls
+        )
 
     async def already_done(self, context: Context) -> bool:
         path = context.places.resolve(self.path)
         if context.places.is_guarded(path):
             return False
         data = await asyncio.to_thread(disk.read_regular, path)
-        return editing.is_applied(data, self.old, self.new)
+        return await asyncio.to_thread(editing.is_applied, data, self.old, self.new, context.masker)
 
-    def blind_diff(self) -> str:
-        return unified_diff(self.path, f"{self.old}\n", f"{self.new}\n")
+    def blind_diff(self, label: str) -> str:
+        return unified_diff(label, f"{self.old}\n", f"{self.new}\n")
 
 
 tools = [Tool.of(use) for use in (ReadFile, ListFiles, SearchFiles, WriteFile, EditFile)]

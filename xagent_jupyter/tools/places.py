@@ -7,6 +7,20 @@ from functools import cached_property
 from pathlib import Path
 
 _CONFIG = re.compile(r"jupyter.*_config\.", re.I)
+_SETTINGS_ENDING = r"(?:\.(?:json|ya?ml|toml|ini|cfg|conf|txt|xml|properties))?"
+_STORE = re.compile(
+    rf"""(?: id_(?:rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
+       | .+\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|tfstate|tfvars|secrets?)
+       | (?:.*[._-])? (?:secrets?|credentials?|creds|passwords?|api[_-]?keys?)
+         (?:[._-](?:dev|local|prod|production|staging|test))? {_SETTINGS_ENDING}
+       | (?:client_secret|.*service[_-]?account|.*adminsdk).*\.json | kaggle\.json
+       | (?:.*(?:access|api|auth|bot|github|hf)[._-])? token (?:\.(?:json|txt|pickle))?
+       | .*(?:accesskeys|credentials|passwords)\.csv
+       | _netrc | pgpass\.conf | kubeconfig | htpasswd
+    ) (?:\.(?:bak|old|orig)|~)?""",
+    re.I | re.X,
+)
+_KEPT_IN_A_STORE = re.compile(rf"[^.]+{_SETTINGS_ENDING}", re.I)
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,8 @@ class Places:
 
     def is_guarded(self, path: Path) -> bool:
         """Whether even reading a resolved path asks, and even with Auto-approve on."""
+        if self._is_store(path):
+            return True
         if _within(path, self.workspace):
             return _hidden(path, self.workspace)
         # In any letter case, as a Mac's disk takes them.
@@ -34,6 +50,11 @@ class Places:
             return True
         bases = (base for base in (self.root, *self.scratch) if _within(path, base))
         return all(_hidden(path, base) for base in bases)
+
+    def _is_store(self, path: Path) -> bool:
+        # The user has chosen the folder that they work in, whatever it is called.
+        folder = "" if path.parent in (self.folder, self.root) else path.parent.name
+        return is_credential_store(path.name, folder) and not path.is_dir()
 
     @cached_property
     def _settings(self) -> tuple[str, ...]:
@@ -50,6 +71,12 @@ class Places:
 def is_config(name: str) -> bool:
     """Jupyter reads such a file wherever it is started."""
     return _CONFIG.match(name) is not None
+
+
+def is_credential_store(name: str, folder: str = "") -> bool:
+    """Whether a file's name, or that of its folder, plainly says so."""
+    among_them = folder.lower() in ("secrets", "credentials") and _KEPT_IN_A_STORE.fullmatch(name)
+    return bool(among_them or _STORE.fullmatch(name))
 
 
 def _hidden(path: Path, base: Path) -> bool:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from base64 import b64encode
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from datetime import datetime, time
@@ -20,49 +21,71 @@ from .disk import check_regular, read_regular
 
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 LINE_CHARACTERS = 2000
+_MASKED_CHARACTERS = 20_000  # Of a line, which is far more than is shown of it.
+_LINES_ABOVE = 120  # The longest private keys have about a hundred.
 
 
 def read(path: Path, line: int, characters: int, mask: Callable[[str], str]) -> Output:
-    """A page that begins at a line, and holds about so many characters."""
+    """A page that begins at a line, and holds about so many characters.
+
+    The page is masked as it enters the task. Here `mask` learns from what is around the page, and
+    hides what a cut would halve.
+    """
     check_regular(path)
     suffix = path.suffix.lower()
     if suffix in IMAGES:
         return _image(path)
     if suffix in (".xlsx", ".xlsm"):
-        return _page(_sheets(path), line, characters)
+        return _page(_sheets(path, mask), line, characters, mask)
     if suffix == ".parquet":
-        return _page(_parquet(path), line, characters)
+        return _page(_parquet(path, mask), line, characters, mask)
     if suffix == ".ipynb":
-        return _page(_notebook(path, mask).splitlines(), line, characters)
+        return _page(_notebook(path, mask).splitlines(), line, characters, mask)
     with open_text(path) as file:
-        return _page(_bounded_lines(file), line, characters)
+        return _page(_bounded_lines(file, line, mask), line, characters, mask)
 
 
-def _bounded_lines(file: IO[str]) -> Iterator[str]:
+def _bounded_lines(file: IO[str], first: int, mask: Callable[[str], str]) -> Iterator[str]:
     """A file can be one line of a gigabyte."""
-    while line := file.readline(LINE_CHARACTERS + 1):
-        rest, cut = line, 0
+    for number, line in enumerate(iter(partial(file.readline, _MASKED_CHARACTERS), ""), 1):
+        rest, unread = line, 0
         while rest and not rest.endswith("\n"):
             rest = file.readline(2**20)
-            cut += len(rest.removesuffix("\n"))
-        yield line.removesuffix("\n") + _more(cut)
+            unread += len(rest.removesuffix("\n"))
+        line = line.removesuffix("\n")
+        yield _cut(line, LINE_CHARACTERS + 1, mask if number >= first else str, unread)
+
+
+def _cut(line: str, width: int, mask: Callable[[str], str], unread: int = 0) -> str:
+    if len(line) <= width:
+        return line
+    return mask(line[:_MASKED_CHARACTERS])[:width] + _more(len(line) + unread - width)
 
 
 def _more(characters: int) -> str:
     return f" [… {characters:,} more characters on this line]" if characters > 0 else ""
 
 
-def _page(lines: Iterable[str], first: int, characters: int) -> Plain:
-    page: list[str] = []
-    for number, line in enumerate(islice(lines, first - 1, None), first):
+def _page(lines: Iterable[str], first: int, characters: int, mask: Callable[[str], str]) -> Plain:
+    lines, page, more = iter(lines), list[str](), ""
+    # A table's header, and the lines just above the page, can show what on it is a secret.
+    above = [*islice(lines, min(first - 1, 2))]
+    above += deque(islice(lines, first - 1 - len(above)), _LINES_ABOVE)
+    for number, line in enumerate(lines, first):
         characters -= len(line) + 1
         if page and characters < 0:
-            page.append(f"[Lines {first} to {number - 1}. Continue with line={number}.]")
+            more = f"\n[Lines {first} to {number - 1}. Continue with line={number}.]"
             break
         page.append(line)
     if not page and first > 1:
         raise ToolError(f"The file ends before line {first}.")
-    return Plain("\n".join(page) or "(an empty file)", "value")
+    text = "\n".join(page)
+    if above:
+        before = "\n".join([*above, ""])
+        whole = mask(before + text)
+        if whole != mask(before) + mask(text):
+            text = whole.split("\n", mask(before).count("\n"))[-1]
+    return Plain(text + more or "(an empty file)", "value")
 
 
 def _image(path: Path) -> Image:
@@ -72,15 +95,14 @@ def _image(path: Path) -> Image:
     return Image(f"[image {path.name}]", f"data:image/{kind};base64,{b64encode(data).decode()}")
 
 
-def _row(cells: Iterable[Any]) -> str:
+def _row(cells: Iterable[Any], mask: Callable[[str], str]) -> str:
     dates = (c.date() if isinstance(c, datetime) and c.time() == time() else c for c in cells)
     text = io.StringIO()
     csv.writer(text).writerow(dates)
-    row = text.getvalue().removesuffix("\r\n")
-    return row[:LINE_CHARACTERS] + _more(len(row) - LINE_CHARACTERS)
+    return _cut(text.getvalue().removesuffix("\r\n"), LINE_CHARACTERS, mask)
 
 
-def _sheets(path: Path) -> Iterator[str]:
+def _sheets(path: Path, mask: Callable[[str], str]) -> Iterator[str]:
     try:
         import openpyxl
     except ImportError:
@@ -93,7 +115,7 @@ def _sheets(path: Path) -> Iterator[str]:
                 for sheet in sheets:
                     sheet.reset_dimensions()  # Some programs state a size that is too small.
                 for row in zip(*(sheet.rows for sheet in sheets), strict=True):
-                    yield _row(map(_cell, *row))
+                    yield _row(map(_cell, *row), mask)
     except Exception as error:
         raise ToolError(f"{path.name} is not a readable Excel file: {error}") from error
 
@@ -104,7 +126,7 @@ def _cell(result: Any, source: Any) -> Any:
     return source.value if uncomputed and isinstance(source.value, str) else result.value
 
 
-def _parquet(path: Path) -> Iterator[str]:
+def _parquet(path: Path, mask: Callable[[str], str]) -> Iterator[str]:
     try:
         from pyarrow import parquet
     except ImportError:
@@ -115,9 +137,9 @@ def _parquet(path: Path) -> Iterator[str]:
         raise ToolError(f"{path.name} is not a readable Parquet file: {error}") from error
     with opened as file:
         yield f"## {file.metadata.num_rows} rows"
-        yield _row(file.schema_arrow.names)
+        yield _row(file.schema_arrow.names, mask)
         for batch in file.iter_batches(1000):
-            yield from (_row(row.values()) for row in batch.to_pylist())
+            yield from (_row(row.values(), mask) for row in batch.to_pylist())
 
 
 def _notebook(path: Path, mask: Callable[[str], str]) -> str:
@@ -130,9 +152,10 @@ def _notebook(path: Path, mask: Callable[[str], str]) -> str:
 
 def cell_texts(cells: list[dict[str, Any]], mask: Callable[[str], str]) -> list[str]:
     """Masked already, since a cut could halve a secret."""
-    blocks = []
-    for number, cell in enumerate(cells, 1):
-        blocks.append(f"## Cell {number} ({cell['cell_type']})\n{mask(''.join(cell['source']))}")
+    # A secret can be printed above the cell that says what it is, so the sources come first.
+    blocks, sources = [], [mask("".join(cell["source"])) for cell in cells]
+    for number, (cell, source) in enumerate(zip(cells, sources, strict=True), 1):
+        blocks.append(f"## Cell {number} ({cell['cell_type']})\n{source}")
         if shown := mask("\n".join(map(_output_text, cell.get("outputs", [])))).strip():
             brief = shown if len(shown) <= 600 else f"{shown[:300]}\n[…]\n{shown[-300:]}"
             blocks[-1] += f"\nOutput:\n{brief}"

@@ -11,9 +11,10 @@ from operator import attrgetter
 from pathlib import Path
 from unicodedata import normalize
 
+from ..protocol.secrets.streams import heading
 from .api import ToolError
 from .decoding import open_text, text_of
-from .places import Places, is_config
+from .places import Places, is_config, is_credential_store
 
 MATCHES = 100
 SECONDS = 20
@@ -69,8 +70,10 @@ def _walk(top: Path, places: Places) -> Iterator[tuple[str, str]]:
     folders = [str(top)]
     settings = {str(path).lower() for path in places.settings}
     while folders:
+        folder = Path(folders.pop())
+        here = "" if folder in (places.folder, places.root) else folder.name
         try:
-            entries = sorted(os.scandir(folders.pop()), key=attrgetter("name"))
+            entries = sorted(os.scandir(folder), key=attrgetter("name"))
         except OSError:
             continue
         inner = []
@@ -78,7 +81,7 @@ def _walk(top: Path, places: Places) -> Iterator[tuple[str, str]]:
             if entry.name.startswith(".") or entry.path.lower() in settings:
                 continue
             if entry.is_file(follow_symlinks=False):
-                if not is_config(entry.name):
+                if not (is_config(entry.name) or is_credential_store(entry.name, here)):
                     yield entry.path, entry.name
             elif entry.is_dir(follow_symlinks=False) and entry.name not in _SKIPPED:
                 inner.append(entry.path)
@@ -89,9 +92,7 @@ def _hits(path: str, wanted: str, mask: Callable[[str], str], deadline: float) -
     with suppress(OSError):
         if not _may_hold(path, wanted):
             return
-        for number, line in _lines_with(Path(path), wanted, deadline):
-            # Masked first, or the cut could halve a secret, and a search could guess at one.
-            line = mask(line)
+        for number, line in _lines_with(Path(path), wanted, mask, deadline):
             if (at := _folded(line).find(wanted)) >= 0:
                 yield f":{number}: {line[max(at - 100, 0) : at + 200].strip()}"
 
@@ -107,13 +108,16 @@ def _may_hold(path: str, wanted: str) -> bool:
     return text is not None and (len(start) == _SMALL_BYTES or wanted in _folded(text))
 
 
-def _lines_with(path: Path, wanted: str, deadline: float) -> Iterator[tuple[int, str]]:
-    first = 1
+def _lines_with(
+    path: Path, wanted: str, mask: Callable[[str], str], deadline: float
+) -> Iterator[tuple[int, str]]:
+    first, above = 1, ""
     with open_text(path) as file:
         while block := file.read(_BLOCK_CHARACTERS) + file.readline(_LONGEST_LINE):
             if wanted in _folded(block):
-                lines = enumerate(block.split("\n"), first)
+                # Masked first, or the cut could halve a secret, and a search could guess at one.
+                lines = enumerate(mask(above + block).split("\n")[above.count("\n") :], first)
                 yield from ((number, line) for number, line in lines if wanted in _folded(line))
-            first += block.count("\n")
+            first, above = first + block.count("\n"), heading(above + block)
             if time.monotonic() > deadline:
                 return

@@ -1,0 +1,68 @@
+"""How each event is masked as it enters a task."""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from ..protocol import events as e
+from ..protocol.mime import RECORD
+from ..protocol.secrets import Masker
+from ..protocol.secrets.events import mask_event
+from ..protocol.task import Task
+
+T = TypeVar("T")
+
+# These hold what a model wrote. No rule of shape touches them, so its code runs as written.
+_ACTIONS = (e.Replied, e.CallProposed, e.CallReviewed, e.ReplayProposed, e.ProcessStarted)
+_WORDS = (e.Planned, e.Listed, e.Asked, e.RoundStarted, e.StepEnded, e.Noted, e.Equipped)
+
+
+def masked_event(masker: Masker, task: Task, event: e.Event) -> e.Event:
+    if isinstance(event, e.CellRan):
+        return _with_record(masker, event)
+    if isinstance(event, (*_ACTIONS, e.Decided)):
+        return masked_action(masker, task, event, typed=isinstance(event, e.Decided))
+    return mask_event(masker, event, by_shape=not isinstance(event, _WORDS))
+
+
+def masked_action(masker: Masker, task: Task, action: T, typed: bool) -> T:
+    """`typed` says that the user has edited it.
+
+    A value that stands in one of the task's calls is spared. The model made it up before it was
+    known as a secret, so the log has it already, and the next call that uses it must still run.
+    """
+
+    def arguments() -> Iterable[str]:
+        yield from (call.part.arguments for call in task.calls.values())
+        for _, calls in task.replay.script.runs if task.replay else ():
+            yield from (_as_json(call.arguments) for call in calls)
+
+    return mask_event(masker, action, typed, _stands_in(arguments))
+
+
+def _with_record(masker: Masker, event: e.CellRan) -> e.CellRan:
+    """The cell's last output can be older than the masking of something in its results."""
+    calls: list[dict[str, Any]] = []
+    match event.previous and event.previous.get(RECORD):
+        case {"view": {"calls": list(rows)}}:
+            calls = [row for row in rows if isinstance(row, dict)]
+    mask_event(masker, [call.get("outputs") for call in calls], by_shape=True)
+    spares = _stands_in(lambda: (_as_json(call.get("arguments")) for call in calls))
+    return mask_event(masker, event, False, spares)
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _stands_in(arguments: Callable[[], Iterable[str]]) -> Callable[[str], bool]:
+    written, verdicts = list[str](), dict[str, bool]()
+
+    def stands_in(value: str) -> bool:
+        if value not in verdicts:
+            written[:] = written or ["\n".join(arguments())]
+            forms = value, json.dumps(value)[1:-1], _as_json(value)[1:-1]
+            verdicts[value] = any(form in written[0] for form in forms)
+        return verdicts[value]
+
+    return stands_in

@@ -1,0 +1,94 @@
+"""All that a kernel knows of its secrets."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from ...protocol.secrets import MASK, Masker
+from ...protocol.secrets.shapes import secrets_of
+from ...protocol.secrets.values import is_ordinary
+from .. import cells
+from . import objects, typed
+from .code import Code
+
+VARIABLES = 5000
+_HISTORY = re.compile(r"_+|_i+|_i?\d+|_[iod]h|In|Out|__\w+__")
+_secrets_of = lru_cache(2 * objects.OBJECTS)(secrets_of)
+
+
+class Finder:
+    def __init__(self) -> None:
+        self.masker = Masker()
+        # By the name that it goes by: a secret that is too ordinary to be masked everywhere.
+        self._ordinary: dict[str, set[str]] = {}
+        self._masked_sources: dict[str, str] = {}
+
+    def values(self) -> list[str]:
+        """For the server. The environment is read afresh, which costs little."""
+        self._learn(os.environ.items())
+        self.masker.learn(list(typed.answers), "kernel")
+        return sorted({*self.masker.known.of("kernel"), *self.masker.known.of("text")})
+
+    def look(self, shell: InteractiveShell) -> None:
+        """Through the variables, and through the cells that have run since the last look."""
+        while cells.unread:
+            source, left = cells.unread.popleft()
+            self._masked_sources[source] = self.read(shell, source).masked()
+            self.look_into(left)
+        shown = set(cells.sources())
+        self._masked_sources = {s: m for s, m in self._masked_sources.items() if s in shown}
+        hidden = shell.user_ns_hidden
+        self.look_into(
+            (name, value)
+            for name, value in list(shell.user_ns.items())[: -VARIABLES - 1 : -1]
+            if type(name) is str and not _HISTORY.fullmatch(name)
+            if not (name in hidden and hidden[name] is value)
+        )
+
+    def read(self, shell: InteractiveShell, source: str) -> Code:
+        code = Code(source, shell.user_ns)
+        self.masker.learn(code.secrets, "kernel")
+        self.masker.notice(source)
+        return code
+
+    def look_into(self, variables: Iterable[tuple[str, Any]]) -> None:
+        self._learn(objects.strings(variables))
+
+    def _learn(self, strings: Iterable[tuple[str, str]]) -> None:
+        answers = set(typed.answers)
+        for name, value in strings:
+            found = [value] if value in answers else _secrets_of(name, value)
+            self.masker.learn(found, "kernel")
+            if found and is_ordinary(value) and len(value) > 2:
+                words = self._ordinary.setdefault(name, set())
+                words.update([value][: objects.ENTRIES - len(words)])
+
+    def masked_source(self, source: str) -> str:
+        return self._masked_sources.get(source, source)
+
+    def hiding(self, code: str, typed_too: bool = False) -> Callable[[str], str]:
+        """For what some code shows: masks the ordinary words that are secrets that it names.
+
+        So print(password) shows no "postgres", and the word stays readable anywhere else.
+        """
+        names = self._ordinary.keys() & set(re.findall(r"\w+", code))
+        words = {word for name in names for word in tuple(self._ordinary[name])}
+        words |= {word for word in list(typed.answers) if typed_too and len(word) > 2}
+        return hiding(words)
+
+
+def hiding(words: Iterable[str]) -> Callable[[str], str]:
+    choices = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    if not choices:
+        return str
+    pattern = re.compile(rf"{re.escape(MASK)}|(?<!\w)(?:{choices})(?!\w)")
+    return lambda text: pattern.sub(MASK, text)
+
+
+@cache
+def current() -> Finder:
+    return Finder()

@@ -1,0 +1,74 @@
+"""Masks an event, or any other tree of structs and JSON."""
+
+import json
+from collections.abc import Callable
+from copy import copy
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import force_setattr
+
+from .masker import Masker, masked
+from .values import MASK, is_secret
+
+T = TypeVar("T")
+
+# Fields that hold our own bookkeeping, which would break if a secret happened to equal it.
+_NOT_CONTENT = frozenset(
+    {"origin", "options", "folder", "workspace", "type", "kind", "uri", "look", "style", "language"}
+    | {"status", "state", "transition", "outcome", "mode", "waits", "access", "editable", "tool"}
+    | {"id", "ids", "life", "digest", "basis", "covers", "target"}
+)
+
+
+def _nothing(value: str) -> bool:
+    return False
+
+
+def mask_event(
+    masker: Masker, event: T, by_shape: bool, spares: Callable[[str], bool] = _nothing
+) -> T:
+    """A copy with known values masked, but for those that `spares` accepts.
+
+    `by_shape` is for what comes from outside. It would make a model's own code run differently.
+    """
+    find = masker.find if by_shape else masker.known.find
+
+    def mask(text: str) -> str:
+        if not text.isascii():  # JSON cannot carry a lone surrogate.
+            text = text.encode(errors="replace").decode()
+        spans = find(text)
+        return masked(text, [s for s in spans if not spares(text[slice(*s)])]) if spans else text
+
+    def field(name: str, value: Any) -> Any:
+        if name == "opaque" and value:  # It can repeat the reasoning. A provider takes all or none.
+            return {} if masker.known.find(json.dumps(value)) else value
+        return value if name in _NOT_CONTENT else walk(value)
+
+    def walk(value: Any) -> Any:
+        if isinstance(value, str):
+            return mask(value)
+        if isinstance(value, list | tuple):
+            return [walk(item) for item in value]
+        if isinstance(value, dict):
+            return {name: field(name, item) for name, item in value.items()}
+        if isinstance(value, Struct):
+            value = copy(value)
+            for name in value.__struct_fields__:
+                if (item := getattr(value, name)) and not isinstance(item, int | float):
+                    force_setattr(value, name, field(name, item))
+        return value
+
+    safe: T = walk(event)
+    return safe
+
+
+def mask_json(masker: Masker, value: Any, name: str = "") -> Any:
+    """Of somebody else's JSON, in which no field is bookkeeping and any key can name a secret."""
+    if isinstance(value, dict):
+        return {mask_json(masker, k): mask_json(masker, v, str(k)) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [mask_json(masker, item) for item in value]
+    if not isinstance(value, str):
+        return value
+    return MASK if is_secret(name, value) else masker.mask(value.encode(errors="replace").decode())

@@ -1,0 +1,216 @@
+"""Secrets that stand after their name: in config files, code, commands, headers and queries.
+
+There is no parser for each format, since text comes in fragments and in any mixture. The text is
+searched for the stems of secret names, and each find is read only as far as its value.
+"""
+
+import re
+from collections.abc import Iterator
+
+from .names import STEMS, Says, says
+from .values import MASK, Span, is_secret, looks_like_a_password, looks_random, stands_in
+
+_REACH = 80  # How far back a name, and then what leads up to it, is looked for.
+
+STEM = "|".join(STEMS)
+_NAME_END = re.compile(rf"(?:{STEM})(?:[\w.-]|\?(?=a\b)){{0,40}}+")
+_NAME_PART = re.compile(r"[\w.-]*")
+_QUOTE = r"""\\{0,3}["'`]"""
+# Each way in which a value can follow its name.
+_LINK = re.compile(
+    rf"""
+      (?P<labelled> (?:{_QUOTE})? ,? \s{{1,40}}+ ["']?[Vv]alue["']? [ ]?[=:][ ]? )
+    | (?P<property> </name>\s{{0,40}}+<value> )
+    | (?P<assigned> (?:{_QUOTE}\]?)? (?::[ ]?[\w.\[\]| ]{{1,40}}?(?=[ ]?=[ ]?["'A-Z]))?
+                    [ \t]{{0,40}}+ (?:=>|:=|<-|[=!]=(?=[ ]?["'])|=(?!=)) [ \t]{{0,40}}+ )
+    | (?P<mapped>   (?:{_QUOTE})? [ \t]{{0,40}}+ :(?!:) [ \t]{{0,40}}+ )
+    | (?P<element>  (?:{_QUOTE})?> (?:<!\[CDATA\[)? )
+    | (?P<argument> {_QUOTE} (?:,\s{{0,40}}+(?:default[ ]?=[ ]?)? | [)\]][ ]or[ ])
+                    (?=[rb]?{_QUOTE}) )
+    | (?P<spaced>   [ \t]{{1,40}}+ (?:is:?[ ])? )
+    """,
+    re.X,
+)
+_WRAPPER = r"(?:\(\s{0,40}|(?:Secret\w*|(?:\w+\.){0,2}quote\w*|str|Field)\((?:default=)?)?"
+_QUOTED = re.compile(
+    rf"""{_WRAPPER}[rRbBuUfF]{{0,2}}(?:"{{3}}|'{{3}})?(?P<mark>(?<=["']{{3}})|{_QUOTE})"""
+)
+_INSIDE = {
+    mark: re.compile(rf"((?:[^{mark}\\\r\n]|\\.|{mark}{mark}(?=\w)){{0,8192}}+)(?:{mark}|$)", re.M)
+    for mark in "\"'`"
+}
+_INSIDE_ESCAPED = re.compile(r"""((?:[^\\\r\n]|\\(?!\\*["'])){0,8192}+)""")
+# A value ends at a space, or where the next setting of a connection string or a query begins.
+_BARE = re.compile(
+    r"""\{[^{}\s;]{0,200};[^{}\r\n]{0,200}\}
+    | (?: [^\s"'`;&,\\<] | [;&,](?![\w .-]{1,30}[=:]|[\s"'\\]|\Z) | \\(?![nr"'\\]) | <(?![/a-z]+>|/)
+        | (?<=\w)["'`](?=\w) )++""",
+    re.X,
+)
+_REST_OF_LINE = re.compile(r"(?:[ \t]?[^\s#]){0,200}+")
+_ELEMENT = re.compile(r"\s{0,40}+([^<\r\n]{1,8192}?)(?:\]\]>)?\s{0,40}+</")
+_BLOCK = re.compile(r"(?:[|>][+-]?)?\r?\n( {1,40})(?=[^\s:]+(?:\r?\n|\Z))")
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|api-?key|key|bot|negotiate|ssws) +")
+_COOKIE = re.compile(r"""(?:; ?)?[\w.-]{1,80}=([^\s;"'\\]*+)""")
+
+# What leads up to a name.
+_LINE_START = re.compile(r"(?:^|\n|\\n)(?:[#;] ?|[ \t]*- |(?:export|set|ENV|ARG) +)?\Z")
+_INDENT = re.compile(r"(?:^|\n)([ \t]*)\Z")
+_COMMAND = re.compile(
+    r"(?:%(?:set_)?env|\bENV|\bsetenv|\bsetx|\bconfigure set|\blogin\s+\S+)\s+\Z|(?<!\S)--?\Z"
+)
+_TAG = re.compile(r"""(?:<(?:\w+:|name>)?|(?:key|name)=["'])\Z""")
+_SETTER = re.compile(
+    r"""(?i)(?:env|get|set|setdefault|option|config|property|put|header)\(\s*\\?["']\Z"""
+)
+_NAME_IN_CODE = re.compile(r"[A-Za-z_]+\d?[._][A-Za-z_.]+\d?")
+_REFERENCE = re.compile(r"[A-Za-z_][\w.]*+(?:[(\[].*)?|[(\[{*&@].*")
+
+
+def named(text: str, lower: str) -> Iterator[Span]:
+    """`lower` is the text in lower case, character for character."""
+    at = 0
+    while found := _NAME_END.search(lower, at):
+        at = found.end()
+        if not (link := _LINK.match(text, at)):
+            continue
+        before = text[max(found.start() - _REACH, 0) : found.start()]
+        start = _NAME_PART.match(before[::-1])
+        assert start
+        begins = found.start() - start.end()
+        name = text[begins:at].lstrip("-")
+        if says(name) and not text.startswith(MASK, begins - MASK.index(" ") - 1):
+            lead = text[max(at - len(name) - _REACH, 0) : at - len(name)]
+            for span in _values(text, name, lead, link):
+                yield span
+                at = span[1]
+
+
+def _values(text: str, name: str, lead: str, link: re.Match[str]) -> Iterator[Span]:
+    kind, at = link.lastgroup, link.end()
+    listed = kind == "argument" and link[0].rstrip().endswith(",")
+    if listed and not (_SETTER.search(lead) or lead.endswith("--")):
+        kind = "spaced"  # In a list of columns, the next one is no value.
+    if kind in ("element", "property"):
+        inside = _ELEMENT.match(text, at)
+        if inside and _TAG.search(lead) and is_secret(name, inside[1]):
+            yield inside.span(1)
+        return
+    quoted = _quoted(text, at, lead + name + link[0])
+    start = quoted[0] if quoted else at
+    if name.lower().endswith("cookie") and _COOKIE.match(text, start):
+        yield from _cookies(text, start)
+    elif scheme := _SCHEME.match(text, start):
+        bare = _BARE.match(text, scheme.end(), scheme.end() + 8192)
+        if bare and is_secret("access_token", bare[0]) and kind != "spaced":
+            yield bare.span()
+    elif kind == "mapped" and (block := _BLOCK.match(text, at)):
+        yield from _block(text, name, lead, block)
+    elif span := quoted or _bare(text, name, lead, link):
+        value = text[slice(*span)]
+        # After a space there is as often a sentence, but not in a command, or in SQL's quotes.
+        plain = kind != "spaced" or name == "requirepass" or (not listed and _COMMAND.search(lead))
+        sql = quoted and name == "PASSWORD" and link[0] == " "
+        if (plain or sql or _stands_out(name, value)) and is_secret(name, value):
+            yield span
+
+
+def _stands_out(name: str, value: str) -> bool:
+    """Whether a value is plainly no part of the sentence that it stands in."""
+    if says(name) == Says.PASSWORD and not re.search(r"[./=]|^[a-z\d]+_", value):
+        return looks_like_a_password(value)
+    return says(name) >= Says.TOKEN and looks_random(value)
+
+
+def _quoted(text: str, at: int, lead: str) -> Span | None:
+    opening = _QUOTED.match(text, at)
+    if not opening:
+        return None
+    escaped = len(opening["mark"]) > 1  # The text is itself inside a string.
+    inside = _INSIDE_ESCAPED if escaped else _INSIDE[text[opening.end() - 1]]
+    found = inside.match(text, opening.end())
+    is_open = lead.rpartition("\n")[2].count(text[opening.end() - 1]) % 2
+    if not found or re.match(
+        r"\s|[\"'] ?[+%]" + r"|[,)}\]]|%\(|\+\w+\+|\.format" * is_open, found[1]
+    ):
+        return opening.end(), opening.end()  # The quote ends a string, as in "Password: ").
+    return found.span(1)
+
+
+def _bare(text: str, name: str, lead: str, link: re.Match[str]) -> Span | None:
+    """A value with no quotes, unless it is code that refers to one, or a sentence."""
+    at = link.end()
+    if not (found := _BARE.match(text, at, at + 256)):
+        return None
+    value = found[0]
+    if value[0] == "{" and ";" in value:  # ODBC's way of quoting.
+        return found.span()
+    if not re.search(r"[(\[{]", value):
+        value = re.sub(r"[)}\]][)}\]:.]*$", "", value)  # These close what the setting stands in.
+    end = at + len(value)
+    starts_line = bool(_LINE_START.search(lead))
+    if link.lastgroup == "mapped":
+        starts_line = starts_line or bool(_INDENT.search(lead))
+    if link.lastgroup == "spaced":
+        return None if value.startswith("-") else (at, at + len(value.rstrip(".")))
+
+    rest = _REST_OF_LINE.match(text, end)
+    assert rest
+    if not looks_like_a_password(value) or _NAME_IN_CODE.fullmatch(value):
+        listed = rest[0][:1] in (",", ")", "}", "]", ":")
+        if value.replace(".", "").isdigit():
+            if len(value) < (6 if listed else 4) or "." in value:
+                return None  # A count or a weight.
+        elif _REFERENCE.fullmatch(value) and _is_code(name, value, lead, link[0], listed):
+            return None
+        if rest[0].startswith(" ") and link[0] != "=":
+            # Several words are a passphrase only if they are all that the line sets.
+            words = value + rest[0]
+            phrase = starts_line and re.fullmatch(r"[^\W_]+(?: [^\W_]+){2,}|[^\W_]+ \d+", words)
+            return (at, rest.end()) if phrase and not stands_in(value) else None
+        if link.lastgroup == "mapped" and not starts_line and len(value) < 12 and value.isalpha():
+            return None
+    if found.end() == at + 256 and is_secret(name, value):
+        whole = _BARE.match(text, at)
+        assert whole
+        return whole.span()
+    return at, end
+
+
+def _is_code(name: str, value: str, lead: str, link: str, listed: bool) -> bool:
+    """Whether a word that could be a variable is one, and not a setting's value."""
+    if listed or re.search(r"[(\[{]|^[*&@]", value) or name.startswith(("self.", "this.")):
+        return True
+    if re.match(r"(?:self|cls|this|args|os|settings|config|cfg|env|var|process)\.", value):
+        return True
+    if link[0] in "\"'" or (
+        " = " in link and not (_LINE_START.search(lead) or _INDENT.search(lead))
+    ):
+        return True  # JSON would quote the value too, and a setting would begin its line.
+    if lead.endswith((", ", "(")) and "_" in value:
+        return True
+    indent = _INDENT.search(lead)
+    if "=" in link and indent and indent[1]:
+        return "_" in value or "." in value or not name.isupper()
+    same_kind = says(value) >= Says.TOKEN and ("_" in value or "." in value)
+    return same_kind and " = " in link
+
+
+def _cookies(text: str, at: int) -> Iterator[Span]:
+    while cookie := _COOKIE.match(text, at):
+        if looks_like_a_password(cookie[1]):
+            yield cookie.span(1)
+        at = cookie.end()
+
+
+def _block(text: str, name: str, lead: str, block: re.Match[str]) -> Iterator[Span]:
+    """YAML lets a value stand on the next lines, further in than its name."""
+    indent = _INDENT.search(lead)
+    if not indent or len(block[1]) <= len(indent[1]):
+        return
+    lines, at = re.compile(rf"([^\s:]++)(?:\r?\n{block[1]}|(?=\r?\n)|\Z)"), block.end()
+    while (line := lines.match(text, at)) and is_secret(name, line[1]):
+        if block[0][0] not in "|>" and not looks_like_a_password(line[1]):
+            return
+        yield line.span(1)
+        at = line.end()
