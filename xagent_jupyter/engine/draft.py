@@ -41,8 +41,9 @@ class Draft:
             self._wake()
 
     def _add(self, name: str, delta: str) -> None:
-        safe = self._streams[name].feed(delta)
-        setattr(self._reply, name, getattr(self._reply, name) + safe)
+        stream = self._streams[name]
+        shown = getattr(self._reply, name).removesuffix(stream.harmless)
+        setattr(self._reply, name, shown + (stream.feed(delta) + stream.harmless))
         self._reply.progress = None
         self._journal.notify(self._reply)
 

@@ -6,6 +6,7 @@ from .masker import Masker, joined, masked
 from .values import Span
 
 _CONTEXT = 1000  # Characters that are read again with each piece, for the names in them.
+_HARMLESS = 4
 _LONGEST_HELD = 20_000
 
 
@@ -25,6 +26,15 @@ class MaskedStream:
 
     def flush(self) -> str:
         return self._release(final=True)
+
+    @property
+    def harmless(self) -> str:
+        """What is held back, if it is too short to give a secret away.
+
+        With many known values, most letters could begin one. This is for a reader who can take it
+        back, and it comes out of a later `feed` or `flush` all the same.
+        """
+        return self._held if len(self._held) <= _HARMLESS else ""
 
     def _release(self, final: bool) -> str:
         held, known = self._held, self._masker.known
