@@ -17,11 +17,12 @@ _FORMULA = re.compile(
     r"|\$(?:\\.|[^$`\\\n])+\$"
     r"|\\\((?:\\[^()]|[^`\\])+\\\)"
     r"|\\\[(?:\\[^\[\]]|[^`\\])+\\\]"
-    r"|\\begin\{([a-zA-Z]+\*?)\}(?:(?!\\begin\{\1\})[^`])+?\\end\{\1\}",
+    r"|\\begin\{((?:equation|align|aligned|gather|multline|eqnarray|cases|array|[pbv]?matrix)\*?)\}"
+    r"(?:(?!\\begin\{\1\})[^`])+?\\end\{\1\}",
     re.S,
 )
 _SIGN = re.compile(r"[\\^_={|<>+]|\w\(", re.A)
-_WORDS = re.compile(r"[a-zA-Z]{2}\W*\s|\s\W*[a-zA-Z]{2}|[\u3000-\ud7ff]", re.A)
+_WORDS = re.compile(r"[a-zA-Z]{2}[^\w\s]*\s|\s[^\w\s]*[a-zA-Z]{2}|[\u3000-\ud7ff]", re.A)
 _STARTS_AS_TEX = re.compile(r" ?(?:\\[a-zA-Z]{2}|\^|_[\d{])| [a-zA-Z] ?[=^_].* \Z", re.A)
 _NOT_BETWEEN_DOLLARS = re.compile(
     r"""\A[\s,.;:/"'*%}]|[\s(\[{/:"_]\Z"""  # It does not begin or end as a formula does.

@@ -5,10 +5,10 @@ const FORMULA = anyOf(
   /^\$(?:\\[^]|[^$`\\\n])+\$/,
   /^\\\((?:\\[^()]|[^`\\])+\\\)/,
   /^\\\[(?:\\[^[\]]|[^`\\])+\\\]/,
-  /^\\begin\{([a-zA-Z]+\*?)\}(?:(?!\\begin\{\1\})[^`])+?\\end\{\1\}/,
+  /^\\begin\{((?:equation|align|aligned|gather|multline|eqnarray|cases|array|[pbv]?matrix)\*?)\}(?:(?!\\begin\{\1\})[^`])+?\\end\{\1\}/,
 );
 const SIGN = /[\\^_={|<>+]|\w\(/;
-const WORDS = /[a-zA-Z]{2}\W*\s|\s\W*[a-zA-Z]{2}|[\u3000-\ud7ff]/;
+const WORDS = /[a-zA-Z]{2}[^\w\s]*\s|\s[^\w\s]*[a-zA-Z]{2}|[\u3000-\ud7ff]/;
 const STARTS_AS_TEX = /^ ?(?:\\[a-zA-Z]{2}|\^|_[\d{])|^ [a-zA-Z] ?[=^_].* $/;
 const NOT_BETWEEN_DOLLARS = anyOf(
   /^[\s,.;:/"'*%}]|[\s([{/:"_]$/, // It does not begin or end as a formula does.
