@@ -88,6 +88,33 @@ def test_a_request_that_can_never_fit_fails_with_the_fix(model, start):
     assert "Attach long text as a file" in start().wait("failed")["error"]
 
 
+@pytest.mark.parametrize("words", [2500, 25_000], ids=["refused", "never sent"])
+@pytest.mark.parametrize("where", ["prompt", "steer", "answer"])
+def test_a_message_that_is_too_large_does_not_fail_the_follow_ups(
+    model, start_server, where, words
+):
+    server = start_server("--XAgent.context_tokens=4096")
+    long = f"The start. {'banana ' * words}The end."
+    replies = iter([call("ask_user", question="Which?")] * (where != "prompt"))
+    too_long = fail(400, "context_length_exceeded")
+    model.respond = lambda r: too_long if len(r.text) > 12_000 else next(replies, say("Done."))
+    task = server.task(long if where == "prompt" else "Go.")
+    if where != "prompt":
+        task.wait("waiting_for_user")
+        if where == "steer":
+            task.say(long, "steer")
+        task.say(long if where == "answer" else "This one.")
+    assert "does not fit" in task.wait("failed")["error"]
+
+    for turn in 2, 3:
+        task.say(f"Request {turn}.")
+        assert task.wait("completed")["turn"] == turn
+    last = model.requests[-1]
+    assert all(text in last.text for text in ("The start.", "The end.", "Request 2.", "Request 3."))
+    assert "run_python" in last.tools
+    assert any("Long messages" in remark["text"] for remark in task.view()["remarks"])
+
+
 def test_a_result_of_blank_lines_is_not_sent_blank():
     reply = Reply(1, 1, 0, "m", parts=[part := ToolCall("run_python", "{}", "x")])
     reply.calls.append(Call("c1", 2, reply, part, Review(""), "done", outputs=[Plain("\n\n")]))

@@ -215,7 +215,7 @@ def test_a_step_that_is_told_to_retry_during_a_pause_asks_again_only_on_resume(m
     gate.wait()
     task.send("pause")
     gate.open()
-    assert (statuses(task.wait("paused")), len(model.requests)) == ("a:running", 3)
+    assert (statuses(task.wait("paused")), len(model.requests)) == ("a:paused", 3)
     task.send("resume")
     assert statuses(task.wait("completed")) == "a:done"
 
@@ -229,17 +229,19 @@ def test_a_step_that_is_told_to_retry_during_a_pause_asks_again_only_on_resume(m
         ("Forget it.", [plan()], "a:done b:skipped c:skipped"),
     ],
 )
-def test_a_turn_after_stop_inherits_the_plan_and_its_results(model, start, message, replies, after):
-    gate = Gate()
+def test_resume_or_a_message_to_a_paused_task_inherits_the_plan(
+    model, start, message, replies, after
+):
     model.script(plan("a", "b:a", "c:b"), *replies, say("Done."))
     model.script_step("a", say("Found a."))
-    model.script_step("b", say("Half", gate=gate), say("Ok."))
+    model.script_step("b", python("1"), say("Ok."))
     for name in "cx":
         model.script_step(name, say("Ok."))
-    task = start()
-    gate.wait()
-    task.send("stop")
-    assert statuses(task.wait("paused")) == "a:done b:stopped c:skipped"
+    task = start(approve="ask")
+    task.wait("waiting_for_user")
+    task.send("pause" if message else "stop")
+    left = "a:done b:waiting c:pending" if message else "a:done b:stopped c:skipped"
+    assert statuses(task.wait("paused")) == left
     task.say(message) if message else task.send("resume")
 
     detail = task.wait("completed")
@@ -247,6 +249,30 @@ def test_a_turn_after_stop_inherits_the_plan_and_its_results(model, start, messa
     assert len(requests_of(model, "a")) == 1
     assert "Found a." in model.requests[-1].last
     assert all((message or "") in request.text for request in model.requests[3:])
+
+
+@pytest.mark.parametrize("work", ["plan", "checklist"])
+def test_a_message_after_stop_gets_one_answer_and_leaves_the_stopped_work(model, start, work):
+    items = [{"title": "Drop the rows", "done": False}]
+    if work == "plan":
+        model.script(plan("a", "b:a", "c:b"))
+        model.script_step("a", say("Found a."))
+        model.script_step("b", python("1"))
+    else:
+        model.script(call("update_checklist", items=items), python("1"))
+    model.script(say("344."))
+    task = start(approve="ask")
+    task.wait("waiting_for_user")
+    task.send("cancel")
+    task.wait("paused")
+    before = len(model.requests)
+    task.say("Forget that. How many rows?")
+
+    detail = task.wait("completed")
+    assert (detail["answer"], len(model.requests)) == ("344.", before + 1)
+    assert (detail["runs"][1]["checklist"], detail["runs"][1]["plan"]) == ([], [])
+    assert "The user stopped your last run" in model.requests[-1].text
+    assert ("Found a." in model.requests[-1].text) == (work == "plan")
 
 
 def test_a_step_that_finishes_while_stopping_keeps_its_result(model, start):

@@ -59,11 +59,14 @@ def test_a_restart_under_a_blocked_cell_stops_the_run_too(model, fresh_kernel):
     _, task = fresh_kernel.agent("x = 1\n%xagent --approve auto Go.")
     holding(task)
     fresh_kernel.control("restart")
-    assert task.wait("paused")["outcome"] == "stopped"
+    stopped = task.wait("paused")
+    assert stopped["outcome"] == "stopped"
+    assert stopped["reason"] == "The kernel was restarted while the cell waited for this run."
     task.send("resume")
     task.until(lambda detail: detail["answer"] == "Done.")
     assert "The kernel was restarted while this call ran." in model.requests[1].results[0]
     assert "gone" in model.requests[1].text
+    assert [remark["kind"] for remark in task.view()["remarks"]] == ["kernel"]
 
 
 def test_the_culler_spares_the_kernels_of_live_runs_until_they_end(model, start_server):

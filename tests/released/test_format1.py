@@ -54,11 +54,20 @@ def cut_to(now, then):
     return now
 
 
+def as_released(shown):
+    """A task that was only replayed now names no model to go on with. Its runs name the recorded."""
+    head = shown.get("head", shown)
+    if shown.get("runs") and all(run["replayed"] for run in shown["runs"]):
+        assert head["model"] is None
+        head["model"] = shown["runs"][-1]["models"][-1]
+    return shown
+
+
 def test_tasks_files_and_preferences_show_as_they_did(untouched):
     for path, then in untouched.shown["answers"].items():
-        assert cut_to(untouched.json("GET", path), then) == then, path
+        assert cut_to(as_released(untouched.json("GET", path)), then) == then, path
     for name, then in untouched.shown["views"].items():
-        assert cut_to(untouched.named(name).view(), then) == then, name
+        assert cut_to(as_released(untouched.named(name).view()), then) == then, name
     attached = f"api/chat/workspace/{untouched.named('plotted').id}/files/uploads/notes.txt"
     assert untouched.http.get(attached).text == "Sales are in tonnes.\n"
 

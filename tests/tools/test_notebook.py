@@ -224,6 +224,19 @@ def test_a_bad_edit_changes_nothing_and_says_why(notebook):
     assert notebook.sources() == ["a = 1", "b"]
 
 
+def test_a_cell_that_holds_a_secret_is_edited_around_it(notebook):
+    secret = f"pw-{uuid4().hex[:12]}"
+    notebook.write(f'con = connect(password="{secret}")', f'token = "{secret[::-1]}"')
+    masked = 'con = connect(password="[masked secret]", timeout=5)'
+    edits = edit("replace", 1, masked), edit("insert", source=masked), edit("delete", 2)
+    task = notebook.task(call("read_notebook"), *edits, approve="auto")
+    task.wait("completed")
+    assert task.statuses() == ["done", "done", "error", "done"]
+    assert notebook.sources() == [f'con = connect(password="{secret}", timeout=5)']
+    seen = f"{notebook.model.requests} {task.view()} {notebook.server.stored()}"
+    assert secret not in seen and secret[::-1] not in seen
+
+
 def test_a_notebook_without_cell_ids_stays_valid(notebook):
     cell = {"cell_type": "markdown", "metadata": {}, "source": "Old"}
     old = {"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [cell]}

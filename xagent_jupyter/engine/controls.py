@@ -17,7 +17,10 @@ from .moves import abandon
 from .policy import Rules
 
 
-def interpret(task: Task, command: c.Command, user: str, rules: Rules) -> list[e.Event]:
+def interpret(
+    task: Task, command: c.Command, user: str, rules: Rules, reason: str = ""
+) -> list[e.Event]:
+    """`reason` is for a stop that the user did not ask for."""
     if not task.runs and not isinstance(command, c.Message | c.Configure):
         raise Conflict("The task has not started yet.")
     match command:
@@ -26,9 +29,12 @@ def interpret(task: Task, command: c.Command, user: str, rules: Rules) -> list[e
         case c.Resume():
             return _resume(task)
         case c.Cancel() | c.Stop():
-            return _stop(task)
+            return _stop(task, reason)
         case c.Background():
             return [e.Awaited(False)] if task.blocking else []
+        case c.Message() if question := _answered_by(task, command):
+            answered = _answer(task, question, command.text)
+            return answered + _resume(task) if task.state == "paused" else answered
         case c.Message():
             return _room_for(task, _deliver(task, uuid4().hex[:8], command.text, command.delivery))
         case c.EditMessage():
@@ -46,9 +52,7 @@ def interpret(task: Task, command: c.Command, user: str, rules: Rules) -> list[e
                 raise NotFound(f"There is no process {command.id!r}.")
             return []
         case c.Answer():
-            if command.id not in task.questions:
-                raise Conflict(f"The question {command.id!r} is not open.")
-            return [e.Answered(command.id, command.text)]
+            return _answer(task, command.id, command.text)
         case c.Configure():
             return _configure(task, command, rules)
 
@@ -56,7 +60,7 @@ def interpret(task: Task, command: c.Command, user: str, rules: Rules) -> list[e
 def next_turn(task: Task) -> list[e.Event]:
     """Start the message that has waited for the task to come to rest, if there is one."""
     if task.outcome and task.replay and isinstance(beat := task.replay.beat, script.Turn):
-        return start_turn(task, beat.run.prompt, beat.run.resumed)
+        return start_turn(task, beat.run.prompt, beat.run.resumed, task.state == "paused")
     for waits in ("pause", "queue") if task.outcome else ("pause",):
         for message in task.inbox.values():
             if message.waits == waits:
@@ -67,10 +71,19 @@ def next_turn(task: Task) -> list[e.Event]:
     return []
 
 
-def start_turn(task: Task, prompt: str, resumed: bool = False) -> list[e.Event]:
-    inherits = (resumed or task.state == "paused") and task.options.mode != "flash"
+def start_turn(
+    task: Task, prompt: str, resumed: bool = False, inherited: bool = False
+) -> list[e.Event]:
+    """A message goes on with paused work, but only Resume takes up work that has ended.
+
+    A replay says whether the recorded turn `inherited`, since it cannot pause as the run did.
+    """
+    paused = task.state == "paused" and not task.outcome
+    inherits = (resumed or paused or inherited) and task.options.mode != "flash"
     events: list[e.Event] = [abandon(call) for call in task.open_calls.values()]
     events.append(e.TurnStarted(prompt, inherits, resumed))
+    if task.outcome == "stopped" and not (resumed or inherits):
+        events.append(e.Noted(e.MAIN, prompts.stopped(task)))
     plan = task.plan if inherits else None
     if task.options.mode == "flash":
         events.append(e.Noted(e.MAIN, prompts.FLASH))
@@ -105,13 +118,13 @@ def _resume(task: Task) -> list[e.Event]:
     return [e.StatusChanged("paused", "resuming")]
 
 
-def _stop(task: Task) -> list[e.Event]:
+def _stop(task: Task, reason: str) -> list[e.Event]:
     if task.outcome in ("completed", "incomplete", "failed"):
         raise Conflict("The run has already ended.")
     held = relist(task, "hold", "queue", "pause")
     if task.outcome or task.transition == "cancelling":
         return [*held]
-    return [e.StatusChanged(task.state, "cancelling"), e.Ending("stopped"), *held]
+    return [e.StatusChanged(task.state, "cancelling"), e.Ending("stopped", reason), *held]
 
 
 def relist(task: Task, waits: e.Waits, *old: e.Waits) -> list[e.MessageKept]:
@@ -130,24 +143,32 @@ def _room_for(task: Task, events: list[e.Event]) -> list[e.Event]:
     return events
 
 
+def _answered_by(task: Task, message: c.Message) -> str | None:
+    # The choice of a model is made with its own buttons, so that a message is never taken for one.
+    if message.delivery != "queue" or message.answers == "model":
+        return None
+    if message.answers is not UNSET:
+        return message.answers
+    resting = task.state in ("waiting_for_user", "paused") and not task.ending
+    if not resting or task.transition == "pausing":
+        return None
+    return next((name for name in task.questions if name != "model"), None)
+
+
+def _answer(task: Task, question: str, text: str) -> list[e.Event]:
+    if question not in task.questions:
+        raise Conflict(f"The question {question!r} is not open.")
+    return [e.Answered(question, text)]
+
+
 def _deliver(task: Task, message_id: str, text: str, delivery: c.Delivery) -> list[e.Event]:
     if delivery == "hold":
         return [e.MessageKept(message_id, text, "hold")]
-    if task.transition == "pausing":
-        return [e.MessageKept(message_id, text, "pause")]
-    if task.ending:
-        return [e.MessageKept(message_id, text, "queue")]
-    # The choice of a model is made with its own buttons, so that a message is never taken for one.
-    question = next((name for name in task.questions if name != "model"), None)
-    if question and delivery == "queue" and task.state in ("waiting_for_user", "paused"):
-        return [e.Answered(question, text), *_resume(task)]
-    if not task.runs or not task.under_way:
-        return start_turn(task, text)
-    # Flash is one request, so once that is out there is no next one to steer.
-    steerable = task.run.mode != "flash" or task.lanes[e.MAIN].unheard
-    if delivery == "steer" and steerable and not task.replay:
+    if delivery == "steer" and task.steerable:
         return [e.Steered(text)]
-    return [e.MessageKept(message_id, text, "queue")]
+    if waits := task.message_waits:
+        return [e.MessageKept(message_id, text, waits)]
+    return start_turn(task, text)
 
 
 def _decide(task: Task, command: c.Decide, user: str, rules: Rules) -> list[e.Event]:
@@ -182,8 +203,8 @@ def _configure(
     rules.permit(command.approve or "ask")
     options = replace(task.options, **changes)
     events: list[e.Event] = [e.Configured(options)]
-    if options.model and "model" in task.questions:
-        events.append(e.Answered("model", options.model))
+    if command.model and "model" in task.questions:
+        events.append(e.Answered("model", command.model))
     for call in task.approvals:
         review = policy.judged(call.part.tool, call.review, options, rules)
         if not review.asks and call.id not in decided:

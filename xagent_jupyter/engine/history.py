@@ -5,10 +5,12 @@ Each entry of the history is drawn in one of three ways: in full, shortened, or 
 the last one unchanged, and the provider's cache holds.
 """
 
+from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ..protocol import limits
 from ..protocol.chat import (
@@ -22,7 +24,7 @@ from ..protocol.chat import (
     UserMessage,
 )
 from ..protocol.events import Compacted
-from ..protocol.outputs import Image, as_text
+from ..protocol.outputs import Image, Plain, as_text
 from ..protocol.task import Call, Lane, Note, Reply
 from . import prompts
 
@@ -73,7 +75,7 @@ class History:
             self._compaction, self._messages, self._size, self._drawn = cut, [], 0, 0
         new: list[Message] = []
         if cut and not self._drawn:
-            new, self._drawn = self._before(cut.dropped, cut.shortened), cut.shortened
+            new, self._drawn = self._before(cut), cut.shortened
         for entry in history[self._drawn :]:
             new += self._full(entry, fresh=isinstance(entry, Reply) and entry.cut is cut)
         self._messages += new
@@ -97,17 +99,37 @@ class History:
         newest = replies[-1] if replies else 0
         recent = min(newest, next(i for i, tail in enumerate(tails) if tail <= room // 4))
 
-        def size(dropped: int, shortened: int) -> int:
-            return _size(self._before(dropped, shortened)) + tails[shortened]
+        def size(cut: Compacted) -> int:
+            return _size(self._before(cut)) + tails[cut.shortened]
 
-        for shortened in (max(recent, old.shortened), len(history)):
-            enough = size(old.dropped, shortened) <= room // 2
-            dropped = old.dropped if enough else max(min(shortened, newest), old.dropped)
-            if size(dropped, shortened) <= room:
+        def cuts() -> Iterator[Compacted]:
+            """From the gentlest to the hardest."""
+            for shortened in (max(recent, old.shortened), len(history)):
+                cut = Compacted(
+                    self.lane.number, old.dropped, shortened, old.clipped, old.characters
+                )
+                if size(cut) > room // 2:
+                    cut.dropped = max(min(shortened, newest), old.dropped)
+                yield cut
+                yield from self._clippings(cut)
+
+        for cut in cuts():
+            if size(cut) <= room:
                 break
-        if (dropped, shortened) == (old.dropped, old.shortened):
-            return None
-        return Compacted(self.lane.number, dropped, shortened)
+        return None if _borders(cut) == _borders(old) else cut
+
+    def _clippings(self, cut: Compacted) -> Iterator[Compacted]:
+        """Without these, one message that is too long would make every later turn fail."""
+        history = self.lane.history
+        opens = (i for i, entry in enumerate(history) if isinstance(entry, Note) and entry.opens)
+        request = max(opens, default=0)
+        longest = max(
+            (len(text) for entry in history[:request] for text in _said(entry)), default=0
+        )
+        for characters in self.window // 2, 2 * SHORT:
+            if characters < longest and characters <= (cut.characters or characters):
+                shortened = max(cut.shortened, request)
+                yield replace(cut, shortened=shortened, clipped=request, characters=characters)
 
     def _full(self, entry: Note | Reply, fresh: bool = False) -> list[Message]:
         """`fresh` is for a reply that was made since the last compaction."""
@@ -121,14 +143,17 @@ class History:
         results = [_result(call, share, images=share > 2 * SHORT) for call in entry.calls]
         return [ModelMessage(parts, entry.model), *results] if entry.text or entry.calls else []
 
-    def _before(self, dropped: int, shortened: int) -> list[Message]:
-        entries = self.lane.history[:shortened]
+    def _before(self, cut: Compacted) -> list[Message]:
+        entries, dropped = self.lane.history[: cut.shortened], cut.dropped
         scenes = [entry for entry in entries if isinstance(entry, Note) and entry.kind == "scene"]
         messages: list[Message] = []
         gone: list[Call] = []
         for index, entry in enumerate(entries):
+            most = cut.characters if index < cut.clipped else None  # Of the user's own words.
             if isinstance(entry, Note):
-                if entry.kind in ("user", "briefing") or (scenes and entry is scenes[-1]):
+                if entry.kind == "user" and most:
+                    messages.append(UserMessage(as_text([Plain(entry.text)], most)))
+                elif entry.kind in ("user", "briefing") or (scenes and entry is scenes[-1]):
                     messages += self._full(entry)
                 elif entry.kind == "note" and index >= dropped:
                     messages.append(UserMessage(entry.text[: self.window // 2], typed=False))
@@ -138,14 +163,25 @@ class History:
                 gone += entry.calls
             else:
                 messages.append(ModelMessage([call.part for call in entry.calls], entry.model))
-                messages += [_result(call, SHORT, images=False) for call in entry.calls]
+                messages += [_result(call, SHORT, False, most) for call in entry.calls]
             if gone and index == dropped - 1:
                 messages.append(_gone(gone))
         return messages
 
 
-def _result(call: Call, characters: int, images: bool) -> ToolResult:
-    text = as_text(call.outputs)
+def _borders(cut: Compacted) -> tuple[int, ...]:
+    return cut.dropped, cut.shortened, cut.clipped, cut.characters
+
+
+def _said(entry: Note | Reply) -> list[str]:
+    """The user's own words in an entry."""
+    if isinstance(entry, Reply):
+        return [call.answer for call in entry.calls if call.answer]
+    return [entry.text] if entry.kind == "user" else []
+
+
+def _result(call: Call, characters: int, images: bool, of_answer: int | None = None) -> ToolResult:
+    text = as_text(call.outputs, of_answer if call.answer else None)
     if not text or text.isspace():  # Some providers refuse a blank result.
         text = "(no output)"
     elif len(text) > characters and not call.answer:  # The user's own words stay whole.

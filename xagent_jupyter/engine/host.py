@@ -70,6 +70,9 @@ class Host(Protocol):
 
     async def model(self, task: Task) -> Model: ...
 
+    async def other_models(self, task: Task) -> list[Choice]:
+        """What to offer in place of the task's own, which keeps failing. It can be nothing."""
+
     async def tools(self, task: Task) -> list[Tool]: ...
 
     async def has_model(self, task: Task) -> bool:

@@ -164,6 +164,13 @@ def fail(task: Task, lane: Lane, reason: str, outcome: Outcome = "incomplete") -
     return [e.StepEnded(lane.number, reason, retry), e.Noted(lane.number, prompts.retry(reason))]
 
 
+def halt(task: Task, lane: int, reason: str) -> list[e.Event]:
+    """A failure that another attempt would not mend. It ends the run, from whichever lane."""
+    at_work = lane != MAIN and task.step(lane).status == "running"
+    failed: list[e.Event] = [e.StepEnded(lane, reason, halts=True)] if at_work else []
+    return failed if task.ending else [*failed, e.Ending("failed", reason)]
+
+
 def not_run(call_id: str) -> e.CallEnded:
     return e.CallEnded(call_id, "not_run", [Plain(prompts.NOT_RUN, "value")])
 

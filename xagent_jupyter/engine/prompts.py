@@ -58,6 +58,10 @@ def attached(path: str, size: int) -> str:
     return f"The user attached the file {path} ({size:,} bytes)."
 
 
+def detached(path: str) -> str:
+    return f"The user has removed the attached file {path}."
+
+
 def scene(seen: Scene, characters: int) -> str:
     variables = _first(seen.variables, characters * 2 // 3)
     more = seen.more_variables + len(seen.variables) - len(variables)
@@ -152,6 +156,13 @@ def report(task: Task, plan: Plan) -> str:
     return "\n".join([_results(task, plan.steps), *_denials(task), "", advice])
 
 
+def stopped(task: Task) -> str:
+    text = "The user stopped your last run. Take its work up again only if they now ask for that."
+    if task.plan and task.plan.phase != "reported":
+        text += f" Its plan is dropped, and had got this far:\n{_results(task, task.plan.steps)}"
+    return text
+
+
 def inherited(task: Task, plan: Plan) -> str:
     return (
         f"The plan was left like this:\n{_results(task, plan.steps)}\n\nIf the user's message "
@@ -167,7 +178,7 @@ def _results(task: Task, steps: list[Step]) -> str:
         assert step.node
         if step.status == "done":
             body = shortened(step.result, share, f"step{step.number}")
-        elif step.status == "failed":
+        elif step.status == "failed" and not step.halt:
             done = [c.review.title for r in step.replies for c in r.calls if c.status == "done"]
             body = f"Failed: {step.failures[-1][:share]}"
             body += f"\nIt did this: {'; '.join(done)[:share]}" if done else ""

@@ -39,7 +39,7 @@ async def ask(
     except NoModel as unset:
         return journal.record(e.Asked("model", "Which model should answer?", unset.choices))
     except ModelError as error:
-        return journal.record(e.Ending("failed", str(error)))
+        return await _give_up(journal, lane, error)
 
     window = task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
     await set_scene(journal, lane, window)
@@ -53,13 +53,25 @@ async def ask(
     except asyncio.CancelledError:
         journal.record(draft.as_partial())
         raise
-    except Unavailable as error:
-        failure = moves.fail(task, lane, str(error), "failed")
-        journal.record(draft.as_partial(), *_unless_ending(task, failure))
     except ModelError as error:
-        journal.record(draft.as_partial(), *_unless_ending(task, [e.Ending("failed", str(error))]))
+        journal.record(draft.as_partial())
+        if isinstance(error, Unavailable) and lane.number != MAIN:
+            journal.record(*_unless_ending(task, moves.fail(task, lane, str(error))))
+        else:
+            await _give_up(journal, lane, error)
     else:
         journal.record(*_accept(journal, lane, completion, proposals))
+
+
+async def _give_up(journal: Journal, lane: Lane, error: ModelError) -> None:
+    """A conversation never changes its model unasked. If that fails again, the card offers to."""
+    task = journal.task
+    again = task.turn > 1 and task.runs[-2].outcome == "failed" and task.origin.asks == "card"
+    choices = await journal.host.other_models(task) if again else []
+    if choices and not task.ending:
+        journal.record(e.Asked("model", f"{error}\n\nWhich model should go on?", choices))
+    else:
+        journal.record(*moves.halt(task, lane.number, str(error)))
 
 
 async def _complete(
@@ -99,6 +111,8 @@ async def _complete(
         except Overflow as overflow:
             tried = min(size, task.window)
             stated = overflow.window or tried
+            if size > task.window and stated >= tried:
+                break  # The request is at fault, and later ones should not get less room for it.
             smaller = stated if stated < tried else tried * 3 // 4
             journal.record(e.Overflowed(model.name, max(smaller, SMALLEST_WINDOW)))
             draft.restart()

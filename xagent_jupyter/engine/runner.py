@@ -30,9 +30,9 @@ class Runner(Journal):
         self._woken = False
         self._closed = False
 
-    def command(self, command: c.Command, user: str) -> None:
+    def command(self, command: c.Command, user: str, reason: str = "") -> None:
         """Record what a command means. The run acts on it after the caller has answered."""
-        self.record(*controls.interpret(self.task, command, user, self.host.rules()))
+        self.record(*controls.interpret(self.task, command, user, self.host.rules(), reason))
         if isinstance(command, c.StopProcess) and (stop := self.task.processes[command.id].stop):
             stop()
         if self.task.ending:
@@ -128,7 +128,7 @@ class Runner(Journal):
             if not done.cancelled() and (error := done.exception()):
                 log.error("Task %s broke", self.task.id, exc_info=error)
                 self._drop_work(lane)
-                self.record(e.Ending("failed", f"{type(error).__name__}: {error}"))
+                self.record(*moves.halt(self.task, lane, f"{type(error).__name__}: {error}"))
             self._advance()
 
         self._work[lane] = asyncio.create_task(in_turn())

@@ -96,6 +96,8 @@ class Background(_Command, tag="background"):
 class Message(_Command, tag="message"):
     text: str
     delivery: Delivery = "queue"
+    # The question that it answers. Null is none, and by default it is the one that is waited for.
+    answers: Name | UnsetType | None = UNSET
 
     def __post_init__(self) -> None:
         check_text(self.text, "message")

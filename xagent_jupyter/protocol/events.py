@@ -116,6 +116,7 @@ class Moved(_Event, tag="moved"):
     """The task has another kernel, or its notebook another name."""
 
     origin: Origin
+    unattached: bool = False  # The server has started the notebook's kernel, and no page has it.
 
 
 class CellRan(_Event, tag="cell_ran"):
@@ -205,6 +206,11 @@ class Attached(_Event, tag="attached"):
     note: str
 
 
+class Detached(_Event, tag="detached"):
+    name: str
+    note: str  # For a model that has already been told of the file.
+
+
 class Noted(_Event, tag="noted"):
     """Something for the model to read in the lane's next request."""
 
@@ -234,6 +240,9 @@ class Compacted(_Event, tag="compacted"):
     lane: int
     dropped: int
     shortened: int
+    # Up to this index, the user's own messages are cut to so many characters.
+    clipped: int = 0
+    characters: int = 0
 
 
 class Overflowed(_Event, tag="overflowed"):
@@ -359,6 +368,7 @@ class StepEnded(_Event, tag="step_ended"):
     lane: int
     failure: str | None = None
     retry: bool = False
+    halts: bool = False  # The failure ends the whole run, and Resume takes the step up again.
 
 
 class Undone(_Event, tag="undone"):
@@ -386,6 +396,7 @@ Event = (
     | MessageTaken
     | Steered
     | Attached
+    | Detached
     | Noted
     | KernelSeen
     | CellsSeen

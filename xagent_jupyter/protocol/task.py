@@ -31,15 +31,27 @@ from .events import (
     PlanStep,
     ReplayStarted,
     Review,
+    Shown,
+    Waits,
 )
 from .outputs import Output
 from .script import Beat, RecordedCall, Script
 from .states import ACTIVE, Outcome, State, Transition
 
 StepStatus = Literal[
-    "pending", "running", "waiting", "done", "failed", "denied", "stopped", "skipped"
+    "pending", "running", "waiting", "paused", "done", "failed", "denied", "stopped", "skipped"
 ]
-RemarkKind = Literal["steer", "attachment", "round", "retry", "guard", "compaction", "difference"]
+RemarkKind = Literal[
+    "steer",
+    "attachment",
+    "removal",
+    "round",
+    "retry",
+    "guard",
+    "compaction",
+    "kernel",
+    "difference",
+]
 
 
 @dataclass(eq=False)
@@ -49,6 +61,7 @@ class Run:
     mode: Mode
     started: float
     resumed: bool = False
+    inherits: bool = False
     replayed: bool = False
     recalled: bool = False  # Taken in from a record as it was, with nothing run.
     scene: str | None = None  # As its first request had it.
@@ -60,7 +73,10 @@ class Run:
     answer: str | None = None
     usage: Usage = field(default_factory=Usage)
     checklist: list[Item] = field(default_factory=list)
-    plan: list[Step] = field(default_factory=list)
+    plan: list[Step] = field(default_factory=list)  # With the steps that failed before a revision.
+    # How they stood when the run ended. A later run can take them up and change them.
+    left_as: list[StepStatus] = field(default_factory=list)
+    models: dict[str, None] = field(default_factory=dict)  # Those that it asked, or replayed.
     steps: set[int] = field(default_factory=set)  # Those that it worked on.
     undoable: bool = False  # It has changes that have not been undone.
     undone: bool = False
@@ -75,14 +91,21 @@ class Step:
     number: int
     turn: int
     at: int  # Here and below: the number of the event that made it, for ordering.
-    title: str
     # The rest is for the steps of a plan. Any other is one reply, and has its calls' status.
     node: PlanStep | None = None
     needs: list[Step] = field(default_factory=list)
     status: StepStatus = "pending"
     failures: list[str] = field(default_factory=list)
+    halt: str = ""  # A failure that was the run's, and does not use up one of the step's attempts.
     replies: list[Reply] = field(default_factory=list)
     checklist: list[Item] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        if self.node:
+            return self.node.title
+        calls = self.replies[-1].calls
+        return calls[0].title if len(calls) == 1 else f"A batch of {len(calls)} calls"
 
     @property
     def result(self) -> str:
@@ -126,10 +149,29 @@ class Call:
     files: list[str] = field(default_factory=list)
     digest: str = ""
     fingerprint: str = ""  # Of the call with its result.
+    delay: str = ""  # Why the kernel has not taken it yet. No log holds this.
 
     @property
     def turn(self) -> int:
         return self.reply.turn
+
+    @property
+    def title(self) -> str:
+        return "Your edit" if self._edit_is_new else self.review.title
+
+    @property
+    def shown(self) -> list[Shown]:
+        """What would run. The review catches up with the user's edit only in the call's turn."""
+        if self.edited is None or not self._edit_is_new:
+            return self.review.shown
+        first = next(iter(self.review.shown), Shown(""))
+        if first.language == "diff":
+            return [Shown(self.edited, label=f"{self.review.title}: the new text")]
+        return [Shown(self.edited, first.language, first.label)]
+
+    @property
+    def _edit_is_new(self) -> bool:
+        return self.edited is not None and not self.edit_reviewed
 
     def arguments(self) -> Any:
         """The model's, with the user's edit. Raises `ValueError` if they are not JSON."""
@@ -179,6 +221,14 @@ Entity = Run | Step | Reply | Call | Remark | Picture | Process
 class Note:
     text: str
     kind: NoteKind
+    opens: bool = False  # It is the request that began a turn.
+
+
+@dataclass
+class Attachment:
+    at: int
+    note: Note
+    sent: bool = False  # Until a request has told the model of it, it belongs to no turn.
 
 
 @dataclass
@@ -198,6 +248,7 @@ class Lane:
     history: list[Note | Reply] = field(default_factory=list)
     unheard: list[Note] = field(default_factory=list)
     draft: Reply | None = None
+    given_up: bool = False  # Its last request ended with no reply.
     effort: Effort = field(default_factory=Effort)
     compaction: Compacted | None = None
     equipment: Equipped | None = None
@@ -263,8 +314,8 @@ class Task:
     reason: str = ""
     ending: Ending | None = None
     blocking: bool = False
-    model: str | None = None  # The last one that was asked,
-    window: int = 0  # and its context, in tokens.
+    asked: str | None = None  # The last model that was sent a request. A replay sends none.
+    window: int = 0  # The context of the last request, in tokens.
     windows: dict[str, int] = field(default_factory=dict)  # Of models that proved smaller.
     usage: Usage = field(default_factory=Usage)
     runs: list[Run] = field(default_factory=list)
@@ -281,6 +332,7 @@ class Task:
     plan: Plan | None = None
     inbox: dict[str, MessageKept] = field(default_factory=dict)
     questions: dict[str, Asked] = field(default_factory=dict)
+    attachments: dict[str, Attachment] = field(default_factory=dict)  # By name.
     shared: list[Note] = field(default_factory=list)  # For steps that have yet to start.
     tick: int = 0
     _touched: dict[Entity, int] = field(default_factory=dict)
@@ -297,6 +349,25 @@ class Task:
     def request(self) -> str:
         """What the user asked for last."""
         return next(run.prompt for run in reversed(self.runs) if not run.resumed)
+
+    @property
+    def model(self) -> str | None:
+        """The one that the conversation goes to. Only a task that has none takes the default."""
+        return self.options.model or self.asked
+
+    @property
+    def message_waits(self) -> Waits | None:
+        """What a new message would wait for. With nothing, it starts a turn at once."""
+        if self.transition == "pausing":
+            return "pause"
+        return "queue" if self.ending or (self.runs and self.under_way) else None
+
+    @property
+    def steerable(self) -> bool:
+        """Whether this run has a next request that a message could join."""
+        if self.message_waits != "queue" or self.ending or self.replay:
+            return False
+        return self.run.mode != "flash" or bool(self.lanes[MAIN].unheard)
 
     @property
     def active(self) -> bool:
@@ -332,6 +403,11 @@ class Task:
 
     def step(self, number: int) -> Step:
         return self.steps[number - 1]
+
+    def kernel_lane(self, lane: int) -> int:
+        """The lane whose kernel this one works in. Only an isolated step has its own."""
+        node = lane != MAIN and self.step(lane).node
+        return lane if node and node.isolated else MAIN
 
     def next_call_ids(self, count: int) -> list[str]:
         return [f"c{len(self.calls) + n}" for n in range(1, count + 1)]

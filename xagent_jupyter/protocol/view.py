@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from . import limits
-from .events import MAIN, CellRan
+from .events import MAIN, Asked, CellRan
 from .outputs import Image, abridged
 from .task import Call, Entity, Picture, Process, Remark, Reply, Run, Step, StepStatus, Task
 
@@ -30,8 +30,8 @@ _STEP_STATUS: dict[str, StepStatus] = {
     "interrupted": "stopped",
     "error": "failed",
     "not_run": "stopped",
-    "done": "done",
     "denied": "denied",
+    "done": "done",
 }
 
 
@@ -53,17 +53,23 @@ def head(task: Task) -> Json:
         "replaying": task.replay is not None,
         "blocking": task.blocking,
         "options": to_builtins(task.options),
-        "model": task.options.model or task.model,
+        "model": task.model,
         "notebook": task.origin.notebook,
         "cell_id": task.origin.cell_id,
         "usage": to_builtins(task.usage),
         "approvals": [call.id for call in task.approvals],
-        "questions": [
-            {"id": asked.id, "text": asked.text, "choices": to_builtins(asked.choices)}
-            for asked in task.questions.values()
-        ],
+        "questions": [_question(task, asked) for asked in task.questions.values()],
+        "message_waits": task.message_waits,
+        "steerable": task.steerable,
+        "attachments": [{"name": name, "sent": a.sent} for name, a in task.attachments.items()],
         "inbox": [{"id": m.id, "text": m.text, "waits": m.waits} for m in task.inbox.values()],
     }
+
+
+def _question(task: Task, asked: Asked) -> Json:
+    step = task.calls[asked.id].reply.step if asked.id in task.calls else None
+    choices = to_builtins(asked.choices)
+    return {"id": asked.id, "text": asked.text, "choices": choices, "step": step and step.number}
 
 
 def patch(
@@ -117,10 +123,29 @@ def step_status(task: Task, step: Step) -> StepStatus:
     first = next((call for call in calls if call.open), None)
     if first and (first.status == "pending_approval" or first.id in task.questions):
         return "waiting"
-    if step.node:
-        return step.status
-    statuses = {call.status for call in calls}
-    return next(shown for status, shown in _STEP_STATUS.items() if status in statuses)
+    status = step.status
+    if not step.node:
+        statuses = {call.status for call in calls}
+        status = next(shown for its, shown in _STEP_STATUS.items() if its in statuses)
+    lane = task.lanes.get(step.number) if step.node else None
+    # A step of a plan that has a lane has begun, even if it is pending for another attempt.
+    if status == "running" or (status == "pending" and lane):
+        if task.state == "waiting_for_user" and status == "running":
+            return "waiting"
+        held = task.transition == "pausing" and lane and lane.given_up
+        return "paused" if held or task.state != "running" else status
+    return status
+
+
+def _delay(task: Task, call: Call) -> str:
+    """Why a call that may run has not started."""
+    if call.status != "running" or call.started is not None:
+        return ""
+    if task.state == "paused":
+        return "Runs on Resume"
+    if call is not next(other for other in call.reply.calls if other.open):
+        return "Waits for the call before it"
+    return call.delay or "Starting"
 
 
 def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -> Json:
@@ -130,6 +155,7 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
                 "id": run.turn,
                 "prompt": run.prompt,
                 "resumed": run.resumed,
+                "inherits": run.inherits,
                 "replayed": run.replayed,
                 "recalled": run.recalled,
                 "undoable": run.undoable and run.ended is not None and not run.recalled,
@@ -142,6 +168,8 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
                 "answer": run.answer,
                 "checklist": to_builtins(run.checklist),
                 "plan": [step.number for step in run.plan],
+                "left_as": run.left_as,
+                "models": list(run.models),
                 "started": run.started,
                 "ended": run.ended,
                 "summary": {
@@ -160,7 +188,7 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
                 "tools": step.node.tools,
                 "isolated": step.node.isolated,
                 "checklist": to_builtins(step.checklist),
-                "failures": step.failures,
+                "failures": [*step.failures, *filter(None, [step.halt])],
             }
             return {
                 "id": step.number,
@@ -193,14 +221,15 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
                 "reply": call.reply.at,
                 "tool": call.part.tool,
                 "arguments": _arguments(call),
-                "title": call.review.title,
+                "title": call.title,
                 # Once it is decided, a replay's actions stand in their own steps.
-                "shown": to_builtins(call.review.shown) if call.open or call.reply.step else [],
+                "shown": to_builtins(call.shown) if call.open or call.reply.step else [],
                 "access": call.review.access,
                 "guarded": call.review.guarded,
                 "editable": call.review.editable,
                 "edited": call.edited is not None,
                 "status": call.status,
+                "delay": _delay(task, call),
                 "started": call.started,
                 "ended": call.ended,
                 "decided_by": call.decided_by or call.review.waived_by,

@@ -21,8 +21,10 @@ class Endings:
         links: dict[str, Link],
         needed: Callable[[str], bool],
         interrupted: Callable[[Job], None],
+        ending: Callable[[str, str], None],
     ) -> None:
-        self._links = links
+        """`ending` is given a kernel's id and its fate."""
+        self._links, self._ending = links, ending
         self._under_way: dict[str, asyncio.Event] = {}
         cull, interrupt = manager.cull_kernel_if_idle, manager.interrupt_kernel
 
@@ -52,6 +54,7 @@ class Endings:
             ending = self._under_way[kernel_id] = asyncio.Event()
             if link := self._links.pop(kernel_id, None):
                 link.lose(fate)
+                self._ending(kernel_id, fate)
             try:
                 return await ensure_async(end(kernel_id, *arguments, **options))
             finally:

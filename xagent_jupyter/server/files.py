@@ -133,7 +133,7 @@ class File(WorkspaceApi):
     async def delete(self, task_id: str, relative: str) -> None:
         path = (await self.workspace(task_id)).file(relative)
         with _disk("deleted"):
-            path.unlink()
+            self.service.detach(task_id, path)
         self.set_status(204)
         self.finish()
 

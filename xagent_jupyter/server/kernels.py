@@ -1,9 +1,8 @@
 """Which kernel each lane of a task works in, and how to reach it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
 from typing import TYPE_CHECKING, Any
@@ -11,12 +10,10 @@ from typing import TYPE_CHECKING, Any
 from jupyter_core.utils import ensure_async
 from msgspec.structs import replace
 
-from ..protocol.commands import Stop
+from ..protocol.commands import Cancel, Stop
 from ..protocol.errors import Conflict, Refusal
 from ..protocol.events import MAIN, Moved, Origin
-from ..protocol.jobs import Result, Scene
 from ..protocol.link import Door
-from ..protocol.outputs import Output
 from ..protocol.task import Task
 from ..tools import ToolError
 from .base import USER
@@ -41,15 +38,14 @@ class Kernels:
         remote = server.gateway_config.gateway_enabled
         gateway = Gateway(server, door, service.settings.connect_url) if remote else None
         self._dialler = Dialler(self.manager, door, gateway)
-        self._endings = Endings(self.manager, self.links, self.needed, self.interrupted)
+        self._endings = Endings(
+            self.manager, self.links, self.needed, self.interrupted, self._ending
+        )
+        self.is_busy = self._dialler.is_busy
         self._ours: dict[tuple[str, int], str] = {}  # Those that we started, by task and lane.
         self._idle: dict[str, asyncio.TimerHandle] = {}
         self._dialling: dict[str, asyncio.Task[Link]] = {}
         self._chores: set[asyncio.Task[None]] = set()
-
-    def of(self, task: Task, lane: int) -> "LaneKernel":
-        node = lane != MAIN and task.step(lane).node
-        return LaneKernel(self, task, lane if node and node.isolated else MAIN)
 
     def id_of(self, task: Task, lane: int) -> str | None:
         kernel_id = task.origin.kernel_id if lane == MAIN else self._ours.get((task.id, lane))
@@ -94,6 +90,11 @@ class Kernels:
         link = await self.reach_soon(task, MAIN)
         return link.environment if link else {}
 
+    def known_environment(self, task: Task) -> dict[str, str]:
+        """As `environment`, but it waits for no kernel."""
+        link = self.links.get(task.origin.kernel_id or "")
+        return link.environment if link else {}
+
     async def reach_soon(self, task: Task, lane: int) -> Link | None:
         """As `link_to`, but a task whose kernel has gone moves to its notebook's new one."""
         link = await self.link_to(task, lane)
@@ -110,7 +111,7 @@ class Kernels:
         kernel_id = self.id_of(task, lane)
         if kernel_id is None or kernel_id in self.links:
             return self.links.get(kernel_id or "")
-        busy = self._dialler.is_busy(kernel_id)
+        busy = self.is_busy(kernel_id)
         await asyncio.wait([self._dial(kernel_id)], timeout=BUSY_SECONDS if busy else 30)
         return self.links.get(kernel_id)
 
@@ -141,6 +142,8 @@ class Kernels:
 
     async def _start(self, task: Task, lane: int) -> str:
         origin = task.origin
+        if lane == MAIN and origin.notebook and await self._start_in_page(task, origin.notebook):
+            return str(task.origin.kernel_id)
         if lane == MAIN and origin.notebook:
             # As the notebook's own, so that the user finds the variables on opening it.
             session = await self._sessions.create_session(
@@ -153,8 +156,17 @@ class Kernels:
             self._ours[task.id, lane] = kernel_id
             self.tidy(task)
         if lane == MAIN:
-            self._move(task, replace(origin, kernel_id=kernel_id))
+            moved = Moved(replace(origin, kernel_id=kernel_id), unattached=bool(origin.notebook))
+            self._service.runner(task.id).record(moved)
         return kernel_id
+
+    async def _start_in_page(self, task: Task, notebook: str) -> bool:
+        """A page that has the notebook open would never notice a kernel that the server started."""
+        if page := self._service.settings.pages.holding(notebook):
+            with suppress(ToolError):
+                await page.ask({"path": notebook, "kernel": task.origin.kernel_name})
+            self._move(task, await self.locate(task.origin))
+        return self.id_of(task, MAIN) is not None
 
     def _move(self, task: Task, origin: Origin) -> None:
         if origin != task.origin:
@@ -187,6 +199,14 @@ class Kernels:
             job.by_user = True
             with suppress(Refusal):  # The interrupt must go through, even with a full disk.
                 self._service.runner(job.task_id).command(Stop(), USER)
+
+    def _ending(self, kernel_id: str, fate: str) -> None:
+        """A run ends with the cell that waits for it."""
+        for task in self._service.working:
+            if task.blocking and task.origin.kernel_id == kernel_id:
+                with suppress(Refusal):
+                    reason = f"The kernel {fate} while the cell waited for this run."
+                    self._service.runner(task.id).command(Cancel(), USER, reason)
 
     async def signal(self, kernel_id: str) -> None:
         if kernel_id in self.manager:
@@ -221,29 +241,3 @@ class Kernels:
         self._chores.add(chore)
         chore.add_done_callback(self._chores.discard)
         return chore
-
-
-@dataclass
-class LaneKernel:
-    kernels: Kernels
-    task: Task
-    lane: int
-
-    @property
-    def life(self) -> str:
-        link = self.kernels.links.get(self.kernels.id_of(self.task, self.lane) or "")
-        return link.life if link else ""
-
-    async def describe(self, focus: str) -> Scene | None:
-        link = await self.kernels.reach_soon(self.task, self.lane)
-        return await link.describe(self.task.id, focus) if link else None
-
-    async def do(
-        self,
-        job: str,
-        arguments: dict[str, Any],
-        claim: Callable[[], Awaitable[bool]],
-        show: Callable[[list[Output]], None],
-    ) -> Result:
-        link = await self.kernels.reach(self.task, self.lane)
-        return await link.do(job, arguments, Job(self.task.id, claim, show))

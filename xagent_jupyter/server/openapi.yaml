@@ -516,6 +516,9 @@ components:
             type: { enum: [message] }
             text: { $ref: "#/components/schemas/Text" }
             delivery: { $ref: "#/components/schemas/Delivery" }
+            answers:
+              anyOf: [{ $ref: "#/components/schemas/Name" }, { type: "null" }]
+              description: The question that it answers, or null for none. Default, the one that the task waits for.
         - required: [type, id, text]
           additionalProperties: false
           type: object
@@ -598,11 +601,18 @@ components:
                   title: { type: string }
                   turn: { type: integer }
                   status:
-                    enum: [pending, running, waiting, done, failed, denied, stopped, skipped]
+                    enum: [pending, running, waiting, paused, done, failed, denied, stopped, skipped]
                   calls: { type: array, items: { $ref: "#/components/schemas/Call" } }
             questions:
               type: array
               items: { type: object, required: [id, text, choices] }
+            attachments:
+              type: array
+              items: { type: object, required: [name, sent] }
+            message_waits:
+              enum: [queue, pause, null]
+              description: What a new message would wait for. With null it starts a turn at once.
+            steerable: { type: boolean, description: Otherwise a steering message waits too. }
             inbox:
               type: array
               items:
@@ -623,6 +633,7 @@ components:
         arguments: { description: "An object, or the model's text if that was not JSON." }
         status: { enum: [pending_approval, running, done, error, denied, not_run, interrupted] }
         started: { type: [number, "null"], description: Null while a running call waits its turn. }
+        delay: { type: string, description: Why such a call has not started. }
         shown: { type: array, description: The exact action that an approval is for. }
         outputs: { type: array }
     Usage:

@@ -119,7 +119,7 @@ class Settings(Api):
             self.service.rules().permit(mode)
         if change.model:
             await self.service.check_model(change.model)
-        self.service.choices.preferences.update(**msgspec.to_builtins(change))
+        await self.service.change_settings(**msgspec.to_builtins(change))
         await self._describe()
 
 

@@ -34,7 +34,9 @@ from ..tools.places import Places
 from .choices import Choices
 from .housekeeping import Housekeeping
 from .kernels import Kernels
+from .lane_kernel import LaneKernel
 from .logs import mask_logs
+from .offers import Offers
 from .records import Records
 from .roster import Roster
 from .toolbox import Toolbox
@@ -63,6 +65,7 @@ class Service:
         self.records = Records(self, Path(server.root_dir))
         self.toolbox = Toolbox(Setup(settings, server, self.masker))
         self.kernels = Kernels(server, door, self)
+        self._offers = Offers(self.catalog, self.choices.model, self.kernels.known_environment)
         activity = server.web_app.settings["last_activity_times"]
         self._housekeeping = Housekeeping(self.folder, self.log, roster, self.records, activity)
         self._housekeeping.drop_dead_uploads(self._presence)
@@ -102,16 +105,27 @@ class Service:
             command = c.Configure(model=command.text.strip())
         if isinstance(command, c.Configure) and isinstance(command.model, str):
             await self.check_model(command.model)
-            if "model" in self.controlled(task_id).task.questions:
-                self.choices.preferences.update(model=command.model)
         runner = self.controlled(task_id)
+        picks = "model" in runner.task.questions and not self.choices.model()
         if isinstance(command, c.Resume | c.Message | c.SendMessage | c.Decide | c.Answer):
             self.kernels.rooted(runner.task.origin)
         gate = runner.task.replay and runner.task.replay.gate
         runner.command(command, user)
         if gate and isinstance(command, c.Decide) and command.for_task and gate.id in command.ids:
             self.choices.trust(runner.task)
+        if picks and runner.task.options.model and "model" not in runner.task.questions:
+            await self.change_settings(model=runner.task.options.model)
         return runner.task
+
+    async def change_settings(self, **changes: Any) -> None:
+        """A card that is asking for a model then offers the new one."""
+        self.choices.preferences.update(**changes)
+        for row in self.log.listing(unfinished=True) if "model" in changes else ():
+            with suppress(Refusal):
+                task = (await self.load(row["task_id"])).task if row["waits"] else None
+                if task and (asked := task.questions.get("model")):
+                    again = e.Asked("model", asked.text, self._offers.of(task))
+                    self.controlled(task.id).record(again)
 
     def attach(self, task_id: str, name: str, source: Path) -> Path:
         runner = self.controlled(task_id)
@@ -122,6 +136,15 @@ class Service:
             raise Unusable(runner.fault)
         return path
 
+    def detach(self, task_id: str, path: Path) -> None:
+        """Delete a file of the workspace. If it was attached, the model hears no more of it."""
+        task = self.runner(task_id).task
+        attached = path.parent == self.workspace(task).root / "uploads"
+        runner = self.controlled(task_id) if attached and path.name in task.attachments else None
+        path.unlink()
+        if runner:
+            runner.record(e.Detached(path.name, prompts.detached(str(path))))
+
     def stop_tasks_of(self, cell: e.Origin) -> None:
         """A cell that is run again takes the place of its task, which loses its card."""
         if not (cell.notebook and cell.cell_id):
@@ -131,7 +154,7 @@ class Service:
                 runner = self.controlled(row["task_id"])
                 task = runner.task
                 if task.live and task.cells and task.runs and self.kernels.is_here(task.origin):
-                    runner.command(c.Stop(), "")
+                    runner.command(c.Stop(), "", "Its cell was run again.")
 
     async def renamed(self, old: str, new: str) -> None:
         """A notebook, or a folder with notebooks in it, has another path."""
@@ -208,15 +231,18 @@ class Service:
 
     async def model(self, task: Task) -> Model:
         environment = await self.kernels.environment(task)
-        name = task.options.model or self.choices.model()
+        name = task.model or self.choices.model()
         if not name and task.origin.asks == "card":
-            raise NoModel(self.catalog.choices(environment))
+            raise NoModel(self._offers.of(task))
         model = await self.catalog.get(name or "local:", environment)
         self._freeze(model.name.partition(":")[0])
         return model
 
+    async def other_models(self, task: Task) -> list[e.Choice]:
+        return await self._offers.instead(task)
+
     async def has_model(self, task: Task) -> bool:
-        name = task.options.model or self.choices.model()
+        name = task.model or self.choices.model()
         return bool(
             name and await self.catalog.is_ready(name, await self.kernels.environment(task))
         )
@@ -235,7 +261,7 @@ class Service:
         return self.choices.places(task, self.workspace(task))
 
     def kernel(self, task: Task, lane: int) -> Kernel:
-        return self.kernels.of(task, lane)
+        return LaneKernel(self.kernels, self.runner(task.id), lane)
 
     def backups(self, task: Task, turn: int) -> Backups:
         return Backups(self.folder / "backups" / task.id / str(turn))

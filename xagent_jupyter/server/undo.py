@@ -51,8 +51,7 @@ class Undo:
         self._python = [
             call
             for call in self._calls
-            if call.part.tool == "run_python"
-            and service.kernels.of(task, call.reply.lane).lane == e.MAIN
+            if call.part.tool == "run_python" and task.kernel_lane(call.reply.lane) == e.MAIN
         ]
 
     async def offer(self) -> dict[str, Any]:

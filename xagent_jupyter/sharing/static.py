@@ -40,7 +40,7 @@ _LINE = "1px solid rgba(128,128,128,0.35)"
 _BOX = f"border:{_LINE};border-radius:4px;padding:8px 12px;margin:4px 0"
 _CODE = "background-color:rgba(128,128,128,0.12);padding:6px 8px;margin:4px 0;white-space:pre-wrap"
 _QUIET = "color:#808080"
-_MARKS = {"done": "✓", "failed": "✗", "stopped": "■", "running": "▶"}
+_MARKS = {"done": "✓", "failed": "✗", "stopped": "■", "running": "▶", "paused": "‖"}
 _REMARKS = {"steer": "Steered: ", "attachment": "Attached: "}
 
 
@@ -51,9 +51,13 @@ def html(view: Json) -> str:
 
 def text(view: Json) -> str:
     lines = []
-    steps = defaultdict(list)
+    steps, calls = defaultdict(list), defaultdict(list)
+    step_of = {reply["id"]: reply["step"] for reply in view["replies"]}
+    for call in sorted(view["calls"], key=lambda call: call["at"]):
+        calls[step_of[call["reply"]]].append(call)
     for step in _by_id(view["steps"]):
-        steps[step["turn"]].append(f"{step['number']}. {step['title']} ({step['status']})")
+        ends = (f"{title} ({status})" for title, status in _ends(step, calls[step["id"]]))
+        steps[step["turn"]].append(f"{step['number']}. {'; '.join(ends)}")
     for run in _by_id(view["runs"]):
         lines += [f"> {_request(run)}", *steps[run["id"]]]
         lines += filter(None, [run["answer"], footer(view["head"], run)])
@@ -61,7 +65,7 @@ def text(view: Json) -> str:
 
 
 def footer(head: Json, run: Json) -> str:
-    return " · ".join([_status(head, run), *_summary(head, run)])
+    return " · ".join([_status(head, run), *_summary(run)])
 
 
 class _Page:
@@ -82,23 +86,25 @@ class _Page:
             rule = f"border-top:{_LINE};padding-top:8px;" if run["id"] > 1 else ""
             request = escape(_request(run))
             yield f'<p style="{rule}white-space:pre-wrap"><strong>{request}</strong></p>'
-            yield self._plan(run["plan"])
+            yield self._plan(run)
             yield from self._rows("turn", run["id"])
             yield from (
                 _quiet(f"{'☑' if i['done'] else '☐'} {i['title']}") for i in run["checklist"]
             )
             yield _quiet(footer(head, run))
 
-    def _plan(self, numbers: list[int]) -> str:
+    def _plan(self, run: Json) -> str:
         """The graph as a table, since SVG is stripped: a step is right of what it needs."""
-        steps = {number: self.steps[number] for number in numbers if number in self.steps}
+        steps = {number: self.steps[number] for number in run["plan"] if number in self.steps}
+        for number, status in zip(run["plan"], run["left_as"], strict=False):
+            steps[number] = steps[number] | {"status": status}
         sorter = TopologicalSorter({key: step["node"]["needs"] for key, step in steps.items()})
         sorter.prepare()
         columns = []
         while ready := sorted(sorter.get_ready()):
             boxes = (
                 f'<div style="{_BOX}">{_MARKS.get(steps[key]["status"], "○")} '
-                f"{escape(_title(steps[key]))}</div>"
+                f"{key}. {escape(_name(steps[key]))}</div>"
                 for key in ready
             )
             columns.append(f'<td style="text-align:left">{"".join(boxes)}</td>')
@@ -121,16 +127,21 @@ class _Page:
                 yield from self._call(row)
 
     def _step(self, step: Json) -> Iterator[str]:
-        title = f"{_title(step)} · {_label(step['status'])}"
-        yield _details(title, "".join(self._rows("step", step["id"])))
+        replies = self.inside["step", step["id"]]
+        calls = [call for _, reply in replies for _, call in self.inside["reply", reply["id"]]]
+        ends = _ends(step | {"title": _name(step)}, calls)
+        title = "; ".join(f"{title} · {_label(status)}" for title, status in ends)
+        yield _details(f"{step['number']}. {title}", "".join(self._rows("step", step["id"])))
         # What a step has to show stays in sight while the step is folded.
-        for _, reply in self.inside["step", step["id"]]:
-            for _, call in self.inside["reply", reply["id"]]:
-                for output in call["outputs"]:
-                    if output["kind"] == "table":
-                        yield _table(output)
-                    elif output["kind"] == "image":
-                        yield self._picture(output)
+        for call in calls:
+            if call["tool"] == "ask_user" and call["status"] == "done":
+                answer = "".join(output.get("text", " … ") for output in call["outputs"])
+                yield _pre(f"{call['title']}\nAnswered: {answer}")
+            for output in call["outputs"]:
+                if output["kind"] == "table":
+                    yield _table(output)
+                elif output["kind"] == "image":
+                    yield self._picture(output)
 
     def _picture(self, output: Json) -> str:
         """`mime.pictures_in` reads this back."""
@@ -159,10 +170,16 @@ def _by_id(rows: list[Json]) -> list[Json]:
     return sorted(rows, key=lambda row: row["id"])
 
 
-def _title(step: Json) -> str:
+def _ends(step: Json, calls: list[Json]) -> list[tuple[str, str]]:
+    """A title and a status for a step, or for each of its calls if it is a batch of them."""
+    rows = calls if len(calls) > 1 and not step["node"] else [step]
+    return [(row["title"], row["status"]) for row in rows]
+
+
+def _name(step: Json) -> str:
     needs = step["node"] and step["node"]["needs"]
     after = f" (after {', '.join(map(str, needs))})" if needs else ""
-    return f"{step['number']}. {step['title']}{after}"
+    return f"{step['title']}{after}"
 
 
 def _request(run: Json) -> str:
@@ -180,9 +197,9 @@ def _status(head: Json, run: Json) -> str:
     return _label(state) + (f": {run['reason']}" if run["reason"] else "")
 
 
-def _summary(head: Json, run: Json) -> Iterator[str]:
+def _summary(run: Json) -> Iterator[str]:
     summary, usage = run["summary"], run["summary"]["usage"]
-    yield from filter(None, [run["chosen"] and _label(run["chosen"]), head["model"]])
+    yield from filter(None, [run["chosen"] and _label(run["chosen"]), *run["models"]])
     for noun in ("step", "call"):
         if count := summary[f"{noun}s"]:
             yield f"{count} {noun}{'s' * (count > 1)}"

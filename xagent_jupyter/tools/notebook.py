@@ -10,6 +10,7 @@ from msgspec import Meta
 from ..protocol.events import CellMark, CellsSeen, Shown
 from .api import Action, Context, Family, Setup, Tool, ToolError, Use, page_of, page_size
 from .diffs import unified_diff
+from .masks import unmasked
 from .notebook_copies import Cell, Copies, Edit, Operation, footing
 from .notebook_targets import Counting, Target, marks, numbering
 from .readers import cell_texts
@@ -57,6 +58,7 @@ class EditNotebook(Use):
     """Insert, replace or delete one cell of the user's notebook, without running it. `cell` is
     its number in read_notebook. An inserted cell takes that number, or by default goes last."""
 
+    takes_masks = True
     operation: Operation
     cell: int | None = None
     source: str | None = None
@@ -76,6 +78,11 @@ class EditNotebook(Use):
             old, cell = "", self._new(target)
         else:
             old, cell = cells[index]["source"], self._changed(cells[index], context)
+        # The model knows the cell only with its secrets masked, and the card shows it so too.
+        before, after = context.masker.mask(old), cell["source"]
+        if self.operation == "replace" and after == before:
+            raise ToolError(f"Cell {self.cell} already has that text.")
+        cell["source"] = unmasked(context.masker, old, after)
         edit = Edit(self.operation, index, footing(cells, self.operation, index), cell)
         edit.apply(cells)
         planned[_CELLS], planned[_EDIT] = msgspec.json.encode(cells), msgspec.json.encode(edit)
@@ -83,10 +90,10 @@ class EditNotebook(Use):
         # Only the title has the cell's number, so an approval holds when the cell has moved.
         file = _file(context, path)
         label = context.places.label(file)
-        diff = unified_diff(label, _lines(old), _lines(cell["source"]))
+        diff = unified_diff(label, _lines(before), _lines(after))
         return Action(
             f"{self.operation.capitalize()} {cell['cell_type']} cell {index + 1}",
-            [Shown(diff, "diff") if old or cell["source"] else Shown("An empty cell", label=label)],
+            [Shown(diff, "diff") if old or after else Shown("An empty cell", label=label)],
             [file],
             editable=None if self.operation == "delete" else "source",
         )
@@ -147,8 +154,6 @@ class EditNotebook(Use):
             raise ToolError(f"The user has locked cell {self.cell}.")
         if not deletes and self.cell_type not in (None, cell["cell_type"]):
             raise ToolError("To change a cell's type, delete it and insert another.")
-        if not deletes and self.source == cell["source"]:
-            raise ToolError(f"Cell {self.cell} already has that text.")
         return {"cell_type": cell["cell_type"], "source": "" if deletes else self._source()}
 
 

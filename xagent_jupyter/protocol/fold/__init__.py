@@ -4,7 +4,18 @@ from .. import events as e
 from .. import script
 from ..task import Note, Process, Task
 from .calls import end_call, propose, set_review, show_outputs
-from .lanes import add_note, add_remark, begin_reply, end_reply, tell_all
+from .lanes import (
+    add_note,
+    add_remark,
+    attach,
+    begin_reply,
+    compact,
+    detach,
+    end_reply,
+    move,
+    see_kernel,
+    tell_all,
+)
 from .plans import end_step, set_plan, start_step
 from .replays import advance_replay
 from .turns import set_status, start_turn
@@ -21,7 +32,7 @@ def apply(task: Task, event: e.Event) -> None:
         case e.Configured():
             task.options = event.options
         case e.Moved():
-            task.origin = event.origin
+            move(task, event)
         case e.CellRan():
             task.cells[task.turn + 1] = event
         case e.ReplayStarted() | e.ReplayProposed() | e.Played() | e.Diverged():
@@ -46,22 +57,18 @@ def apply(task: Task, event: e.Event) -> None:
             tell_all(task, Note(event.text, "user"))
             add_remark(task, e.MAIN, "steer", event.text)
         case e.Attached():
-            tell_all(task, Note(event.note, "briefing"))
-            add_remark(task, e.MAIN, "attachment", event.name)
+            attach(task, event)
+        case e.Detached():
+            detach(task, event)
         case e.Noted():
             add_note(task, event)
         case e.KernelSeen():
-            lane = task.lanes[event.lane]
-            lane.kernel_life = event.life
-            lane.scene_turn = task.turn if event.described else lane.scene_turn
+            see_kernel(task, event)
         case e.CellsSeen():
             lane = task.lanes[event.lane]
             lane.cells[event.start : event.end], lane.cells_turn = event.cells, task.turn
         case e.Compacted():
-            task.lanes[event.lane].compaction = event
-            add_remark(
-                task, event.lane, "compaction", "Older results were shortened to fit the model."
-            )
+            compact(task, event)
         case e.Overflowed():
             task.window = task.windows[event.model] = event.window
         case e.Equipped():
@@ -93,7 +100,7 @@ def apply(task: Task, event: e.Event) -> None:
                 task.touch(call, call.reply.step)
         case e.CallStarted():
             task.calls[event.id].started = event.time
-            task.touch(task.calls[event.id])
+            task.touch(task.calls[event.id], task.calls[event.id].reply.step)
         case e.CallEnded():
             end_call(task, event)
         case e.ProcessStarted():

@@ -34,8 +34,7 @@ def propose(task: Task, event: e.CallProposed) -> None:
     task.run.calls += 1
     # A plan is drawn as a graph, and its steps are the ones that count.
     if reply.step is None and part.tool != "plan":
-        title = event.review.title
-        reply.step = Step(len(task.steps) + 1, task.turn, reply.at, title, replies=[reply])
+        reply.step = Step(len(task.steps) + 1, task.turn, reply.at, replies=[reply])
         task.steps.append(reply.step)
         task.run.steps.add(reply.step.number)
         task.touch(*reply.calls)
@@ -48,8 +47,6 @@ def set_review(task: Task, call: Call, review: e.Review, approved: bool = False)
     if not approved:
         call.decided_by = None
         call.status = "pending_approval" if review.asks else "running"
-    if (step := call.reply.step) and not step.node and call is call.reply.calls[0]:
-        step.title = review.title
     task.touch(call, call.reply.step)
 
 
@@ -63,7 +60,7 @@ def end_call(task: Task, event: e.CallEnded) -> None:
     task.run.files |= dict.fromkeys(event.files)
     # A call that was cut short has not said what it changed.
     task.run.undoable |= bool(event.variables or event.files or event.status == "interrupted")
-    task.touch(call.reply.step)
+    task.touch(call.reply.step, *(later for later in call.reply.calls if later.open))
 
     lane = task.lanes[call.reply.lane]
     lane.variables |= dict.fromkeys(event.variables)

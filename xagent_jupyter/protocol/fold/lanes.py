@@ -2,13 +2,11 @@
 
 from .. import events as e
 from ..chat import Reasoning, Text
-from ..task import Note, Remark, RemarkKind, Reply, Task, variables_in
+from ..task import Attachment, Note, Remark, RemarkKind, Reply, Task, variables_in
 
 
 def add_remark(task: Task, lane: int, kind: RemarkKind, text: str, diff: str = "") -> None:
-    # What is attached between turns, as by a cell's --attach, belongs to the next one.
-    turn = task.turn + (task.turn + 1 in task.cells or not task.runs)
-    task.touch(Remark(task.seq + 1, turn, lane, kind, text, diff))
+    task.touch(Remark(task.seq + 1, task.turn, lane, kind, text, diff))
 
 
 def tell_all(task: Task, note: Note) -> None:
@@ -28,6 +26,45 @@ def add_note(task: Task, event: e.Noted) -> None:
         lane.variables |= dict.fromkeys(variables_in(event.text))
 
 
+def attach(task: Task, event: e.Attached) -> None:
+    task.attachments[event.name] = Attachment(event.seq, Note(event.note, "briefing"))
+    tell_all(task, task.attachments[event.name].note)
+
+
+def detach(task: Task, event: e.Detached) -> None:
+    attachment = task.attachments.pop(event.name)
+    for notes in task.shared, *(lane.unheard for lane in task.lanes.values()):
+        notes[:] = [note for note in notes if note is not attachment.note]
+    if attachment.sent:
+        tell_all(task, Note(event.note, "briefing"))
+        add_remark(task, e.MAIN, "removal", f"Removed {event.name}")
+
+
+def move(task: Task, event: e.Moved) -> None:
+    task.origin = event.origin
+    if event.unattached:
+        text = "The notebook had no kernel, so one was started. To use it, open the notebook anew."
+        add_remark(task, e.MAIN, "kernel", text)
+
+
+def see_kernel(task: Task, event: e.KernelSeen) -> None:
+    lane = task.lanes[event.lane]
+    if lane.kernel_life not in ("", event.life):
+        fate = "is a new one" if event.life else "has ended"
+        text = f"The kernel {fate}, so the variables from before are gone."
+        add_remark(task, event.lane, "kernel", text)
+    lane.kernel_life = event.life
+    lane.scene_turn = task.turn if event.described else lane.scene_turn
+
+
+def compact(task: Task, event: e.Compacted) -> None:
+    lane = task.lanes[event.lane]
+    old, lane.compaction = lane.compaction or e.Compacted(0, 0, 0), event
+    clips = (event.clipped, event.characters) != (old.clipped, old.characters)
+    what = "Long messages of earlier turns" if clips else "Older results"
+    add_remark(task, event.lane, "compaction", f"{what} were shortened to fit the model.")
+
+
 def begin_reply(task: Task, event: e.Requested) -> None:
     lane = task.lanes[event.lane]
     # The setting comes first and the user's own words last, where a model heeds them most.
@@ -38,8 +75,13 @@ def begin_reply(task: Task, event: e.Requested) -> None:
         task.run.scene = lane.scene
     step = None if event.lane == e.MAIN else task.step(event.lane)
     lane.draft = Reply(event.seq, task.turn, event.lane, event.model, step)
-    task.model, task.window = event.model, event.window
-    task.touch(lane.draft)
+    lane.given_up, task.window, task.run.models[event.model] = False, event.window, None
+    task.asked = task.asked if task.replay else event.model
+    for name, attachment in task.attachments.items():
+        if not attachment.sent:
+            attachment.sent = True
+            task.touch(Remark(attachment.at, task.turn, e.MAIN, "attachment", name))
+    task.touch(lane.draft, step)
 
 
 def end_reply(task: Task, event: e.Replied) -> None:
@@ -52,8 +94,9 @@ def end_reply(task: Task, event: e.Replied) -> None:
     reply.reasoning = "\n\n".join(p.text for p in event.parts if isinstance(p, Reasoning)).strip()
     task.usage += event.usage
     task.run.usage += event.usage
+    lane.given_up = event.partial
     if not event.partial:
         lane.history.append(reply)
         if reply.step:
             reply.step.replies.append(reply)
-    task.touch(reply)
+    task.touch(reply, reply.step)

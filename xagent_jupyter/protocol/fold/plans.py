@@ -13,13 +13,15 @@ def set_plan(task: Task, event: e.Planned) -> None:
     steps = {step.node.id: step for step in old.steps if step.node and step.status == "done"}
     new = [node for node in event.steps if node.id not in steps]
     for node in new:
-        steps[node.id] = Step(len(task.steps) + 1, task.turn, event.seq, node.title, node)
+        steps[node.id] = Step(len(task.steps) + 1, task.turn, event.seq, node)
         task.steps.append(steps[node.id])
     for node in new:
         steps[node.id].needs = [steps[name] for name in node.depends_on]
         task.touch(steps[node.id])
     task.plan = Plan(old.request, list(steps.values()), old.revisions + (old.phase != "held"))
-    task.run.plan = task.plan.steps
+    # A step that failed has left the plan, but not the run's picture of what happened.
+    failed = [step for step in task.run.plan if step.status == "failed"]
+    task.run.plan = sorted([*task.plan.steps, *failed], key=lambda step: step.number)
 
 
 def start_step(task: Task, step: Step) -> None:
@@ -33,7 +35,9 @@ def start_step(task: Task, step: Step) -> None:
 def end_step(task: Task, event: e.StepEnded) -> None:
     step = task.step(event.lane)
     step.status = "done" if event.failure is None else "pending" if event.retry else "failed"
-    if event.failure is not None:
+    if event.failure is not None and event.halts:
+        step.halt = event.failure
+    elif event.failure is not None:
         step.failures.append(event.failure)
         if event.retry:
             add_remark(task, event.lane, "retry", f"Trying again. {event.failure}")

@@ -13,9 +13,11 @@ def start_turn(task: Task, event: e.TurnStarted) -> None:
     states.check(task.state, "pending", None, transition)
     task.state, task.transition, task.outcome, task.reason = "pending", transition, None, ""
     task.version += 1
-    run = Run(task.turn + 1, event.prompt, task.options.mode, event.time, event.resumed)
+    run = Run(task.turn + 1, event.prompt, task.options.mode, event.time)
+    run.resumed, run.inherits = event.resumed, event.inherits
     run.chosen = None if run.mode == "auto" else run.mode
     if task.runs and task.run.ended is None:
+        task.run.reason = "It was paused, and the next message took over."
         _close(task, event.time)
     if (replay := task.replay) and isinstance(replay.beat, script.Turn):
         replay.position += 1
@@ -24,7 +26,7 @@ def start_turn(task: Task, event: e.TurnStarted) -> None:
         task.replay = None
     main = task.lanes[e.MAIN]
     main.effort = Effort()
-    note = Note(event.prompt, "note" if event.resumed else "user")
+    note = Note(event.prompt, "note" if event.resumed else "user", opens=not event.resumed)
     if event.inherits:
         run.checklist = task.run.checklist
         tell_all(task, note)
@@ -38,8 +40,8 @@ def start_turn(task: Task, event: e.TurnStarted) -> None:
         if plan.phase != "reported":
             plan.phase = "working" if event.resumed else "held"
         for step in plan.unfinished:
-            if step.status != "failed":
-                step.status, step.turn, step.at = "pending", run.turn, event.seq
+            if step.status != "failed" or step.halt:
+                step.status, step.halt, step.turn, step.at = "pending", "", run.turn, event.seq
                 task.touch(step)
 
 
@@ -48,6 +50,9 @@ def set_status(task: Task, event: e.StatusChanged) -> None:
     task.state, task.transition = event.state, event.transition
     task.outcome, task.reason = event.outcome, event.reason
     task.version += 1
+    # How these are shown depends on whether the task works.
+    calls = task.open_calls.values()
+    task.touch(*calls, *(c.reply.step for c in calls), *(task.plan.unfinished if task.plan else ()))
     if event.outcome:
         task.run.outcome, task.run.reason = event.outcome, event.reason
         _close(task, event.time)
@@ -65,6 +70,7 @@ def _close(task: Task, time: float) -> None:
         if step.status in ("pending", "running"):
             step.status = "stopped" if step.status == "running" else "skipped"
             task.touch(step)
+    run.left_as = [step.status for step in run.plan]
     task.touch(run)
 
 
