@@ -29,7 +29,7 @@ def test_a_card_stays_connected_until_its_user_logs_out_and_then_stays_off(
         assert [socket.is_closed() for socket in ours] == [False] * 3  # Feed, page and view.
 
         tabs.new_page().goto(f"{server.url}logout")
-        expect(card.find(".xa-lost")).to_be_visible()
+        expect(card.find(".xa-lost")).to_contain_text("You have logged out")
         task.say("Unseen.")
         task.until(lambda detail: detail["answer"] == "Three.")
         # JupyterLab holds the token, so its next request gets the browser a new login cookie.

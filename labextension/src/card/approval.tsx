@@ -6,47 +6,63 @@ import type { Call } from "../model/view";
 import { visible } from "../text/code";
 import { useSession } from "./context";
 import { Button, moveFocusFrom, TextBox, useDraft } from "./controls";
+import { typed, type Typed } from "./drafts";
+import { allowAsShown, editableText, editOf, sendEditsFirst } from "./edits";
+import { Steady } from "./steady";
 
 export function Approval({ call }: { call: Call }) {
+  if (useSession().deaf.value) return <AtThePrompt />;
+  return (
+    <Steady subject={JSON.stringify(call.shown)}>
+      <Choice call={call} />
+    </Steady>
+  );
+}
+
+function Choice({ call }: { call: Call }) {
   const session = useSession();
-  const [doing, setDoing] = useState<"explaining" | "editing">();
-  const reason = useDraft();
+  const [explaining, setExplaining] = useState(false);
+  const reason = useDraft(typed(session, `reason/${call.id}`));
   const root = useRef<HTMLDivElement>(null);
   const open = session.store.head.value?.approvals ?? [];
   const all = session.store
     .children("replies", call.reply)
     .map((call) => String(call.id))
     .filter((call) => open.includes(call));
-  const editable = call.editable && (call.arguments as Record<string, unknown>)[call.editable];
+  const editable = editableText(call);
+  const edit = editOf(session, call);
   const replay = call.tool === "replay";
-
-  if (session.deaf.value) return <AtThePrompt />;
 
   async function decide(decision: Decision, ids = [call.id]) {
     moveFocusFrom(root.current);
-    const accepted = await session.send({ type: "decide", ids, ...decision });
-    if (accepted) setDoing(undefined); // The call may ask again at once.
-    return accepted;
+    if (decision.for_task && !(await sendEditsFirst(session, call.tool))) return false;
+    return session.send({ type: "decide", ids, ...decision });
   }
   const deny = () => reason.submit((reason) => decide({ allow: false, reason }));
   function close() {
     moveFocusFrom(root.current);
-    setDoing(undefined);
+    setExplaining(false);
+    edit.value = null;
+  }
+  function allowEdit() {
+    moveFocusFrom(root.current);
+    return allowAsShown(session, call);
   }
 
-  if (doing === "editing" && typeof editable === "string") {
+  if (edit.value !== null && editable !== undefined) {
     return (
       <div class="xa-editor" ref={root}>
         <Editor
           name={call.editable ?? ""}
           text={editable}
-          allow={(edited) => decide({ allow: true, edited })}
+          edit={edit}
+          allow={allowEdit}
           close={close}
         />
       </div>
     );
   }
-  if (doing === "explaining") {
+  if (explaining) {
     return (
       <div class="xa-actions" ref={root}>
         <TextBox
@@ -71,13 +87,17 @@ export function Approval({ call }: { call: Call }) {
         Allow
       </Button>
       <Button onClick={() => decide({ allow: false })}>Deny</Button>
-      {typeof editable === "string" && (
-        <Button look="quiet" title="Change it before allowing" onClick={() => setDoing("editing")}>
+      {editable !== undefined && (
+        <Button
+          look="quiet"
+          title="Change it before allowing"
+          onClick={() => (edit.value = editable)}
+        >
           Edit
         </Button>
       )}
       {!replay && (
-        <Button look="quiet" onClick={() => setDoing("explaining")}>
+        <Button look="quiet" onClick={() => setExplaining(true)}>
           Deny with a reason…
         </Button>
       )}
@@ -124,7 +144,7 @@ export function Why({ access, guarded }: Call) {
       {guarded.length > 0 && (
         <div class="xa-note">
           This asks because it reaches a path that is hidden, outside the server’s root, or holds
-          settings: <span class="xa-tool">{visible(guarded.join(", "))}</span>
+          settings or credentials: <span class="xa-tool">{visible(guarded.join(", "))}</span>
         </div>
       )}
     </>
@@ -134,12 +154,14 @@ export function Why({ access, guarded }: Call) {
 interface EditorProps {
   name: string;
   text: string;
-  allow: (edited?: string) => unknown;
+  edit: Typed;
+  allow: () => unknown;
   close: () => void;
 }
 
-function Editor({ name, text, allow, close }: EditorProps) {
-  const [draft, setDraft] = useState(text);
+function Editor({ name, text, edit, allow, close }: EditorProps) {
+  const draft = edit.value ?? text;
+  const [first] = useState(draft);
   const box = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => box.current?.focus(), []);
   // A text box turns every line end into a line feed.
@@ -152,11 +174,11 @@ function Editor({ name, text, allow, close }: EditorProps) {
         aria-label={`Edit ${name}`}
         rows={Math.min(draft.split("\n").length, 24)}
         spellcheck={false}
-        defaultValue={text}
-        onInput={({ currentTarget }) => setDraft(currentTarget.value.replaceAll("\n", ending))}
+        defaultValue={first}
+        onInput={({ currentTarget }) => (edit.value = currentTarget.value.replaceAll("\n", ending))}
       />
       <div class="xa-actions">
-        <Button look="primary" onClick={() => allow(draft === text ? undefined : draft)}>
+        <Button look="primary" onClick={allow}>
           {draft === text ? "Allow" : "Allow as edited"}
         </Button>
         <Button look="quiet" onClick={close}>

@@ -1,7 +1,8 @@
 /** One use of a tool: the exact action, the user's say in it, and its result. */
 
 import { useComputed } from "@preact/signals";
-import type { Call, CallStatus, Shown } from "../model/view";
+import type { Store } from "../model/store";
+import type { Call, Shown } from "../model/view";
 import { Code, visible } from "../text/code";
 import { Diff } from "../text/diff";
 import { facts, took } from "../text/format";
@@ -9,16 +10,8 @@ import { Approval, Why } from "./approval";
 import { useSession } from "./context";
 import { Icon } from "./icons";
 import { Outputs } from "./outputs";
-
-const WORDS: Record<CallStatus, string> = {
-  pending_approval: "Not yet allowed",
-  running: "Running",
-  done: "Done",
-  error: "Failed",
-  denied: "Denied",
-  not_run: "Not run",
-  interrupted: "Interrupted",
-};
+import { Answered } from "./question";
+import { callStatus } from "./status";
 
 export function CallView({ id, folded }: { id: string; folded: boolean }) {
   const session = useSession();
@@ -29,22 +22,41 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
   const questions = useComputed(() =>
     session.current.value?.questions.some((q) => q.id === id),
   ).value;
+  const several = useComputed(() => store.children("replies", replyOf(store, id)).length > 1).value;
+  const planned = useComputed(() => {
+    const step = store.row("replies", replyOf(store, id))?.step;
+    return !!step && !!store.row("steps", step)?.node;
+  }).value;
   // The graph stands for a plan, and the question's own box for an open question.
   if (!call || questions || (call.tool === "plan" && call.status !== "error")) return null;
 
   if (call.tool === "replay") return <Replay call={call} asks={asks} />;
 
+  if (call.tool === "ask_user" && call.status === "done") return <Answered {...call} />;
+
   const open = asks || !folded;
+  const [icon, words] = callStatus(call);
+  // A step that is one call says all this itself, and a step of a plan has an end of its own.
+  const listed = several && (open || !planned);
   return (
     <div
       class={asks ? "xa-call xa-asks" : "xa-call"}
       role={asks ? "group" : undefined}
       aria-label={asks ? "Approval" : undefined}
     >
+      {listed && !open && (
+        <div class="xa-call-line xa-line">
+          <Icon name={icon} label={words} />
+          <span class="xa-title">{visible(call.title)}</span>
+          {call.status !== "done" && <span class="xa-note">{words}</span>}
+        </div>
+      )}
       {open && (
         <div class="xa-call-head">
           {asks && <Icon name="waiting" />}
           {asks && <strong>Allow this?</strong>}
+          {listed && !asks && <Icon name={icon} />}
+          {(listed || planned) && <span class="xa-title">{visible(call.title)}</span>}
           <span class="xa-tool">{visible(call.tool)}</span>
           {asks ? call.edited && <span>With your edit</span> : <span>{progress(call)}</span>}
         </div>
@@ -57,11 +69,13 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
   );
 }
 
+const replyOf = (store: Store, id: string) => store.row("calls", id)?.reply ?? 0;
+
 /** A replay's one approval. Once it is decided, the actions stand in their own steps. */
 function Replay({ call, asks }: { call: Call; asks: boolean }) {
   if (!asks) {
     const verb = call.status === "denied" ? "denied" : "allowed";
-    const decision = call.decided_by ? `${verb} by ${call.decided_by}` : WORDS[call.status];
+    const decision = call.decided_by ? `${verb} by ${call.decided_by}` : callStatus(call)[1];
     return <div class="xa-note">{facts(call.title, decision)}</div>;
   }
   return (
@@ -96,10 +110,11 @@ function action({ shown, arguments: given }: Call): Shown[] {
   return text === "{}" ? [] : [{ text, language: "json" }];
 }
 
-function progress({ status, started, ended, edited, decided_by }: Call): string {
+function progress(call: Call): string {
+  const { status, started, ended, edited, decided_by } = call;
   const seconds = started !== null && ended !== null ? ended - started : 0;
   return facts(
-    status === "running" && started === null ? "Queued" : WORDS[status],
+    callStatus(call)[1],
     seconds >= 0.05 && took(seconds),
     edited && "edited",
     decided_by && `${status === "denied" ? "by" : "allowed by"} ${decided_by}`,

@@ -2,29 +2,58 @@
 
 import { useRef, useState } from "preact/hooks";
 import type { Delivery } from "../model/commands";
-import { isActive, type Head } from "../model/view";
+import type { Head } from "../model/view";
 import { useCell, useSession } from "./context";
-import { Button, moveFocusFrom, TextBox, type Draft } from "./controls";
+import { Button, moveFocusFrom, TextBox, useDraft } from "./controls";
+import { typed } from "./drafts";
 import { Options } from "./options";
 
+/** What Enter does: the box's placeholder, and the button's name and title. */
+const SENDING = {
+  turn: ["Follow up…", "Send", "Send (Enter)"],
+  queue: ["Queue a message…", "Queue", "Send it when this run has finished (Enter)"],
+  pause: [
+    "Start a new turn…",
+    "Send as a new turn",
+    "It takes over once this run has paused (Enter)",
+  ],
+  answer: ["Reply…", "Send answer", "Answer the agent’s question (Enter)"],
+} as const;
+
+/** The question that this box can answer too. Of several, it would not be clear which. */
+function soleQuestion(head: Head | null): string | null {
+  const resting = head?.state === "waiting_for_user" || head?.state === "paused";
+  const [only, ...others] = resting ? head.questions.filter(({ id }) => id !== "model") : [];
+  return only && !others.length ? only.id : null;
+}
+
 /** Without a head, the message follows up another machine's record. */
-export function Composer({ head, draft }: { head: Head | null; draft: Draft }) {
+export function Composer({ head }: { head: Head | null }) {
   const session = useSession();
   const cell = useCell();
   const [showsOptions, setShowsOptions] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
   const root = useRef<HTMLDivElement>(null);
-  const working = !!head && isActive(head);
   const replayed = head && session.store.row("runs", head.turn)?.replayed;
-  // The server takes a message for the answer.
-  const resting = head?.state === "waiting_for_user" || head?.state === "paused";
-  const question = resting && head.questions.some((q) => q.id !== "model");
 
-  function send(delivery: Delivery) {
+  // A draft is an answer only if it was begun as one, and only to that question.
+  const draft = useDraft(typed(session, "message"));
+  const begunFor = typed(session, "message/answers");
+  const meant = draft.blank ? soleQuestion(head) : begunFor.value;
+  const answers = head?.questions.find(({ id }) => id === meant)?.id ?? null;
+  function type(text: string) {
+    begunFor.value = text.trim() ? meant : null;
+    draft.set(text);
+  }
+
+  async function send(delivery: Delivery) {
     moveFocusFrom(root.current);
-    return draft.submit(async (text) => {
+    await draft.submit(async (text) => {
       if (!head && cell && !(await session.attempt(session.adopt(cell)))) return false;
-      return session.send({ type: "message", text, delivery });
+      const accepted = await session.send({ type: "message", text, delivery, answers });
+      if (accepted) begunFor.value = null;
+      else typed(session, "message").value ??= text; // An adoption has given the card another task.
+      return accepted;
     });
   }
 
@@ -33,18 +62,19 @@ export function Composer({ head, draft }: { head: Head | null; draft: Draft }) {
     input.value = ""; // Or the same file could not be picked again.
   }
 
-  const queues = working && !question;
+  const [placeholder, name, title] = SENDING[answers ? "answer" : (head?.message_waits ?? "turn")];
+  const steers = !!head?.steerable && !answers;
   return (
     <div class="xa-composer" ref={root} hidden={session.deaf.value}>
       <div class="xa-actions">
         <TextBox
-          draft={draft}
+          draft={{ ...draft, set: type }}
           label="Message"
-          placeholder={question ? "Reply…" : working ? "Queue a message, or steer…" : "Follow up…"}
+          placeholder={steers ? "Queue a message, or steer…" : placeholder}
           onEnter={(event) => send(event.altKey ? "hold" : "queue")}
         />
         <span class="xa-actions xa-end">
-          {!draft.blank && working && (
+          {!draft.blank && steers && (
             <Button title="Tell the agent now, while it works" onClick={() => send("steer")}>
               Steer
             </Button>
@@ -54,12 +84,8 @@ export function Composer({ head, draft }: { head: Head | null; draft: Draft }) {
               <Button title="Keep it until you send it (Alt+Enter)" onClick={() => send("hold")}>
                 Hold
               </Button>
-              <Button
-                look="primary"
-                title={queues ? "Send it when this run has finished (Enter)" : "Send (Enter)"}
-                onClick={() => send("queue")}
-              >
-                {queues ? "Queue" : "Send"}
+              <Button look="primary" title={title} onClick={() => send("queue")}>
+                {name}
               </Button>
             </>
           )}
@@ -91,6 +117,9 @@ export function Composer({ head, draft }: { head: Head | null; draft: Draft }) {
         </span>
       </div>
       <input type="file" multiple hidden ref={picker} onChange={(e) => attach(e.currentTarget)} />
+      {meant && !answers && (
+        <div class="xa-note">The question is no longer open, so this would go as a message.</div>
+      )}
       {head && showsOptions && <Options {...head} />}
       {!replayed && head?.model?.startsWith("local:") && (
         <div class="xa-note">

@@ -1,7 +1,9 @@
 /** The buttons, folds and text boxes that the rest of the card is made of. */
 
+import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState, type Dispatch, type StateUpdater } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Typed } from "./drafts";
 import { Icon, type IconName } from "./icons";
 
 interface ButtonProps {
@@ -63,21 +65,25 @@ export function More({ title, open, onToggle, children }: MoreProps) {
 
 export interface Draft {
   text: string;
-  set: Dispatch<StateUpdater<string>>;
+  set: (text: string) => void;
   blank: boolean;
   /** Hand the text over. It stays in the box unless it is accepted. */
   submit: (send: (text: string) => Promise<boolean>) => Promise<void>;
 }
 
-export function useDraft(initial = ""): Draft {
-  const [text, set] = useState(initial);
+/** One that is given a place to be `kept` in outlasts its box. */
+export function useDraft(kept?: Typed): Draft {
+  const own = useSignal<string | null>(null);
+  const typed = kept ?? own;
+  const text = typed.value ?? "";
   const sending = useRef(false);
   const blank = !text.trim();
+  const set = (text: string) => void (typed.value = text);
   async function submit(send: (text: string) => Promise<boolean>) {
     if (blank || sending.current) return;
     sending.current = true;
     // What was typed while the server answered is the start of the next message.
-    if (await send(text)) set((now) => (now.startsWith(text) ? now.slice(text.length) : now));
+    if ((await send(text)) && typed.value?.startsWith(text)) set(typed.value.slice(text.length));
     sending.current = false;
   }
   return { text, set, blank, submit };

@@ -9,15 +9,13 @@ import { verdict } from "./status";
 export function Ending(run: Run) {
   const { outcome, reason, summary } = run;
   const { steps, calls, seconds, usage, variables, files } = summary;
-  const [icon, words] = outcome ? verdict(outcome, run) : [];
+  const [icon, words] = verdict(outcome, run);
   return (
-    <div class="xa-ending" data-outcome={outcome}>
-      {icon && (
-        <span class="xa-line">
-          <Icon name={icon} />
-          <strong>{words}</strong>
-        </span>
-      )}
+    <div class="xa-ending" data-outcome={outcome ?? "paused"}>
+      <span class="xa-line">
+        <Icon name={icon} />
+        <strong>{words}</strong>
+      </span>
       {reason && <span class="xa-reason">{reason}</span>}
       <span class="xa-summary xa-note">
         <span>

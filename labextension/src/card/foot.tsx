@@ -1,9 +1,10 @@
 /** Under the runs: what waits for the user, what is wrong, and the composer. */
 
-import { isActive } from "../model/view";
+import { whyOffline } from "../link/server";
+import { Unsent } from "./attachments";
 import { Composer } from "./composer";
 import { useCell, useSession } from "./context";
-import { useDraft } from "./controls";
+import { typed } from "./drafts";
 import { KeptView } from "./inbox";
 import { QuestionView } from "./question";
 
@@ -12,8 +13,10 @@ export function Foot() {
   const head = session.current.value;
   const connection = session.connection.value;
   const adoptable = !!useCell() && session.adoptable.value;
-  const draft = useDraft();
-  const rescue = (text: string) => draft.set((typed) => (typed ? `${typed}\n${text}` : text));
+  function rescue(text: string) {
+    const message = typed(session, "message");
+    message.value = message.value ? `${message.value}\n${text}` : text;
+  }
   return (
     <>
       <div class="xa-foot">
@@ -25,8 +28,9 @@ export function Foot() {
         ))}
         {session.steerable.value &&
           head?.inbox.map((kept) => (
-            <KeptView key={kept.id} {...kept} working={isActive(head)} rescue={rescue} />
+            <KeptView key={kept.id} {...kept} steerable={head.steerable} rescue={rescue} />
           ))}
+        {head?.attachments.map(({ name, sent }) => !sent && <Unsent key={name} name={name} />)}
         {session.uploading.value.map((file) => (
           <div class="xa-note xa-pulse">Attaching {file.name}…</div>
         ))}
@@ -47,7 +51,7 @@ export function Foot() {
         )}
         {connection === "lost" && (
           <div class="xa-lost" role="status">
-            The connection to the server is lost. Reconnecting…
+            {whyOffline()}
           </div>
         )}
         {session.problem.value && (
@@ -56,7 +60,7 @@ export function Foot() {
           </div>
         )}
       </div>
-      {(head ?? adoptable) && <Composer head={head} draft={draft} />}
+      {(head ?? adoptable) && <Composer head={head} />}
     </>
   );
 }

@@ -3,11 +3,12 @@
 import { useSession } from "./context";
 import { Icon } from "./icons";
 import { HEIGHT, layout, WIDTH } from "./layout";
-import { STEP_WORDS } from "./status";
+import { planOf, STEP_WORDS } from "./status";
 
 export function Graph({ turn }: { turn: number }) {
   const { store, opened } = useSession();
-  const steps = (store.row("runs", turn)?.plan ?? []).flatMap((id) => store.row("steps", id) ?? []);
+  const run = store.row("runs", turn);
+  const steps = run ? planOf(run, (id) => store.row("steps", id)) : [];
   if (!steps.length) return null;
   const planned = (need: number) => steps.some(({ id }) => id === need);
   const { corners, edges, width, height } = layout(

@@ -6,7 +6,7 @@ import { checked } from "./checklist";
 import { useSession } from "./context";
 import { Button } from "./controls";
 import { Icon } from "./icons";
-import { STATUS, verdict, type Status } from "./status";
+import { planOf, STATUS, verdict, type Status } from "./status";
 
 const TRANSITIONS = { pausing: "Pausing…", resuming: "Resuming…", cancelling: "Stopping…" };
 
@@ -34,8 +34,9 @@ export function Header() {
   const last = session.store.runs.at(-1);
   const run = last && session.store.row("runs", last.id);
   const [icon, words] = status(head, current, run);
-  const plan = run?.plan.map((id) => session.store.row("steps", id)) ?? [];
-  const items = plan.map((step) => ({ title: "", done: step?.status === "done" }));
+  const plan = run ? planOf(run, (id) => session.store.row("steps", id)) : [];
+  const items = plan.map(({ title, status }) => ({ title, done: status === "done" }));
+  const failed = plan.filter(({ status }) => status === "failed").length;
   return (
     <div class="xa-header">
       <span class="xa-status xa-line" role="status">
@@ -47,7 +48,9 @@ export function Header() {
           {facts(
             mode(run),
             checked(items.length ? items : run.checklist),
-            !session.steerable.value && !run.replayed && head.model, // Otherwise the composer names it.
+            failed > 0 && `${failed} failed`,
+            // Otherwise the composer names the model.
+            !session.steerable.value && !run.replayed && (run.models?.join(", ") ?? head.model),
             current && run.ended === null && duration(session.now.value - run.started),
             // Once a single run has ended, its summary says the same.
             ...(run.ended === null || run.id > 1 ? spent(head.usage, "") : []),

@@ -9,6 +9,7 @@ const PATHS = {
   denied: `${RING}M3.8 12.2l8.4-8.4`,
   stopped: "M4 4h8v8H4z",
   skipped: `${RING}M5.5 8h5`,
+  mixed: `${RING}M8 2v12M8 5l4.5-1M8 8h6M8 11l4.5 1`,
   paused: "M5.5 3.5v9M10.5 3.5v9",
   resume: "M5 3.2v9.6L12.5 8z",
   replayed: "M13 9a5.1 5.1 0 1 1-1.2-4.4L13.5 6.3M13.5 2.8v3.5H10",

@@ -6,13 +6,15 @@ import type { Kept } from "../model/view";
 import { useSession } from "./context";
 import { Button, moveFocusFrom, TextBox, useDraft } from "./controls";
 
+const TAGS = { hold: "Held", queue: "Queued", pause: "Next" };
+
 interface KeptProps extends Kept {
-  working: boolean;
+  steerable: boolean;
   /** Takes an edit that was not finished when its message went. */
   rescue: (text: string) => void;
 }
 
-export function KeptView({ id, text, waits, working, rescue }: KeptProps) {
+export function KeptView({ id, text, waits, steerable, rescue }: KeptProps) {
   const session = useSession();
   const [editing, setEditing] = useState(false);
   const draft = useDraft();
@@ -42,7 +44,7 @@ export function KeptView({ id, text, waits, working, rescue }: KeptProps) {
     if (await session.send({ type: "edit_message", id, text: draft.text })) close();
   }
 
-  const tag = waits === "hold" ? "Held" : "Queued";
+  const tag = TAGS[waits];
   return (
     <div class="xa-kept xa-actions" role="group" aria-label={`${tag} message`} ref={root}>
       <span class="xa-tag">{tag}</span>
@@ -65,7 +67,7 @@ export function KeptView({ id, text, waits, working, rescue }: KeptProps) {
               Send
             </Button>
           )}
-          {working && (
+          {steerable && (
             <Button
               look="quiet"
               onClick={() => send({ type: "send_message", id, delivery: "steer" })}

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import type { Head, Mode } from "../model/view";
 import { useSession } from "./context";
 import { Button, TextBox, useDraft } from "./controls";
+import { sendEditsFirst } from "./edits";
 import { Icon } from "./icons";
 
 const MODES: Record<Mode, string> = {
@@ -18,7 +19,8 @@ export function Options({ options, model }: Head) {
   const draft = useDraft();
   const [, redraw] = useState({});
   async function configure(change: Partial<Head["options"]>) {
-    const accepted = await session.send({ type: "configure", ...change });
+    const ready = change.approve !== "auto" || (await sendEditsFirst(session));
+    const accepted = ready && (await session.send({ type: "configure", ...change }));
     if (!accepted) redraw({}); // Or the control would go on showing what the server refused.
     return accepted;
   }

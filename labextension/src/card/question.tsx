@@ -1,16 +1,20 @@
 /** A question from the agent, or the first choice of a model. */
 
 import { useRef } from "preact/hooks";
-import type { Question } from "../model/view";
+import type { Call, Question } from "../model/view";
+import { visible } from "../text/code";
 import { Markdown } from "../text/markdown";
 import { AtThePrompt } from "./approval";
 import { useSession } from "./context";
 import { Button, moveFocusFrom, TextBox, useDraft } from "./controls";
+import { typed } from "./drafts";
 import { Icon } from "./icons";
+import { Steady } from "./steady";
 
-export function QuestionView({ id, text, choices }: Question) {
+export function QuestionView({ id, text, choices, step }: Question) {
   const session = useSession();
-  const draft = useDraft();
+  const draft = useDraft(typed(session, `answer/${id}`));
+  const asker = step === null ? undefined : session.store.row("steps", step);
   const root = useRef<HTMLDivElement>(null);
   function answer(text: string) {
     moveFocusFrom(root.current);
@@ -19,6 +23,11 @@ export function QuestionView({ id, text, choices }: Question) {
   const other = id === "model" ? "Or another model, as provider:name" : "Or in your own words";
   return (
     <div class="xa-asks" role="group" aria-label="Question" ref={root}>
+      {asker && (
+        <div class="xa-note">
+          Step {asker.id} asks{asker.node && <>: {visible(asker.title)}</>}
+        </div>
+      )}
       <div class="xa-asked">
         <Icon name="waiting" />
         <Markdown text={text} />
@@ -27,14 +36,16 @@ export function QuestionView({ id, text, choices }: Question) {
         <AtThePrompt />
       ) : (
         <>
-          <div class={choices.some((choice) => choice.detail) ? "xa-choices" : "xa-actions"}>
-            {choices.map(({ value, label, detail }) => (
-              <Button onClick={() => answer(value)}>
-                <span>{label}</span>
-                {detail && <span class="xa-note">{detail}</span>}
-              </Button>
-            ))}
-          </div>
+          <Steady subject={JSON.stringify(choices)}>
+            <div class={choices.some((choice) => choice.detail) ? "xa-choices" : "xa-actions"}>
+              {choices.map(({ value, label, detail }) => (
+                <Button onClick={() => answer(value)}>
+                  <span>{label}</span>
+                  {detail && <span class="xa-note">{detail}</span>}
+                </Button>
+              ))}
+            </div>
+          </Steady>
           <div class="xa-actions">
             <TextBox
               draft={draft}
@@ -48,6 +59,20 @@ export function QuestionView({ id, text, choices }: Question) {
           </div>
         </>
       )}
+    </div>
+  );
+}
+
+/** A question with its answer. They stay in sight when their step folds. */
+export function Answered({ arguments: given, title, outputs }: Call) {
+  const question = (given as { question?: unknown } | null)?.question;
+  return (
+    <div class="xa-call" role="group" aria-label="Answered">
+      <Markdown text={typeof question === "string" ? question : title} />
+      <div class="xa-said">
+        <span class="xa-tag">You answered</span>
+        <span>{outputs.map((output) => (output.kind === "text" ? output.text : " … "))}</span>
+      </div>
     </div>
   );
 }

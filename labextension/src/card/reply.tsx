@@ -4,6 +4,7 @@ import type { Remark } from "../model/view";
 import { Code } from "../text/code";
 import { Diff } from "../text/diff";
 import { Markdown } from "../text/markdown";
+import { Attached } from "./attachments";
 import { CallView } from "./call";
 import { useSession } from "./context";
 import { More } from "./controls";
@@ -64,13 +65,8 @@ export function RemarkView({ id }: { id: number }) {
   if (!remark) return null;
   if (remark.kind === "steer") return <Said text={remark.text} tag="You steered" />;
   if (remark.kind === "difference") return <Difference {...remark} />;
-  if (remark.kind !== "attachment") return <div class="xa-note">{remark.text}</div>;
-  return (
-    <div class="xa-note xa-line">
-      <Icon name="attach" />
-      Attached {remark.text}
-    </div>
-  );
+  if (remark.kind === "attachment") return <Attached name={remark.text} />;
+  return <div class="xa-note">{remark.text}</div>;
 }
 
 function Difference({ text, diff }: Remark) {

@@ -36,8 +36,17 @@ const GROUP = 25;
 
 /** Apart from the run's row, which every event changes. */
 function Timeline({ turn }: { turn: number }) {
-  const length = Math.ceil(useSession().store.children("runs", turn).length / GROUP);
-  return Array.from({ length }, (_, at) => <Group key={at} turn={turn} start={at * GROUP} />);
+  const entries = useSession().store.children("runs", turn);
+  const length = Math.ceil(entries.length / GROUP);
+  return (
+    <>
+      {Array.from({ length }, (_, at) => (
+        <Group key={at} turn={turn} start={at * GROUP} />
+      ))}
+      {/* The graph stands before the plan's first step, but a later run can have taken them all. */}
+      {!entries.some((entry) => entry.planned) && <Graph turn={turn} />}
+    </>
+  );
 }
 
 function Group({ turn, start }: { turn: number; start: number }) {

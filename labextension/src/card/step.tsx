@@ -1,12 +1,13 @@
 /** A numbered step: open while it works, and one line once it has finished. */
 
-import type { Step } from "../model/view";
+import type { Entry, Store } from "../model/store";
+import type { Call, Step } from "../model/view";
 import { visible } from "../text/code";
 import { facts } from "../text/format";
 import { checked, Checklist } from "./checklist";
 import { useSession } from "./context";
 import { Icon } from "./icons";
-import { STEP_WORDS } from "./status";
+import { callStatus, STEP_WORDS, type Status } from "./status";
 import { RemarkView, ReplyView } from "./reply";
 
 export function StepView({ id }: { id: number }) {
@@ -17,6 +18,7 @@ export function StepView({ id }: { id: number }) {
   const opened = session.opened.of(id);
   const entries = session.store.children("steps", id);
   const read = entries.some((entry) => session.reading.of(Number(entry.id)).value);
+  const [icon, words, noted] = standing(step, node ? [] : callsOf(session.store, entries));
   const open = status === "waiting" || (opened.value ?? (status === "running" || read));
 
   /** A step in which the user has selected text must not fold under them when it finishes. */
@@ -33,15 +35,10 @@ export function StepView({ id }: { id: number }) {
         aria-expanded={open}
         onClick={() => (opened.value = !open)}
       >
-        <Icon name={status} label={STEP_WORDS[status]} />
+        <Icon name={icon} label={words} />
         <span class="xa-number">{id}</span>
         <span class="xa-title">{visible(step.title)}</span>
-        <span class="xa-note">
-          {facts(
-            node && checked(node.checklist),
-            !["pending", "running", "waiting", "done"].includes(status) && STEP_WORDS[status],
-          )}
-        </span>
+        <span class="xa-note">{facts(node && checked(node.checklist), noted && words)}</span>
         <Icon name="chevron" />
       </button>
       <div class="xa-step-body" onClick={keepOpen}>
@@ -59,6 +56,19 @@ export function StepView({ id }: { id: number }) {
       </div>
     </div>
   );
+}
+
+function callsOf(store: Store, replies: Entry[]): Call[] {
+  const entries = replies.flatMap(({ id }) => store.children("replies", id));
+  return entries.flatMap(({ id }) => store.row("calls", id) ?? []);
+}
+
+/** A step's icon, the words for that, and whether they are worth writing beside it. */
+function standing({ status }: Step, [first, second]: Call[]): [...Status, boolean] {
+  const plain = ["pending", "running", "waiting", "done"].includes(status);
+  if (plain || !first || status === "paused") return [status, STEP_WORDS[status], !plain];
+  // Each of several calls says how it ended, and no one word would be true of them all.
+  return second ? ["mixed", "Not all done", false] : [...callStatus(first), true];
 }
 
 function Brief({ needs, tools, isolated, checklist }: NonNullable<Step["node"]>) {

@@ -5,12 +5,15 @@ import { INotebookTracker } from "@jupyterlab/notebook";
 import { Token } from "@lumino/coreutils";
 import { closing, stayConnected } from "../link/server";
 import { editCells, readCells, type Edit } from "./cells";
+import { startKernel } from "./kernel";
 import { eachCell, eachNotebook, type Context } from "./notebooks";
 
 interface Request {
   id: number;
   path: string;
   edit?: Edit;
+  /** The kind of kernel to start, or null for the notebook's own kind. */
+  kernel?: string | null;
 }
 
 /** How this page stands to the others that may have a notebook open. */
@@ -84,7 +87,10 @@ export class Page {
     socket.onmessage = ({ data }: MessageEvent<string>) => {
       const said = JSON.parse(data) as Request | Standing;
       if ("type" in said) this.asking.shift()?.(said);
-      else this.send({ type: "answer", id: said.id, ...this.answer(said) });
+      else
+        void this.answer(said).then((answer) =>
+          this.send({ type: "answer", id: said.id, ...answer }),
+        );
     };
     this.connecting = new Promise((resolve) => {
       for (const type of ["open", "close"]) socket.addEventListener(type, resolve);
@@ -105,13 +111,14 @@ export class Page {
     this.send({ type: "open", notebooks: Object.fromEntries(held) as object });
   }
 
-  private answer({ path, edit }: Request): object {
+  private async answer({ path, edit, kernel }: Request): Promise<object> {
     const context = [...this.contexts].find(({ localPath }) => localPath === path);
     if (!context) return { error: "The notebook has just been closed or renamed. Try again." };
     if (edit && !context.contentsModel?.writable) return { error: "The notebook is read-only." };
     try {
-      if (!edit) return { cells: readCells(context.model.sharedModel) };
-      editCells(context.model.sharedModel, edit);
+      if (kernel !== undefined) await startKernel(context, kernel);
+      else if (edit) editCells(context.model.sharedModel, edit);
+      else return { cells: readCells(context.model.sharedModel) };
       return {};
     } catch (error) {
       return { error: (error as Error).message };

@@ -26,6 +26,9 @@ const LOGGED_OUT = 4401;
 /** It is kept on the document, since each widget has a copy of this module to itself. */
 const LOGGED_OUT_MARK = "data-xagent-logged-out";
 
+/** When one socket opens, the others try at once. A card must not be back before its page is. */
+const CONNECTED = "xagent-connected";
+
 let config: PageConfig | undefined;
 
 function page(): PageConfig {
@@ -72,6 +75,7 @@ function connect(path: string): WebSocket {
   const needsToken = url.host !== location.host || String(appendToken) === "true";
   if (token && needsToken) url.searchParams.set("token", token);
   const socket = new WebSocket(url);
+  socket.addEventListener("open", () => document.dispatchEvent(new Event(CONNECTED)));
   // Some proxies do not pass the server's closing on, so the page acts on the frame before it.
   socket.addEventListener("message", (event: MessageEvent<string>) => {
     if (!event.data.startsWith('{"type":"closing"')) return;
@@ -92,6 +96,12 @@ export function loggedOut(): boolean {
   return document.documentElement.hasAttribute(LOGGED_OUT_MARK);
 }
 
+export function whyOffline(): string {
+  return loggedOut()
+    ? "You have logged out. Reload the page to go on."
+    : "The connection to the server is lost. Reconnecting…";
+}
+
 /**
  * Opens one socket after another, ever more slowly while they fail, until the user logs out.
  *
@@ -105,7 +115,7 @@ export async function stayConnected(
   for (let delay = FIRST_RETRY_MS; !life?.aborted; delay = Math.min(delay * 2, LAST_RETRY_MS)) {
     if (loggedOut()) return;
     if (await use(connect(path))) delay = FIRST_RETRY_MS;
-    await sleep(delay);
+    await beforeRetry(delay);
   }
 }
 
@@ -115,4 +125,14 @@ export function closing(socket: WebSocket): Promise<unknown> {
 
 export function sleep(milliseconds: number): Promise<unknown> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/** The shortest wait is never cut, or two sockets that open and close could hurry each other on. */
+async function beforeRetry(milliseconds: number): Promise<void> {
+  const over = new AbortController();
+  const connected = new Promise((resolve) => {
+    document.addEventListener(CONNECTED, resolve, { signal: over.signal });
+  });
+  await Promise.all([sleep(FIRST_RETRY_MS), Promise.race([sleep(milliseconds), connected])]);
+  over.abort();
 }

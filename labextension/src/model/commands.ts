@@ -13,7 +13,7 @@ export interface Decision {
 
 export type Command =
   | { type: "pause" | "resume" | "cancel" | "stop" | "background" }
-  | { type: "message"; text: string; delivery: Delivery }
+  | { type: "message"; text: string; delivery: Delivery; answers: string | null }
   | { type: "edit_message" | "answer"; id: string; text: string }
   | { type: "remove_message" | "stop_process"; id: string }
   | { type: "send_message"; id: string; delivery: Delivery }

@@ -5,7 +5,15 @@ export type Outcome = "completed" | "incomplete" | "failed" | "stopped";
 export type Mode = "auto" | "flash" | "balanced" | "think";
 export type Approve = "ask" | "auto" | "bypass";
 export type StepStatus =
-  "pending" | "running" | "waiting" | "done" | "failed" | "denied" | "stopped" | "skipped";
+  | "pending"
+  | "running"
+  | "waiting"
+  | "paused"
+  | "done"
+  | "failed"
+  | "denied"
+  | "stopped"
+  | "skipped";
 export type CallStatus =
   "pending_approval" | "running" | "done" | "error" | "denied" | "not_run" | "interrupted";
 
@@ -26,6 +34,8 @@ export interface Question {
   id: string;
   text: string;
   choices: { value: string; label: string; detail: string }[];
+  /** The step that asks. */
+  step: number | null;
 }
 
 export interface Kept {
@@ -64,6 +74,11 @@ export interface Head {
   approvals: string[];
   questions: Question[];
   inbox: Kept[];
+  /** What a new message would wait for. With nothing, it starts a turn at once. */
+  message_waits: "queue" | "pause" | null;
+  /** Whether this run has a next request that a message could join. */
+  steerable: boolean;
+  attachments: { name: string; sent: boolean }[];
 }
 
 export interface Run {
@@ -82,6 +97,9 @@ export interface Run {
   reason: string;
   checklist: Item[];
   plan: number[];
+  /** How the plan's steps stood when the run ended. An older record does not say. */
+  left_as?: StepStatus[];
+  models?: string[];
   started: number;
   ended: number | null;
   summary: {
@@ -150,6 +168,8 @@ export interface Call {
   editable: string | null;
   edited: boolean;
   status: CallStatus;
+  /** Why it has not started, though it may run. */
+  delay?: string;
   started: number | null;
   ended: number | null;
   decided_by: string | null;
@@ -161,7 +181,16 @@ export interface Remark {
   turn: number;
   at: number;
   step: number | null;
-  kind: "steer" | "attachment" | "round" | "retry" | "guard" | "compaction" | "difference";
+  kind:
+    | "steer"
+    | "attachment"
+    | "removal"
+    | "round"
+    | "retry"
+    | "guard"
+    | "compaction"
+    | "kernel"
+    | "difference";
   text: string;
   /** From the recorded result to the new one. */
   diff: string;

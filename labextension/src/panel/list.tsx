@@ -1,6 +1,7 @@
 /** The tasks by notebook, with a search box, a page at a time. */
 
 import { signal } from "@preact/signals";
+import { whyOffline } from "../link/server";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { RowView } from "./row";
 import { matches, type Row, type Tasks } from "../lab/tasks";
@@ -40,7 +41,7 @@ export function List({ tasks, go }: ListProps) {
   const found = tasks.rows.value.filter((row) => listed.has(row.task_id) || matches(row, search));
   // However old a task is, it is on show while its run is in progress.
   const shown = found.filter((row, at) => at < pages * PAGE || !row.outcome);
-  const note = connection === "lost" ? "The server cannot be reached. Reconnecting…" : problem;
+  const note = connection === "lost" ? whyOffline() : problem;
   return (
     <>
       <input

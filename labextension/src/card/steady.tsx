@@ -1,0 +1,83 @@
+/** Buttons that take no click until they have been in one place for long enough to be seen there. */
+
+import type { ComponentChildren } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+
+const MOMENT_MS = 500;
+const LOOK_MS = 50;
+
+interface Place {
+  /** Where it is on the screen. */
+  screen: string;
+  /** Where it is in what scrolls, and how long that is. The user's own scrolling changes neither. */
+  content: string;
+}
+
+function placeOf(element: Element): Place {
+  const { x, y, width } = element.getBoundingClientRect();
+  let [down, length] = [y, 0];
+  for (let around = element.parentElement; around; around = around.parentElement) {
+    down += around.scrollTop;
+    length += around.scrollTop && around.scrollHeight;
+  }
+  const [across, wide] = [x, width].map(Math.round);
+  return {
+    screen: [across, wide, Math.round(y)].join(),
+    content: [across, wide, Math.round(down), length].join(),
+  };
+}
+
+interface SteadyProps {
+  /** What a click would decide on. A change to it counts as a move. */
+  subject: string;
+  children: ComponentChildren;
+}
+
+export function Steady({ subject, children }: SteadyProps) {
+  const root = useRef<HTMLDivElement>(null);
+  const last = useRef<{ place?: Place; subject: string; moved: number }>({ subject, moved: 0 });
+  const [still, setStill] = useState(false);
+  const [missed, setMissed] = useState(false);
+
+  function look(): boolean {
+    if (!root.current) return false;
+    const [was, place, now] = [last.current, placeOf(root.current), performance.now()];
+    const shifted = was.place?.screen !== place.screen && was.place?.content !== place.content;
+    last.current = { place, subject, moved: shifted || was.subject !== subject ? now : was.moved };
+    const isStill = now - last.current.moved >= MOMENT_MS;
+    setStill(isStill);
+    return isStill;
+  }
+  useEffect(() => {
+    look();
+    const looking = setInterval(look, LOOK_MS);
+    return () => clearInterval(looking);
+  }, [subject]);
+
+  function onClick(event: MouseEvent) {
+    // A key goes to the button that has the focus, wherever that has moved.
+    if (event.detail !== 1 || !(event.target as Element).closest("button")) return;
+    const counts = look();
+    if (!counts) event.stopPropagation();
+    setMissed(!counts);
+  }
+
+  return (
+    <>
+      <div
+        class="xa-steady"
+        role="group"
+        aria-disabled={!still}
+        ref={root}
+        onClickCapture={onClick}
+      >
+        {children}
+      </div>
+      {missed && (
+        <div class="xa-note" role="status">
+          This had only just moved here, so the click did not count. Read it, and click again.
+        </div>
+      )}
+    </>
+  );
+}
