@@ -6,7 +6,19 @@ import sys
 from importlib import import_module
 
 PEERS = ["rounds", "chunks", "load", "click", "prefix", "disk"]
-OTHERS = ["sizes", "graph", "undo", "card", "routes", "crowd", "stored", "flood", "soak", "fuzz"]
+OTHERS = [
+    "sizes",
+    "graph",
+    "undo",
+    "card",
+    "routes",
+    "crowd",
+    "stored",
+    "flood",
+    "soak",
+    "fuzz",
+    "masking",
+]
 
 if unknown := set(sys.argv[1:]) - {*PEERS, *OTHERS}:
     sys.exit(f"There is no benchmark {unknown.pop()!r}. They are: {', '.join(PEERS + OTHERS)}.")

@@ -57,8 +57,14 @@ def test_an_ordinary_password_is_masked_only_where_it_stands_as_one():
 
 
 def test_where_a_mask_ends_does_not_show_whether_a_guess_was_right():
-    masker = Masker(["well-known-prefix-Q7x9Lm"])
-    assert masker.mask("well-known-prefix-Q! well-known-prefix-R!") == f"{MASK}! {MASK}!"
+    masker = Masker(["well-known-v2-key-Q7x9Lm"])
+    assert masker.mask("well-known-v2-key-Q! well-known-v2-key-R!") == f"{MASK}! {MASK}!"
+
+
+def test_words_that_a_secret_begins_with_are_masked_only_where_it_may_have_been_cut():
+    masker = Masker(["analytics-production-Q7x9Lm"])
+    text = "analytics-production-db holds {}... and more"
+    assert masker.mask(text.format("analytics-product")) == text.format(MASK)
 
 
 def test_a_flood_of_passwords_is_bounded_and_pushes_out_no_other_secret():

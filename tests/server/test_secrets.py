@@ -262,6 +262,14 @@ def test_a_secret_in_the_prompt_or_in_an_edit_is_masked_and_the_edit_runs_as_typ
     assert [kernel.value("password")] == second
 
 
+def test_a_password_that_the_user_gives_as_an_answer_is_masked(model, server):
+    model.script(call("ask_user", question="What is the password?"), say("Done."))
+    task, secret = server.task(), made_up("«»")[0]
+    task.send("answer", id=task.wait("waiting_for_user")["questions"][0]["id"], text=secret)
+    task.wait("completed")
+    assert_kept([secret], model, task)
+
+
 def test_a_file_that_holds_secrets_can_be_edited_and_rewritten(model, server, here):
     text, secrets = made_up("host: a\npassword: «=pangolin»\nurl: redis://:«»@a\n")
     (file := here / "app.yaml").write_text(text)

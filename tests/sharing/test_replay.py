@@ -323,3 +323,48 @@ def test_the_card_can_show_exactly_what_was_sent(model, server, kernel):
         assert [sent["system"], *texts] == [message["content"] for message in wire.messages]
         assert [tool["name"] for tool in sent["tools"]] == wire.tools
     assert server.http.get(f"{task.path}/sent?reply=1").status_code == 404
+
+
+ROWS = "".join(f"row {n}\n" for n in range(1000))
+
+
+@pytest.mark.parametrize("rows", ["", ROWS], ids=["short", "abridged"])
+def test_a_replay_holds_when_the_server_has_learnt_a_secret_since(model, record, server, rows):
+    secret = f"Zq7-{uuid4().hex}"
+    (file := server.root / f"{uuid4().hex}.txt").write_text(f"{rows}{secret}\n{rows}")
+    notebook = record(call("read_file", path=str(file)))
+    notebook.kernel.run(f"password = {secret!r}")
+    model.script(say("Hi."))
+    notebook.kernel.run("%xagent Hi.")
+    cell, task = notebook.restart().run()
+    assert runs(cell) == [(True, "completed", "It is 7.")]
+    assert secret not in str(task.calls())
+
+    file.write_text(f"{rows}{secret} and more\n{rows}")
+    model.script(say("Changed."))
+    assert runs(notebook.restart().run()[0]) == [(False, "completed", "Changed.")]
+
+
+def test_a_replay_holds_on_a_server_that_knows_fewer_secrets(model, record, elsewhere):
+    code = f"print(*range(3000), 'key', {KEY[:9]!r} + {KEY[9:]!r}, sep='\\n')"
+    notebook = record(python(code)).copy_to(elsewhere).restart()
+    cell, task = notebook.submit()
+    task.decide()
+    assert runs(cell.wait()) == [(True, "completed", "It is 7.")]
+
+
+def test_code_that_sets_a_password_is_replayed_though_the_value_is_known_by_then(record):
+    notebook = record(python(f"password = 'Zq7-{uuid4().hex}'\nprint(len(password))"))
+    assert runs(notebook.restart().run()[0]) == [(True, "completed", "It is 7.")]
+
+
+def test_a_replays_approval_shows_what_it_overwrites_and_saves_none_of_it(record, elsewhere):
+    notebook = record(call("write_file", path="notes.txt", content="new\n")).copy_to(elsewhere)
+    notebook.path.with_name("notes.txt").write_text(mine := uuid4().hex)
+    cell, task = notebook.restart().submit()
+    assert mine in task.wait("waiting_for_user")["approvals"][0]["shown"][0]["text"]
+    assert mine not in elsewhere.http.get(f"{task.path}/record").text
+    task.decide()
+    assert runs(cell.wait()) == [(True, "completed", "It is 7.")]
+    assert mine not in str(cell.displays)
+    assert mine.encode() not in elsewhere.stored(but="backups")

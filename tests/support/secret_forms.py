@@ -112,6 +112,8 @@ FORMS = [
     "'password' => '«»',",
     'password <- "«»"',
     "user,password\nana,«»\nbo,«=dragon»",
+    'Staff\nsep=;\nname;PWD\n"a\nb";«»\n\nc;«»',
+    "password\xa0= «»",
     # Addresses
     "postgresql://a:«»@db/sales",
     "postgresql+psycopg2://a:«=p%40ss-91»@db:5432/sales",

@@ -32,6 +32,7 @@ class CallContext:
         self.target = call.review.target if call else ""
         self._call = call
         self._streams = {name: MaskedStream(journal.host.masker) for name in ("stdout", "stderr")}
+        self._streamed = False
         self._variables: list[str] = []
         self._files: list[str] = []
 
@@ -89,6 +90,7 @@ class CallContext:
         for output in outputs:
             if isinstance(output, Plain) and output.style in self._streams:
                 output = Plain(self._streams[output.style].feed(output.text), output.style)
+                self._streamed = True
             else:
                 safe += self._held()
                 output = mask_event(self.masker, output, by_shape=True)
@@ -142,7 +144,8 @@ class CallContext:
     def with_changes(self, ended: e.CallEnded) -> e.CallEnded:
         ended.variables, ended.files = self._variables, self._files
         # A value can have been learnt since it was shown, and its digest would let it be guessed.
-        ended.outputs = mask_event(self.masker, ended.outputs, by_shape=False)
+        # And a few shapes are plain only once the whole of a stream is there.
+        ended.outputs = mask_event(self.masker, ended.outputs, by_shape=self._streamed)
         ended.digest = likeness.digest(
             ended.outputs, str(self.places.folder), str(self.places.workspace)
         )

@@ -8,6 +8,8 @@ from ..protocol import events as e
 from ..protocol.mime import RECORD
 from ..protocol.secrets import Masker
 from ..protocol.secrets.events import mask_event
+from ..protocol.secrets.names import asks_for_a_secret
+from ..protocol.secrets.values import looks_like_a_password
 from ..protocol.task import Task
 
 T = TypeVar("T")
@@ -20,9 +22,13 @@ _WORDS = (e.Planned, e.Listed, e.Asked, e.RoundStarted, e.StepEnded, e.Noted, e.
 def masked_event(masker: Masker, task: Task, event: e.Event) -> e.Event:
     if isinstance(event, e.CellRan):
         return _with_record(masker, event)
+    if isinstance(event, e.Answered) and _gives_a_secret(task, event):
+        masker.learn([event.text.strip()], "text")
     if isinstance(event, (*_ACTIONS, e.Decided)):
         return masked_action(masker, task, event, typed=isinstance(event, e.Decided))
-    return mask_event(masker, event, by_shape=not isinstance(event, _WORDS))
+    # A result that has a digest was masked as it was shown, unless it is taken from a record.
+    shown = isinstance(event, e.CallEnded) and event.digest and not task.replay
+    return mask_event(masker, event, by_shape=not (shown or isinstance(event, _WORDS)))
 
 
 def masked_action(masker: Masker, task: Task, action: T, typed: bool) -> T:
@@ -38,6 +44,12 @@ def masked_action(masker: Masker, task: Task, action: T, typed: bool) -> T:
             yield from (_as_json(call.arguments) for call in calls)
 
     return mask_event(masker, action, typed, _stands_in(arguments))
+
+
+def _gives_a_secret(task: Task, answer: e.Answered) -> bool:
+    asked = task.questions.get(answer.id)
+    free = asked and not asked.choices and asks_for_a_secret(asked.text)
+    return bool(free) and looks_like_a_password(answer.text.strip())
 
 
 def _with_record(masker: Masker, event: e.CellRan) -> e.CellRan:

@@ -8,6 +8,7 @@ import difflib
 import json
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from uuid import uuid4
 
 from msgspec.structs import replace
@@ -213,11 +214,9 @@ def _maskings(
 ) -> Iterator[list[Output]]:
     """A result as it is masked now, and as a server that knew of fewer secrets would mask it."""
     yield masked
-    fewer = Masker(masker.known.of("server"))
-    yield mask_event(fewer, unmasked, by_shape=False)
-    fewer.learn(masker.known.of("kernel"))
-    yield mask_event(fewer, unmasked, by_shape=False)
-    yield mask_event(fewer, unmasked, by_shape=True)
+    own, kernels = masker.known.of("server"), masker.known.of("kernel")
+    for known, by_shape in product([own, own + kernels], [False, True]):
+        yield mask_event(Masker(known), unmasked, by_shape)
 
 
 def _diverge(replay: Replay, difference: _Differs, takes_over: bool) -> list[e.Event]:

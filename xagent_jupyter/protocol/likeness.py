@@ -51,12 +51,15 @@ def same_but_for_masks(recorded: str, whole_digest: str, text: str) -> bool:
 
     Both texts are `comparable`. The recorded one may have only its head and its tail.
     """
+    if _digest(text) == whole_digest:
+        return True  # The record has been masked further since its digest was made.
     lines, parts = text.split("\n"), _GAP.split(recorded)
     head, tail = parts[0].split("\n"), parts[-1].split("\n") if len(parts) > 1 else []
     for place, line in (*enumerate(head), *enumerate(tail, len(lines) - len(tail))):
         if 0 <= place < len(lines) and _alike(line, lines[place]):
             lines[place] = line
-    return _digest("\n".join(lines)) == whole_digest
+    text = "\n".join(lines)
+    return _digest(text) == whole_digest or (MASK in recorded and not tail and text == recorded)
 
 
 def _alike(one: str, other: str) -> bool:

@@ -138,15 +138,18 @@ class Setup:
     def environment(self) -> dict[str, str]:
         """For child processes: the server's, without secrets or the way back to the server."""
         # Only the server's own count, or a password in some file could take PATH away.
-        own = _index_of(tuple(sorted(self.masker.known.of("server"))))
+        own = _masker_of(tuple(sorted(self.masker.known.of("server"))))
         return {
             name: value
             for name, value in os.environ.items()
-            if not (is_secret_name(name) or name == VARIABLE or own.known.find(value))
+            if name == "PWD" or not (is_secret_name(name) or own.known.find(value))
+            if name != VARIABLE
         }
 
 
-_index_of = lru_cache(1)(Masker)
+@lru_cache(1)
+def _masker_of(secrets: tuple[str, ...]) -> Masker:
+    return Masker(secrets)
 
 
 class Family:

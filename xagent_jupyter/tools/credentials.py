@@ -16,7 +16,7 @@ LARGEST = 2**18  # Bytes. A larger file is data.
 MOST = 200  # Files that are read at once.
 _WORD = re.compile(r"[\w~./:\\-]{2,300}+")
 _SETTINGS = re.compile(r"(?i)\.(?:ya?ml|toml|json|ini|cfg|conf|properties|xml|py|sh)$|^\.[a-z]")
-_VALUE = re.compile(r"""[=:][ \t]*+["']?([^\s"',]++)["',]*+[ \t\r]*$""", re.M)
+_VALUE = re.compile(r"""[=:][ \t]*+["']?([^\s"',;]++)""")
 
 
 def learn_from(path: Path, masker: Masker) -> None:

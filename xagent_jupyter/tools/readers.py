@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from ..protocol import limits
 from ..protocol.outputs import Image, Output, Plain
+from ..protocol.secrets.tables import HEADER_LINES
 from .api import ToolError
 from .decoding import image_kind, open_text
 from .disk import check_regular, read_regular
@@ -69,7 +70,7 @@ def _more(characters: int) -> str:
 def _page(lines: Iterable[str], first: int, characters: int, mask: Callable[[str], str]) -> Plain:
     lines, page, more = iter(lines), list[str](), ""
     # A table's header, and the lines just above the page, can show what on it is a secret.
-    above = [*islice(lines, min(first - 1, 2))]
+    above = [*islice(lines, min(first - 1, HEADER_LINES))]
     above += deque(islice(lines, first - 1 - len(above)), _LINES_ABOVE)
     for number, line in enumerate(lines, first):
         characters -= len(line) + 1

@@ -9,9 +9,8 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ...protocol.secrets import MASK
-from ...protocol.secrets.names import says
+from ...protocol.secrets.names import asks_for_a_secret, says
 from ...protocol.secrets.values import is_secret
-from .typed import asks_for_a_secret
 
 LONGEST = 200_000  # A longer cell is data, and would be slow to parse.
 _MAGIC = re.compile(r"^([ \t]*)(?:[%!]|\w+ = [%!]).*", re.M)
@@ -21,7 +20,7 @@ class Code:
     def __init__(self, source: str, namespace: dict[str, Any]) -> None:
         self._source, self._namespace = source, namespace
         self._secrets: list[tuple[ast.expr, str]] = []
-        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        with suppress(Exception):  # It may not be Python, and may name any odd object.
             if len(source) <= LONGEST:
                 self._read(ast.parse(_MAGIC.sub(r"\1pass", source)))
 

@@ -17,7 +17,7 @@ from .code import Code
 
 VARIABLES = 5000
 _HISTORY = re.compile(r"_+|_i+|_i?\d+|_[iod]h|In|Out|__\w+__")
-_secrets_of = lru_cache(2 * objects.OBJECTS)(secrets_of)
+_secrets_of = lru_cache(objects.OBJECTS)(secrets_of)
 
 
 class Finder:

@@ -12,11 +12,13 @@ from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, Modu
 from typing import Any
 
 from ...protocol.secrets import is_secret_name
+from ...protocol.secrets.names import says
 
-OBJECTS = 2000  # That are looked at, besides the variables themselves.
+OBJECTS = 10_000  # That are looked at, besides the variables themselves.
+TEXT = 200_000  # Characters that are searched, of strings whose names say nothing.
 DEPTH = 6
 ENTRIES = 200  # Of one mapping or object.
-ITEMS = 20  # Of one list, and of each end of a table's column.
+ITEMS = 30  # Of one list, and of each end of a table's column.
 CHARACTERS = 20_000  # Of one string.
 
 _NO_TEXT = frozenset({type(None), bool, int, float, complex, range, FunctionType})
@@ -26,23 +28,23 @@ Named = tuple[str, Any]
 def strings(variables: Iterable[Named]) -> Iterator[tuple[str, str]]:
     """Nearest first, so that one large object cannot use up the work that the others need."""
     pending = deque((name, value, 0) for name, value in variables)
-    room, seen = OBJECTS, set[int]()
+    objects, text, seen = OBJECTS, TEXT, set[int]()
     while pending:
         name, value, depth = pending.popleft()
         kind = type(value)
         if issubclass(kind, str):
-            yield name, str.__getitem__(value, slice(CHARACTERS))
-        elif kind is bytes and is_secret_name(name):
+            if text > 0 or says(name):
+                yield name, (start := str.__getitem__(value, slice(CHARACTERS)))
+                text -= len(start) + 50  # Even the shortest takes some time to search.
+        elif kind is bytes and says(name):
             yield name, value[:CHARACTERS].decode(errors="replace")
-        elif kind not in _NO_TEXT and depth < DEPTH and id(value) not in seen:
+        elif kind not in _NO_TEXT and depth < DEPTH and objects > 0 and id(value) not in seen:
             seen.add(id(value))
             # Another thread can change it meanwhile, and one odd object must not hide the others.
             with suppress(Exception):
-                inside = [pair for pair in _inside(name, value) if type(pair[1]) not in _NO_TEXT]
-                # Once the room has run out, only what is plainly a secret is still taken.
-                taken = [p for n, p in enumerate(inside) if n < room or is_secret_name(p[0])]
-                room -= len(taken)
-                pending += [(*pair, depth + 1) for pair in taken] if room > -OBJECTS else []
+                inside = _inside(name, value)
+                objects -= len(inside) + 1
+                pending += [(*pair, depth + 1) for pair in inside if type(pair[1]) not in _NO_TEXT]
 
 
 def _inside(name: str, value: Any) -> list[Named]:
@@ -53,8 +55,8 @@ def _inside(name: str, value: Any) -> list[Named]:
         items = list(islice(tuple.__iter__(value), ITEMS))
         fields = next((vars(c)["_fields"] for c in kind.__mro__ if "_fields" in vars(c)), None)
         if len(items) == 2 and not fields and name.lower().endswith(("auth", "credentials")):
-            return [("password", items[1])]
-        return list(zip(fields or [name] * len(items), items, strict=False))
+            return [("", items[0]), ("password", items[1])]
+        return _entries(zip(fields or [name] * len(items), items, strict=False))
     if kind in (list, set, frozenset, deque):
         return [(name, item) for item in islice(value, ITEMS)]
     if kind is getattr(sys.modules.get("pandas"), "DataFrame", None):
@@ -79,7 +81,7 @@ def attributes(value: Any) -> list[Named]:
     found: list[Named] = []
     for owner in type(value).__mro__[:-1]:
         members = vars(owner)
-        if type(slot := members.get("__dict__")) in (GetSetDescriptorType, MemberDescriptorType):
+        if type(members.get("__dict__")) in (GetSetDescriptorType, MemberDescriptorType):
             found += _entries(dict.items(members["__dict__"].__get__(value)))
         if "__slots__" in members or owner.__module__ == "__main__":
             for name, slot in islice(members.items(), ENTRIES):

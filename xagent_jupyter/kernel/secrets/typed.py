@@ -1,6 +1,5 @@
 """Notes what the user types at a prompt for a password."""
 
-import re
 import sys
 from collections import deque
 from collections.abc import Callable
@@ -10,10 +9,6 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 
 answers: deque[str] = deque(maxlen=100)
-
-
-def asks_for_a_secret(prompt: str) -> bool:
-    return bool(re.search(r"(?i)\b(pass(word|phrase)|secret|(api|access)[ _]?(key|token))", prompt))
 
 
 def listen(shell: InteractiveShell) -> None:
@@ -28,6 +23,9 @@ def listen(shell: InteractiveShell) -> None:
 def _noting(ask: Callable[..., str], always: bool) -> Callable[..., str]:
     @wraps(ask)
     def asking(*arguments: Any, **options: Any) -> str:
+        # Not at the top, since loading the extension has to be quick.
+        from ...protocol.secrets.names import asks_for_a_secret
+
         answer = ask(*arguments, **options)
         if always or options.get("password") or asks_for_a_secret(str(arguments[:1])):
             answers.append(answer)

@@ -27,7 +27,9 @@ PREFIX = 16  # A secret that was cut short, as pandas cuts a cell, is known by t
 _GRAM = 3
 _STEP = SHORTEST - _GRAM + 1
 _FEW = 24
-_REST_OF_WORD = re.compile(r"[\w+/=-]*")
+_REST_OF_WORD = re.compile(r"[\w+/=-]{,200}")
+_NOT_WORDS = re.compile(r"\d|[a-z][A-Z]{2}|[A-Z][a-z][A-Z]")
+_CUT = re.compile(r" ?\[?(?:\.\.\.|…|\.*\Z)")
 
 
 class Known:
@@ -107,12 +109,14 @@ class _Index:
         at = bisect_right(self._sorted, rest)
         neighbours = self._sorted[max(at - 1, 0) : at + 1]
         shared = max(len(commonprefix([rest, form])) for form in neighbours)  # noqa: RUF071 (not paths)
-        if shared < PREFIX or rest[:shared] in self._forms:
-            return next((n for n in range(shared, SHORTEST - 1, -1) if rest[:n] in self._forms), 0)
-        # The whole word goes, or where the mask ends would show whether a guess had been right.
-        word = _REST_OF_WORD.match(text, start + shared)
-        assert word
-        return word.end() - start
+        if shared >= PREFIX and rest[:shared] not in self._forms:
+            # The whole word goes, or where the mask ends would show whether a guess was right.
+            word = _REST_OF_WORD.match(rest, shared)
+            assert word
+            # Plain words at a secret's start stand in other text too, so they count only at a cut.
+            if _NOT_WORDS.search(rest, 0, shared) or _CUT.match(text, start + word.end()):
+                return word.end()
+        return next((n for n in range(shared, SHORTEST - 1, -1) if rest[:n] in self._forms), 0)
 
     def continues(self, text: str) -> bool:
         at = bisect_right(self._sorted, text)

@@ -41,6 +41,7 @@ _ABOUT_ONE = (
     "|hint|col|column|header|prefix|suffix|pattern|regex|format|policy|method|mode|env|var|variable"
     "|count|len|length|size|limit|usage|index|hash|hashed|digest|expiry|expires|at|date|time|ttl"
     "|error|message|text|template|class|backend|provider|manager|command|version|algorithm|re"
+    "|address|symbol"
 )
 _RULES = [
     (re.compile(pattern), says)
@@ -66,17 +67,22 @@ def says(name: str) -> Says:
     """Of a name in any style: DB_PASSWORD, dbPassword2, db.password or --db-password."""
     words = "_" + "_".join(_WORDS.findall(name[-100:])).lower()
     said = next((said for rule, said in _RULES if rule.search(words)), Says.NOTHING)
-    if name.isupper() and words.count("_") > 1:  # A constant or an environment variable.
-        if said == Says.KEY:
+    if said and name.isupper():  # A constant or an environment variable is seldom data.
+        if said == Says.KEY and words != "_key":
             return Says.SERVICE_KEY
-        if said and words.endswith("_pass"):
+        if words.endswith("_pass") and words != "_pass":
             return Says.PASSWORD
+        if said == Says.TOKEN and re.search("token|secret|passw|key", words):
+            return Says.SERVICE_TOKEN
     return said
 
 
 def is_secret_name(name: str) -> bool:
-    """Whether the name alone is reason enough not to show a value. PWD is the shell's folder."""
-    said = says(name)
-    if name in ("PWD", "OLDPWD"):
-        return False
-    return said > Says.TOKEN or (said == Says.TOKEN and name.isupper())
+    """Whether the name alone is reason enough not to show a value."""
+    return says(name) > Says.TOKEN
+
+
+def asks_for_a_secret(question: str) -> bool:
+    return bool(
+        re.search(r"(?i)\b(pass(word|phrase)|secret|(api|access)[ _]?(key|token))", question)
+    )

@@ -16,6 +16,7 @@ _STRING = r"""[rb]?(?:"[^"\n]{0,200}"|'[^'\n]{0,200}')"""
 _ARGUMENT = rf"\s{{0,40}}(?:{_STRING}|[\w.]{{1,60}}),"
 _SECRET = r"""\s{0,40}[rb]?(?P<quote>["'])(?P<secret>(?:(?!(?P=quote))[^\n]){1,200})(?P=quote)"""
 _WORD = r"""(?P<quote>["']?)(?P<secret>[^\s"'\\]{1,200})"""
+_RANDOM = r"(?=[a-zA-Z_+=-]{0,40}\d)(?P<secret>[\w+=-]{24,200}+)"
 _IN_COMMAND = r"\b[^\n|;&]{0,200}? "
 
 # Passwords that are known by their place. Each has words, in lower case, one of which a text must
@@ -28,6 +29,11 @@ _PLACED = [
         r"""(?P<secret>[^\s"'@]{1,300}+(?:@[^\s"'@/,;]{0,100}+(?=@)){0,3})@""",
         # pandas cuts a long cell short, and the @ with it.
         "...": r"://[\w.-]{0,100}+:(?!\d{0,5}[/.])(?P<secret>[^\s@/]{1,100}?)\.\.\.(?:\s|$)",
+        # A token can stand in place of the user.
+        "http": rf"https?://{_RANDOM}:?@",
+        "login(|auth|fernet(": rf"""(?:login|[aA]uth[A-Za-z]{{0,12}}|Fernet)\((?:{_ARGUMENT})?"""
+        rf""" ?(?:key=)?b?["']{_RANDOM}["']""",
+        "securestring": rf"ConvertTo-SecureString (?:-String )?{_SECRET}",
         "@tcp(": r""":(?P<secret>[^\s:"']{1,100})@tcp\(""",
         "sqlplus|thin:|connect(": r"""(?:sqlplus (?:-\w+ )?|thin:|connect\(["'])"""
         r"""\w{1,60}/(?P<secret>[^\s@"']{1,100})@""",

@@ -6,20 +6,26 @@ from collections.abc import Iterator
 from .names import is_secret_name
 from .values import Span, is_secret
 
-# A table begins a text, or follows the title that a reader gives a sheet.
-_TITLE = re.compile(r"\n## [^\n]{0,200}\n")
+HEADER_LINES = 8  # A header is among the first lines of a text or a sheet, under any title.
+_SHEET = re.compile(r"\n## [^\n]{0,200}\n")
 _HEADER = re.compile(
-    r"""\ufeff?(?:\#\#[ ][^\n]{0,200}\n)?
-    (?P<names> "?[\w -]{0,60}+"? (?P<between>[,;\t|]) [\w ",;\t|.-]{1,4000}+ ) \r?\n""",
+    r"""\ufeff? (?P<names> (?![ ]) "?[\w -]{0,60}+"? (?P<between>[,;\t|]) [\w ",;\t|.-]{1,4000}+ )
+    \r?\n""",
     re.X,
 )
 
 
 def columns(text: str) -> Iterator[Span]:
+    at = 0
     for header, names in _headers(text):
+        if header.start() < at:
+            continue  # It is a row of the last table.
         between = re.escape(header["between"])
-        field = rf'("(?:[^"\n]|"")*+"|[^{between}\r\n]*+)'
-        row, at = re.compile(rf"{between.join([field] * len(names))}\r?(?:\n|\Z)"), header.end()
+        field = rf'("(?:[^"]|""){{0,4000}}+"|[^{between}\r\n]*+)'
+        row, at = (
+            re.compile(rf"[\r\n]*+{between.join([field] * len(names))}\r?(?:\n|\Z)"),
+            header.end(),
+        )
         secret = [(n, name) for n, name in enumerate(names, 1) if is_secret_name(name)]
         while cells := row.match(text, at):
             for number, name in secret:
@@ -36,8 +42,13 @@ def last_header(text: str) -> str:
 
 
 def _headers(text: str) -> Iterator[tuple[re.Match[str], list[str]]]:
-    for start in (0, *(title.end() for title in _TITLE.finditer(text))):
-        if header := _HEADER.match(text, start):
-            names = [name.strip(' "') for name in header["names"].split(header["between"])]
-            if any(map(is_secret_name, names)):
-                yield header, names
+    for start in (0, *(sheet.end() for sheet in _SHEET.finditer(text))):
+        for _ in range(HEADER_LINES):
+            if header := _HEADER.match(text, start):
+                names = [name.strip(' "') for name in header["names"].split(header["between"])]
+                sentence = ", " in header["names"] and " " in "".join(names)
+                if not sentence and any(map(is_secret_name, names)):
+                    yield header, names
+                    break
+            if not (start := text.find("\n", start, start + 4000) + 1):
+                break

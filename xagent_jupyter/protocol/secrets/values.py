@@ -57,7 +57,8 @@ def _suits(name: str, value: str) -> bool:
             return " " not in value and not is_ordinary(value)
         case Says.TOKEN:
             phrase = name.lower().endswith("token") and _PHRASE.fullmatch(value)
-            return bool(phrase) or looks_like_a_password(value)
+            piece = value.startswith(("##", "▁", "Ġ"))  # As tokenizers mark a part of a word.
+            return bool(phrase) or (looks_like_a_password(value) and not piece)
         case Says.SERVICE_KEY:
             return looks_random(value) or bool(_HASH.fullmatch(value[:200]))
         case Says.KEY:

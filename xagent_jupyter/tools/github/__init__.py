@@ -38,7 +38,7 @@ class GithubRead(Use):
         url = client.url(self.path)
         for _ in range(self.pages):
             response = await client.get(url, context)
-            text = await asyncio.to_thread(readable, response, client.base)
+            text = await asyncio.to_thread(readable, response, client.base, context.masker.mask)
             # 204 is how GitHub says yes, and 202 that it is still working the answer out.
             context.show(
                 Plain(f"{status(response) if response.status_code in (202, 204) else text}\n")
@@ -75,7 +75,7 @@ class GithubWrite(Use):
         if not response.is_success:
             target = response.headers.get("location", "").removeprefix(client.base)
             raise ToolError(f"Nothing was changed. GitHub says that this has moved to {target}")
-        text = await asyncio.to_thread(readable, response, client.base)
+        text = await asyncio.to_thread(readable, response, client.base, context.masker.mask)
         return f"{status(response)}\n{text}".rstrip()
 
     def _is_file(self) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from base64 import b64decode
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..decoding import text_of
@@ -21,7 +22,7 @@ _NOISE = {
 }
 
 
-def readable(response: httpx2.Response, base: str) -> str:
+def readable(response: httpx2.Response, base: str, mask: Callable[[str], str]) -> str:
     try:
         data = response.json()
     except ValueError:
@@ -37,8 +38,8 @@ def readable(response: httpx2.Response, base: str) -> str:
         return f"{_line(data, base)}\n{text}"
     if isinstance(data, dict) and "total_count" in data:  # A list in a wrapper, as from a search.
         lists = [data.pop(key) for key in list(data) if isinstance(data[key], list)]
-        return "\n".join([_line(data, base), *(_lines(items, base) for items in lists)])
-    return _lines(data, base) if isinstance(data, list) else _line(data, base)
+        return "\n".join([_line(data, base), *(_lines(items, base, mask) for items in lists)])
+    return _lines(data, base, mask) if isinstance(data, list) else _line(data, base)
 
 
 def status(response: httpx2.Response) -> str:
@@ -70,10 +71,10 @@ def _text(data: bytes) -> str:
     return f"[{len(data):,} bytes of binary data]" if text is None else text
 
 
-def _lines(items: list[Any], base: str) -> str:
+def _lines(items: list[Any], base: str, mask: Callable[[str], str]) -> str:
     for item in items:
         if isinstance(item, dict) and "title" in item and len(item.get("body") or "") > PREVIEW:
-            item["body"] = item["body"][:PREVIEW] + "[…]"
+            item["body"] = mask(item["body"])[:PREVIEW] + "[…]"  # The cut could halve a secret.
     return "\n".join(_line(item, base) for item in items) or "[]"
 
 
