@@ -114,6 +114,8 @@ FORMS = [
     "user,password\nana,«»\nbo,«=dragon»",
     'Staff\nsep=;\nname;PWD\n"a\nb";«»\n\nc;«»',
     "password\xa0= «»",
+    "DB_PASSWORD=«=x8(Kq!2z»",
+    "conf/app.yaml:3:  password: «=letmein»",
     # Addresses
     "postgresql://a:«»@db/sales",
     "postgresql+psycopg2://a:«=p%40ss-91»@db:5432/sales",

@@ -62,21 +62,25 @@ def same_but_for_masks(recorded: str, whole_digest: str, text: str) -> bool:
     return _digest(text) == whole_digest or (MASK in recorded and not tail and text == recorded)
 
 
-def _alike(one: str, other: str) -> bool:
-    return one == other or _fits(one, other) or _fits(other, one)
+def _alike(recorded: str, line: str) -> bool:
+    """What a record has masked is taken for one word, or anything at all would be the same."""
+    return recorded == line or _fits(recorded, line, but=" ") or _fits(line, recorded, but=MASK)
 
 
-def _fits(masked: str, line: str) -> bool:
-    """Whether a line is the masked one, with something in place of each mask."""
+def _fits(masked: str, line: str, but: str) -> bool:
+    """Whether a line is the masked one, with text that lacks `but` in place of each mask."""
     first, *others = masked.split(MASK)
     if not (others and line.startswith(first)):
         return False
     at = len(first)
-    for part in others[:-1]:
-        if (at := line.find(part, at + 1)) < 0:
+    for left, part in zip(reversed(range(len(others))), others, strict=True):
+        after = at + (len(MASK) if line.startswith(MASK, at) else 1)
+        end = line.find(part, after) if left else len(line) - len(part)
+        value = line[at:end]
+        if end < after or not line.startswith(part, end) or (value != MASK and but in value):
             return False
-        at += len(part)
-    return line.endswith(others[-1], at + 1)
+        at = end + len(part)
+    return True
 
 
 def same_plots(one: Iterable[Output], other: Iterable[Output]) -> bool:

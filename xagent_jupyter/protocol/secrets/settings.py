@@ -7,16 +7,23 @@ searched for the stems of secret names, and each find is read only as far as its
 import re
 from collections.abc import Iterator
 
+from . import unquoted
 from .names import STEMS, Says, says
-from .values import MASK, Span, is_secret, looks_like_a_password, looks_random, stands_in
+from .values import MASK, Span, is_secret, looks_like_a_password, looks_random
 
 _REACH = 80  # How far back a name, and then what leads up to it, is looked for.
 
 STEM = "|".join(STEMS)
+# The ? is what the ñ of contraseña has become in the lower-case text.
 _NAME_END = re.compile(rf"(?:{STEM})(?:[\w.-]|\?(?=a\b)){{0,40}}+")
 _NAME_PART = re.compile(r"[\w.-]*")
 _QUOTE = r"""\\{0,3}["'`]"""
-# Each way in which a value can follow its name.
+# Each way in which a value can follow its name:
+#   labelled  name: NAME, value: …        default   variable "NAME" { default = …
+#   wrapped   "NAME": and then a new line property  <name>NAME</name><value>…
+#   assigned  NAME = …, NAME: str = …     mapped    NAME: …
+#   element   <NAME>…                     argument  getenv("NAME", …
+#   spaced    --NAME …, the NAME is …
 _LINK = re.compile(
     rf"""
       (?P<labelled> (?:{_QUOTE})? ,? \s{{1,40}}+ ["']?[Vv]alue["']? [ ]?[=:][ ]? )
@@ -42,22 +49,14 @@ _INSIDE = {
     for mark in "\"'`"
 }
 _INSIDE_ESCAPED = re.compile(r"""((?:[^\\\r\n]|\\(?!\\*["'])){0,8192}+)""")
-# A value ends at a space, or where the next setting of a connection string or a query begins.
-_BARE = re.compile(
-    r"""\{[^{}\s;]{0,200};[^{}\r\n]{0,200}\}
-    | (?: [^\s"'`;&,\\<] | [;&,](?![\w .-]{1,30}[=:]|[\s"'\\]|\Z) | \\(?![nr"'\\]) | <(?![/a-z]+>|/)
-        | (?<=\w)["'`](?=\w) )++""",
-    re.X,
-)
-_REST_OF_LINE = re.compile(r"(?:[ \t]?[^\s#]){0,200}+")
+_NO_VALUE = re.compile(r"""\s|["'] ?[+%]""")
+_AFTER_A_STRING = re.compile(r"[,)}\]]|%\(|\+\w+\+|\.format")
 _ELEMENT = re.compile(r"\s{0,40}+([^<\r\n]{1,8192}?)(?:\]\]>)?\s{0,40}+</")
 _BLOCK = re.compile(r"(?:[|>][+-]?)?\r?\n( {1,40})(?=[^\s:]+(?:\r?\n|\Z))")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|api-?key|key|bot|negotiate|ssws) +")
 _COOKIE = re.compile(r"""(?:; ?)?[\w.-]{1,80}=([^\s;"'\\]*+)""")
 
 # What leads up to a name.
-_LINE_START = re.compile(r"(?:^|\n|\\n)(?:[#;] ?|[ \t]*- |(?:export|set|ENV|ARG) +)?\Z")
-_INDENT = re.compile(r"(?:^|\n)([ \t]*)\Z")
 _COMMAND = re.compile(
     r"(?:%(?:set_)?env|\bENV|\bsetenv|\bsetx|\bconfigure set|\blogin\s+\S+)\s+\Z|(?<!\S)--?\Z"
 )
@@ -65,8 +64,6 @@ _TAG = re.compile(r"""(?:<(?:\w+:|name>)?|(?:key|name)=["'])\Z""")
 _SETTER = re.compile(
     r"""(?i)(?:env|get|set|setdefault|option|config|property|put|header)\(\s*\\?["']\Z"""
 )
-_NAME_IN_CODE = re.compile(r"[A-Za-z_]+\d?[._][A-Za-z_.]+\d?")
-_REFERENCE = re.compile(r"[A-Za-z_][\w.]*+(?:[(\[].*)?|[(\[{*&@].*")
 
 
 def named(text: str, lower: str) -> Iterator[Span]:
@@ -103,12 +100,12 @@ def _values(text: str, name: str, lead: str, link: re.Match[str]) -> Iterator[Sp
     if name.lower().endswith("cookie") and _COOKIE.match(text, start):
         yield from _cookies(text, start)
     elif scheme := _SCHEME.match(text, start):
-        bare = _BARE.match(text, scheme.end(), scheme.end() + 8192)
+        bare = unquoted.WORD.match(text, scheme.end(), scheme.end() + 8192)
         if bare and is_secret("access_token", bare[0]) and kind != "spaced":
             yield bare.span()
     elif kind == "mapped" and (block := _BLOCK.match(text, at)):
         yield from _block(text, name, lead, block)
-    elif span := quoted or _bare(text, name, lead, link):
+    elif span := quoted or unquoted.value(text, name, lead, link):
         value = text[slice(*span)]
         # After a space there is as often a sentence, but not in a command, or in SQL's quotes.
         plain = kind != "spaced" or name == "requirepass" or (not listed and _COMMAND.search(lead))
@@ -132,70 +129,9 @@ def _quoted(text: str, at: int, lead: str) -> Span | None:
     inside = _INSIDE_ESCAPED if escaped else _INSIDE[text[opening.end() - 1]]
     found = inside.match(text, opening.end())
     is_open = lead.rpartition("\n")[2].count(text[opening.end() - 1]) % 2
-    if not found or re.match(
-        r"\s|[\"'] ?[+%]" + r"|[,)}\]]|%\(|\+\w+\+|\.format" * is_open, found[1]
-    ):
-        return opening.end(), opening.end()  # The quote ends a string, as in "Password: ").
+    if not found or _NO_VALUE.match(found[1]) or (is_open and _AFTER_A_STRING.match(found[1])):
+        return opening.end(), opening.end()  # The quote ends a string, as in input("Password: ").
     return found.span(1)
-
-
-def _bare(text: str, name: str, lead: str, link: re.Match[str]) -> Span | None:
-    """A value with no quotes, unless it is code that refers to one, or a sentence."""
-    at = link.end()
-    if not (found := _BARE.match(text, at, at + 256)):
-        return None
-    value = found[0]
-    if value[0] == "{" and ";" in value:  # ODBC's way of quoting.
-        return found.span()
-    if not re.search(r"[(\[{]", value):
-        value = re.sub(r"[)}\]][)}\]:.]*$", "", value)  # These close what the setting stands in.
-    end = at + len(value)
-    starts_line = bool(_LINE_START.search(lead))
-    if link.lastgroup == "mapped":
-        starts_line = starts_line or bool(_INDENT.search(lead))
-    if link.lastgroup == "spaced":
-        return None if value.startswith("-") else (at, at + len(value.rstrip(".")))
-
-    rest = _REST_OF_LINE.match(text, end)
-    assert rest
-    if not looks_like_a_password(value) or _NAME_IN_CODE.fullmatch(value):
-        listed = rest[0][:1] in (",", ")", "}", "]", ":")
-        if value.replace(".", "").isdigit():
-            if len(value) < (6 if listed else 4) or "." in value:
-                return None  # A count or a weight.
-        elif _REFERENCE.fullmatch(value) and _is_code(name, value, lead, link[0], listed):
-            return None
-        if rest[0].startswith(" ") and link[0] != "=":
-            # Several words are a passphrase only if they are all that the line sets.
-            words = value + rest[0]
-            phrase = starts_line and re.fullmatch(r"[^\W_]+(?: [^\W_]+){2,}|[^\W_]+ \d+", words)
-            return (at, rest.end()) if phrase and not stands_in(value) else None
-        if link.lastgroup == "mapped" and not starts_line and len(value) < 12 and value.isalpha():
-            return None
-    if found.end() == at + 256 and is_secret(name, value):
-        whole = _BARE.match(text, at)
-        assert whole
-        return whole.span()
-    return at, end
-
-
-def _is_code(name: str, value: str, lead: str, link: str, listed: bool) -> bool:
-    """Whether a word that could be a variable is one, and not a setting's value."""
-    if listed or re.search(r"[(\[{]|^[*&@]", value) or name.startswith(("self.", "this.")):
-        return True
-    if re.match(r"(?:self|cls|this|args|os|settings|config|cfg|env|var|process)\.", value):
-        return True
-    if link[0] in "\"'" or (
-        " = " in link and not (_LINE_START.search(lead) or _INDENT.search(lead))
-    ):
-        return True  # JSON would quote the value too, and a setting would begin its line.
-    if lead.endswith((", ", "(")) and "_" in value:
-        return True
-    indent = _INDENT.search(lead)
-    if "=" in link and indent and indent[1]:
-        return "_" in value or "." in value or not name.isupper()
-    same_kind = says(value) >= Says.TOKEN and ("_" in value or "." in value)
-    return same_kind and " = " in link
 
 
 def _cookies(text: str, at: int) -> Iterator[Span]:
@@ -207,7 +143,7 @@ def _cookies(text: str, at: int) -> Iterator[Span]:
 
 def _block(text: str, name: str, lead: str, block: re.Match[str]) -> Iterator[Span]:
     """YAML lets a value stand on the next lines, further in than its name."""
-    indent = _INDENT.search(lead)
+    indent = unquoted.INDENT.search(lead)
     if not indent or len(block[1]) <= len(indent[1]):
         return
     lines, at = re.compile(rf"([^\s:]++)(?:\r?\n{block[1]}|(?=\r?\n)|\Z)"), block.end()
