@@ -4,6 +4,7 @@ import json
 from uuid import uuid4
 
 import nbformat
+import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 from support.notebook import Notebook
@@ -143,6 +144,16 @@ def test_the_secrets_in_a_notebooks_cells_are_masked_when_it_is_read(model, serv
     task = finished(server, model, call("read_notebook"), kernel_id=notebook.restart().kernel.id)
     assert_kept([*secrets, f"xxx{secrets[0][:5]}"], model, task)
     notebook.close()
+
+
+def test_a_column_of_passwords_is_masked_in_any_kind_of_table(model, server, here):
+    secrets = made_up("«» «=marzipan»")[1]
+    table = pd.DataFrame({"name": ["ana", "bo"], "Password": secrets, "token_count": [512, 77]})
+    table.to_excel(here / "a.xlsx", index=False)
+    table.to_parquet(here / "a.parquet")
+    reads = (call("read_file", path=str(here / name), line=3) for name in ("a.xlsx", "a.parquet"))
+    assert_kept(secrets, model, finished(server, model, *reads))
+    assert model.requests[1].results == [f"ana,{MASK},512\nbo,{MASK},77"] * 2
 
 
 def test_the_secrets_in_earlier_cells_are_masked_in_the_first_request(model, fresh_kernel):

@@ -1,9 +1,10 @@
 """Finds secrets and masks them. docs/secrets.md says what counts as one.
 
-A secret is found by its shape (`shapes`, which uses `settings` and `tokens`), or by its value once
-that is `known`. Whether something is a secret depends on its name (`names`) and on what it looks
-like (`values`). `masker` puts the two ways together, for a text. `events` and `streams` do it for
-an event and for text that comes in pieces, and `restoring` undoes it for an edit.
+A secret is found by its shape (`shapes`, with `settings`, `unquoted`, `tokens` and `tables`), or by
+its value once that is `known`. Whether something is a secret depends on its name (`names`) and on
+what it looks like (`values`). `masker` puts the two ways together, for a text. `events` and
+`streams` do it for an event and for text that comes in pieces, and `restoring` undoes it for an
+edit.
 """
 
 from .masker import Masker
