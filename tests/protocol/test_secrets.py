@@ -140,6 +140,12 @@ def test_an_event_is_masked_as_its_text_would_be(secret, around, length):
     assert mask_event(masker, Plain(text), by_shape=True).text == mask_json(masker, text)
 
 
+def test_a_display_loses_its_secrets_and_keeps_its_scripts():
+    script = 'const labels = {password: "Kennwort"};' + "draw();" * 500
+    shown = mask_json(Masker(), {"url": "mysql://a:pangolin@db", "pwd": "tapir", "js": script})
+    assert shown == {"url": f"mysql://a:{MASK}@db", "pwd": MASK, "js": script}
+
+
 def sections(*names, password=None):
     return "".join(
         f"[{name}]\nuser = ana\npassword = {password or f'{name}-S3cret'}\n" for name in names

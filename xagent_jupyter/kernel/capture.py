@@ -62,7 +62,6 @@ class Capture:
         """For a display that goes straight to the notebook, and so past the server's masker."""
         secrets = finder.current()
         secrets.look(self._shell)
-        secrets.values()
         return partial(mask_json, secrets.masker)
 
     def _gather(self) -> None:

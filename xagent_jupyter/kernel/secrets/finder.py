@@ -28,13 +28,17 @@ class Finder:
         self._masked_sources: dict[str, str] = {}
 
     def values(self) -> list[str]:
-        """For the server. The environment is read afresh, which costs little."""
+        """For the server, which is told after every cell. So this takes only a glance."""
+        self._glance()
+        return sorted({*self.masker.known.of("kernel"), *self.masker.known.of("text")})
+
+    def _glance(self) -> None:
         self._learn(os.environ.items())
         self.masker.learn(list(typed.answers), "kernel")
-        return sorted({*self.masker.known.of("kernel"), *self.masker.known.of("text")})
 
     def look(self, shell: InteractiveShell) -> None:
         """Through the variables, and through the cells that have run since the last look."""
+        self._glance()
         while cells.unread:
             source, left = cells.unread.popleft()
             self._masked_sources[source] = self.read(shell, source).masked()

@@ -19,6 +19,8 @@ _NOT_CONTENT = frozenset(
     | {"status", "state", "transition", "outcome", "mode", "waits", "access", "editable", "tool"}
     | {"id", "ids", "life", "digest", "basis", "covers", "target"}
 )
+# A longer text in a display is likely a library's script, which a wrong guess of shape would break.
+_SCRIPT = 2000
 
 
 def _nothing(value: str) -> bool:
@@ -71,4 +73,7 @@ def mask_json(masker: Masker, value: Any, name: str = "") -> Any:
         return [mask_json(masker, item) for item in value]
     if not isinstance(value, str):
         return value
-    return MASK if is_secret(name, value) else masker.mask(value.encode(errors="replace").decode())
+    if is_secret(name, value):
+        return MASK
+    text = value.encode(errors="replace").decode()
+    return masked(text, masker.known.find(text) if len(text) > _SCRIPT else masker.find(text))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from . import settings, tables, tokens
-from .values import MASK, Span, is_secret, looks_like_a_password, stands_in
+from .values import MASK, SHORTEST, Span, is_secret, looks_like_a_password, stands_in
 
 _NEAR = len(MASK) - 1
 _STRING = r"""[rb]?(?:"[^"\n]{0,200}"|'[^'\n]{0,200}')"""
@@ -67,6 +67,8 @@ _MAY_LEAD_TO_ONE = re.compile(
 
 def find(text: str) -> list[Span]:
     """They come in no order, and can overlap."""
+    if len(text) < SHORTEST:  # Such as most cells of a table.
+        return []
     lower = _lower(text)
     spans = [
         *settings.named(text, lower),
