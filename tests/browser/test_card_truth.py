@@ -1,7 +1,10 @@
 """A click or a draft keeps the meaning that it had, and each label is true."""
 
+import shutil
+from pathlib import Path
+
 from playwright.sync_api import expect
-from support.scripted import Gate, call, fail, plan, python, say
+from support.scripted import NAME, Gate, call, fail, plan, python, say
 
 # A click in the very task that sees the approvals change, as a hand already on its way would make.
 CLICK_AS_IT_CHANGES = """() => void new MutationObserver((_, observer) => {
@@ -39,6 +42,50 @@ def test_a_click_on_an_approval_that_has_just_appeared_or_moved_does_not_count(l
     card.press("Deny")
     card.becomes("Completed")
     assert task.statuses() == ["denied", "done"]
+
+
+def test_an_approval_that_keeps_moving_takes_a_click_once_the_pointer_has_stayed_on_it(lab, model):
+    model.script(call("write_file", path="restless.txt", content="x"), say("Done."))
+    card = lab.show(lab.server.task())
+    expect(card.approvals).to_have_count(1)
+    card.approvals.evaluate(
+        "(box) => { let n = 0; setInterval(() => box.style.marginLeft = `${n++ % 9}px`, 20) }"
+    )
+    expect(card.button("Allow")).to_be_disabled()
+    place = card.button("Allow").bounding_box()
+    lab.page.mouse.move(place["x"] + place["width"] / 2, place["y"] + place["height"] / 2)
+    expect(card.button("Allow")).to_be_enabled()
+    lab.page.mouse.down()
+    lab.page.mouse.up()
+    card.becomes("Completed")
+
+
+def test_an_answer_that_is_being_typed_is_kept_when_its_question_goes(lab, model):
+    model.script(call("ask_user", question="Which?"))
+    card = lab.show(task := lab.server.task())
+    card.box("Answer").fill("The second, because")
+    task.send("cancel")
+    expect(card.message).to_have_value("The second, because")
+
+
+def test_a_follow_up_in_a_copy_of_the_notebook_works_in_the_copy(lab, model):
+    model.script(say("One."), python("x = 42"), say("Two."))
+    card = lab.run("%xagent --model openai-chat:private Hi.", "print(x)")
+    lab.saved("completed")
+    original = lab.server.tasks()[0]
+    lab.close()
+    lab.path = Path(shutil.copy(lab.path, lab.path.with_stem(f"{lab.path.stem}-copy")))
+    lab.open()
+
+    card.shows("This run belongs to")
+    expect(card.find(".xa-model")).to_have_text(NAME)
+    card.say("More.")
+    card.press("Allow")
+    card.shows("Two.")
+    lab.notebook("content.activeCellIndex = 2")
+    lab.command("notebook:run-cell")
+    expect(lab.output(2)).to_have_text("42")
+    assert (original.get()["turn"], model.requests[-1]["model"]) == (1, "scripted")
 
 
 def test_a_folded_step_shows_each_call_with_its_own_end(lab, model):
@@ -129,8 +176,12 @@ def test_drafts_and_edits_survive_a_reload(lab, model):
     card = lab.show(lab.server.task())
     card.press("Edit")
     card.box("Edit content").fill("mine")
+    card.say("Later.", "Alt+Enter")
+    card.find(".xa-kept").get_by_role("button", name="Edit").click()
+    card.box("Edit message").fill("Much later.")
     card.message.fill("half a thought")
     lab.reload()
+    expect(card.box("Edit message")).to_have_value("Much later.")
     expect(card.message).to_have_value("half a thought")
     expect(card.box("Edit content")).to_have_value("mine")
 

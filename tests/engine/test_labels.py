@@ -46,7 +46,7 @@ def test_an_edit_is_shown_at_once_while_its_call_waits_for_another(model, start,
     second = task.calls()[1]
     assert [block["text"] for block in second["shown"]] == ["b = 20"]
     assert (second["title"], second["delay"]) == (
-        "Your edit",
+        "Your edit of: Set b to 2",
         "Waits for the call before it",
     )
     task.send("pause")

@@ -263,6 +263,7 @@ def test_a_message_after_stop_gets_one_answer_and_leaves_the_stopped_work(model,
     model.script(say("344."))
     task = start(approve="ask")
     task.wait("waiting_for_user")
+    task.say("Also delete the file.", "steer")
     task.send("cancel")
     task.wait("paused")
     before = len(model.requests)
@@ -271,8 +272,20 @@ def test_a_message_after_stop_gets_one_answer_and_leaves_the_stopped_work(model,
     detail = task.wait("completed")
     assert (detail["answer"], len(model.requests)) == ("344.", before + 1)
     assert (detail["runs"][1]["checklist"], detail["runs"][1]["plan"]) == ([], [])
-    assert "The user stopped your last run" in model.requests[-1].text
+    said = model.requests[-1].text
+    assert said.index("Also delete") < said.index("The user stopped your") < said.index("Forget")
     assert ("Found a." in model.requests[-1].text) == (work == "plan")
+
+
+def test_a_message_after_a_failed_plan_comes_with_what_its_steps_found(model, start):
+    model.script(plan("a", "b:a"), say("Only a."))
+    model.script_step("a", say("Found a."))
+    model.script_step("b", fail(400, "Bad request."))
+    task = start()
+    task.wait("failed")
+    task.say("What have you found?")
+    task.wait("completed")
+    assert all(words in model.requests[-1].text for words in ("Found a.", "Bad request."))
 
 
 def test_a_step_that_finishes_while_stopping_keeps_its_result(model, start):

@@ -69,6 +69,16 @@ def test_a_restart_under_a_blocked_cell_stops_the_run_too(model, fresh_kernel):
     assert [remark["kind"] for remark in task.view()["remarks"]] == ["kernel"]
 
 
+def test_a_shutdown_under_a_paused_cell_gives_its_reason_too(model, fresh_kernel):
+    model.script(python("1"))
+    _, task = fresh_kernel.agent("%xagent Go.")
+    task.until(lambda detail: detail["approvals"] and detail["blocking"])
+    task.send("pause")
+    task.wait("paused")
+    fresh_kernel.close()
+    assert "The kernel was shut down" in task.until(lambda detail: detail["outcome"])["reason"]
+
+
 def test_the_culler_spares_the_kernels_of_live_runs_until_they_end(model, start_server):
     culling = {"cull_idle_timeout": 1, "cull_interval": 1}
     server = start_server(*(f"--MappingKernelManager.{k}={v}" for k, v in culling.items()))

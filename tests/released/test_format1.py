@@ -55,7 +55,7 @@ def cut_to(now, then):
 
 
 def as_released(shown):
-    """A task that was only replayed now names no model to go on with. Its runs name the recorded."""
+    """A task that was only replayed names no model to go on with. Its runs name the recorded."""
     head = shown.get("head", shown)
     if shown.get("runs") and all(run["replayed"] for run in shown["runs"]):
         assert head["model"] is None

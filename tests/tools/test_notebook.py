@@ -208,6 +208,28 @@ def test_a_step_does_not_use_the_planners_number_after_another_step_has_moved_th
     assert notebook.sources() == ["import os", "a = 1", "b = 2"]
 
 
+def test_a_step_does_not_use_another_steps_number_after_a_third_has_moved_the_cell(notebook):
+    notebook.model.script_step("one", call("read_notebook"), say("It is cell 2."))
+    notebook.model.script_step("two", edit("insert", 1, "import os"), say("Inserted."))
+    notebook.model.script_step("three", edit("replace", 2, "b = 20"), say("Tried."))
+    notebook.results(plan("one", "two:one", "three:two"))
+    assert notebook.sources() == ["import os", "a = 1", "b = 2"]
+
+
+@pytest.mark.parametrize(("source", "after"), [("read_file", "b = 2"), ("its own edit", "b = 20")])
+def test_a_number_from_elsewhere_does_not_hit_the_cell_that_has_taken_it(notebook, source, after):
+    gate = Gate()
+    first = (
+        call("read_file", path=notebook.name) if source == "read_file" else edit("replace", 2, "b")
+    )
+    task = notebook.task(first, edit("replace", 2, "b = 20", gate=gate), approve="auto")
+    gate.wait()
+    notebook.write("theirs", *notebook.cells())
+    gate.open()
+    task.wait("completed")
+    assert notebook.sources() == ["theirs", "a = 1", after]
+
+
 def test_a_bad_edit_changes_nothing_and_says_why(notebook):
     notebook.write("a = 1", new_code_cell("b", metadata={"editable": False, "deletable": False}))
     bad = {

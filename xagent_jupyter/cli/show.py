@@ -24,10 +24,21 @@ def main(task_id: str, as_json: bool) -> int:
     head = view.head(task)
     for run in task.runs:
         print(visible("> Resumed" if run.resumed else textwrap.indent(run.prompt, "> ")))
-        for step in (step for step in task.steps if step.turn == run.turn):
-            print(visible(f"\n{step.number}. {step.title} ({view.step_status(task, step)})"))
-            for call in (call for reply in step.replies for call in reply.calls):
-                action = "\n".join(shown.text for shown in call.review.shown)
+        # A later run can have taken a step up. This one still shows how it left it.
+        left = dict(zip(run.plan, run.left_as, strict=False))
+        for step in (
+            s for s in task.steps if s.turn == run.turn or (s.turn > run.turn and s in left)
+        ):
+            status = left.get(step) or view.step_status(task, step)
+            calls = [
+                call for reply in step.replies if reply.turn == run.turn for call in reply.calls
+            ]
+            batch = len(calls) > 1 and not step.node
+            print(visible(f"\n{step.number}. {step.title}" + ("" if batch else f" ({status})")))
+            for call in calls:
+                if batch or step.node:
+                    print(visible(f"   {call.title} ({call.status})"))
+                action = "\n".join(shown.text for shown in call.shown)
                 print(visible(textwrap.indent(action or call.part.tool, "   ")))
                 print(visible(textwrap.indent(as_text(call.outputs, 2000), "   → ")))
         print(visible(f"\n{run.answer or ''}\n{static.footer(head, view.row(task, run))}\n"))

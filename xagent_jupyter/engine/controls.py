@@ -82,8 +82,8 @@ def start_turn(
     inherits = (resumed or paused or inherited) and task.options.mode != "flash"
     events: list[e.Event] = [abandon(call) for call in task.open_calls.values()]
     events.append(e.TurnStarted(prompt, inherits, resumed))
-    if task.outcome == "stopped" and not (resumed or inherits):
-        events.append(e.Noted(e.MAIN, prompts.stopped(task)))
+    if task.outcome not in (None, "completed") and not (resumed or inherits):
+        events.append(e.Noted(e.MAIN, prompts.unfinished(task), "farewell"))
     plan = task.plan if inherits else None
     if task.options.mode == "flash":
         events.append(e.Noted(e.MAIN, prompts.FLASH))

@@ -156,8 +156,10 @@ def report(task: Task, plan: Plan) -> str:
     return "\n".join([_results(task, plan.steps), *_denials(task), "", advice])
 
 
-def stopped(task: Task) -> str:
-    text = "The user stopped your last run. Take its work up again only if they now ask for that."
+def unfinished(task: Task) -> str:
+    text = "The user stopped your last run." if task.outcome == "stopped" else ""
+    text = text or f"Your last run did not finish. {task.reason[:500]}"
+    text += " Take its work up again only if the user now asks for that."
     if task.plan and task.plan.phase != "reported":
         text += f" Its plan is dropped, and had got this far:\n{_results(task, task.plan.steps)}"
     return text

@@ -24,7 +24,8 @@ Access = Literal["free", "asks", "always"]
 # `queue` waits for the run to finish, `pause` for it to pause, and `hold` for the user.
 Waits = Literal["queue", "pause", "hold"]
 # The user's words and a step's briefing survive every compaction. A `scene` describes the kernel.
-NoteKind = Literal["user", "briefing", "scene", "note"]
+# A `farewell` closes the last run, so whatever the user said during that run goes before it.
+NoteKind = Literal["user", "briefing", "scene", "note", "farewell"]
 
 
 class Options(Struct, frozen=True):

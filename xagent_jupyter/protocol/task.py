@@ -157,7 +157,7 @@ class Call:
 
     @property
     def title(self) -> str:
-        return "Your edit" if self._edit_is_new else self.review.title
+        return f"Your edit of: {self.review.title}" if self._edit_is_new else self.review.title
 
     @property
     def shown(self) -> list[Shown]:

@@ -50,11 +50,13 @@ def head(task: Task) -> Json:
     return status(task) | {
         "seq": task.seq,
         "reason": task.reason,
+        "ending": task.ending is not None,
         "replaying": task.replay is not None,
         "blocking": task.blocking,
         "options": to_builtins(task.options),
         "model": task.model,
         "notebook": task.origin.notebook,
+        "kernel_id": task.origin.kernel_id,
         "cell_id": task.origin.cell_id,
         "usage": to_builtins(task.usage),
         "approvals": [call.id for call in task.approvals],

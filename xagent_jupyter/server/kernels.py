@@ -202,8 +202,8 @@ class Kernels:
 
     def _ending(self, kernel_id: str, fate: str) -> None:
         """A run ends with the cell that waits for it."""
-        for task in self._service.working:
-            if task.blocking and task.origin.kernel_id == kernel_id:
+        for task in self._service.awaited:
+            if task.origin.kernel_id == kernel_id:
                 with suppress(Refusal):
                     reason = f"The kernel {fate} while the cell waited for this run."
                     self._service.runner(task.id).command(Cancel(), USER, reason)

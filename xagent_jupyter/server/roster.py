@@ -41,6 +41,11 @@ class Roster:
         tasks = (runner.task for runner in self._owned.values())
         return [task for task in tasks if task.runs and task.under_way]
 
+    @property
+    def awaited(self) -> list[Task]:
+        """Those that a cell here waits for, even if they are paused."""
+        return [runner.task for runner in self._owned.values() if runner.task.blocking]
+
     def new(self) -> Runner:
         return self._in_memory(uuid4().hex)
 

@@ -77,6 +77,10 @@ class Service:
     def working(self) -> list[Task]:
         return self._roster.working
 
+    @property
+    def awaited(self) -> list[Task]:
+        return self._roster.awaited
+
     def of_kernel(self, task_id: str, kernel_id: str | None) -> Runner:
         """A kernel may control its own tasks, and no others."""
         runner = self.controlled(task_id)

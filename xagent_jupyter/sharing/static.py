@@ -50,16 +50,20 @@ def html(view: Json) -> str:
 
 
 def text(view: Json) -> str:
-    lines = []
-    steps, calls = defaultdict(list), defaultdict(list)
+    lines, calls = [], defaultdict(list)
     step_of = {reply["id"]: reply["step"] for reply in view["replies"]}
     for call in sorted(view["calls"], key=lambda call: call["at"]):
         calls[step_of[call["reply"]]].append(call)
-    for step in _by_id(view["steps"]):
-        ends = (f"{title} ({status})" for title, status in _ends(step, calls[step["id"]]))
-        steps[step["turn"]].append(f"{step['number']}. {'; '.join(ends)}")
+    steps = _by_id(view["steps"])
     for run in _by_id(view["runs"]):
-        lines += [f"> {_request(run)}", *steps[run["id"]]]
+        lines.append(f"> {_request(run)}")
+        # A later run can have taken a step up. This one still shows how it left it.
+        left = dict(zip(run["plan"], run["left_as"], strict=False))
+        for step in steps:
+            if step["turn"] == run["id"] or (step["turn"] > run["id"] and step["id"] in left):
+                then = step | {"status": left.get(step["id"], step["status"])}
+                ends = (f"{title} ({status})" for title, status in _ends(then, calls[step["id"]]))
+                lines.append(f"{step['number']}. {'; '.join(ends)}")
         lines += filter(None, [run["answer"], footer(view["head"], run)])
     return "\n".join(lines)
 

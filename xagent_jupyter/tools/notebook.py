@@ -12,7 +12,7 @@ from .api import Action, Context, Family, Setup, Tool, ToolError, Use, page_of, 
 from .diffs import unified_diff
 from .masks import unmasked
 from .notebook_copies import Cell, Copies, Edit, Operation, footing
-from .notebook_targets import Counting, Target, marks, numbering
+from .notebook_targets import Counting, Target, as_known, marks, numbering
 from .readers import cell_texts
 
 # Keys of `Context.planned`. They are relative, so no file can have them.
@@ -50,8 +50,7 @@ class ReadNotebook(Use):
         earlier = sum(end <= self.offset for end in starts[1:])
         shown = sum(start < self.offset + size for start in starts[:-1])
         seen = [*known[:earlier], *now[min(earlier, len(known)) :]]
-        by_id = {cell.id: cell for cell in known if cell.id}
-        return seen[:shown] + [by_id.get(cell.id, cell) for cell in seen[shown:]]
+        return seen[:shown] + as_known(seen[shown:], known)
 
 
 class EditNotebook(Use):
@@ -71,8 +70,8 @@ class EditNotebook(Use):
         cells = msgspec.json.decode(planned[_CELLS]) if _CELLS in planned else None
         cells = await copies.read(path) if cells is None else cells
 
-        now = marks(cells)
-        target = self._target(context, now)
+        now, file = marks(cells), _file(context, path)
+        target = self._target(context, file, now)
         index = self._index(target, now)
         if self.operation == "insert":
             old, cell = "", self._new(target)
@@ -88,7 +87,6 @@ class EditNotebook(Use):
         planned[_CELLS], planned[_EDIT] = msgspec.json.encode(cells), msgspec.json.encode(edit)
 
         # Only the title has the cell's number, so an approval holds when the cell has moved.
-        file = _file(context, path)
         label = context.places.label(file)
         diff = unified_diff(label, _lines(before), _lines(after))
         return Action(
@@ -100,27 +98,38 @@ class EditNotebook(Use):
 
     async def run(self, context: Context) -> str:
         copies, edit = _copies(context), msgspec.json.decode(context.planned[_EDIT], type=Edit)
-        target = msgspec.json.decode(context.target, type=Target)
         path = await copies.path(context.task.origin)
         await copies.edit(path, edit)
         context.changed(_file(context, path))
-        known = context.task.lanes[context.lane].cells
-        splice = target.splice(self.operation, edit.cell["source"], known) if known else None
-        if splice:
-            context.record(CellsSeen(context.lane, *splice))
+        number = self._remember(context, edit)
         return {
             "insert": "Inserted cell {}, without running it. Later cells are renumbered.",
             "replace": "Replaced cell {}, without running it.",
             "delete": "Deleted cell {}. Later cells are renumbered.",
-        }[self.operation].format((splice[0] if splice else edit.index) + 1)
+        }[self.operation].format(number)
 
-    def _target(self, context: Context, now: list[CellMark]) -> Target:
+    def _remember(self, context: Context, edit: Edit) -> int:
+        """Note the cells as the model will count them from now on, and give this one's number."""
+        target, lane = (
+            msgspec.json.decode(context.target, type=Target),
+            context.task.lanes[context.lane],
+        )
+        splice = target.splice(self.operation, edit.cell["source"], lane.cells)
+        if splice and lane.cells_turn == context.task.turn:
+            context.record(CellsSeen(lane.number, *splice))
+            return splice[0] + 1
+        others = [cell for cell in lane.cells if cell.id != target.cell.id]
+        now = as_known(marks(msgspec.json.decode(context.planned[_CELLS])), others)
+        context.record(CellsSeen(lane.number, 0, len(lane.cells), now))
+        return edit.index + 1
+
+    def _target(self, context: Context, file: Path, now: list[CellMark]) -> Target:
         if context.target:
             return msgspec.json.decode(context.target, type=Target)
         if _COUNTING in context.planned:
             counting = msgspec.json.decode(context.planned[_COUNTING], type=Counting)
         else:
-            counting = Counting(numbering(context.task, context.lane, now))
+            counting = Counting(numbering(context, file, now))
         target = counting.target(self.operation, self.cell, self.source or "")
         context.planned[_COUNTING] = msgspec.json.encode(counting)
         context.target = msgspec.json.encode(target).decode()

@@ -5,15 +5,17 @@ can add, move, delete and type in cells. So the number is turned into a `Target`
 proposed, and from then on only that says which cell it is.
 """
 
+from contextlib import suppress
 from hashlib import blake2b
+from pathlib import Path
 from uuid import uuid4
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..protocol.events import MAIN, CellMark
-from ..protocol.task import Task
-from .api import ToolError
+from ..protocol.events import CellMark
+from ..protocol.task import Call
+from .api import Context, ToolError
 from .notebook_copies import Cell, Operation
 
 
@@ -84,16 +86,39 @@ def marks(cells: list[Cell]) -> list[CellMark]:
     return [CellMark(cell.get("id", ""), _digest(cell["source"])) for cell in cells]
 
 
-def numbering(task: Task, lane: int, now: list[CellMark]) -> list[CellMark]:
-    """The cells that a lane's numbers count."""
-    own = task.lanes[lane]
+def numbering(context: Context, file: Path, now: list[CellMark]) -> list[CellMark]:
+    """The cells that a lane's numbers count. Raises `ToolError` if that is not certain."""
+    task, own = context.task, context.task.lanes[context.lane]
+    # A step that has not read the notebook can have a number from any other step, or the planner.
+    lanes = [own] if own.cells_turn else [lane for lane in task.lanes.values() if lane.cells_turn]
+    calls = [c for c in task.calls.values() if not own.cells_turn or c.reply.lane == own.number]
+    last = next((call for call in reversed(calls) if _showed_numbers(context, call, file)), None)
+    # Neither `read_file`, nor a reading that was replayed, has noted which cells it showed.
+    if last and not (lanes and last.started and last.part.tool == "read_notebook"):
+        raise ToolError("Get the cells' present numbers from read_notebook first.")
     if own.cells_turn == task.turn:
         return list(own.cells)
-    # The number can come from an earlier turn's reading, or the planner's, or else from the screen.
-    read = own.cells or task.lanes[MAIN].cells
-    if _ids(read) == _ids(now)[: len(read)]:
-        return read + now[len(read) :]
-    raise ToolError("Cells have been added, moved or deleted. Read the notebook for their numbers.")
+    # The number can come from one of those readings, or as well from the screen as it is now.
+    if any(_ids(lane.cells) != _ids(now)[: len(lane.cells)] for lane in lanes):
+        raise ToolError("Cells have been added, moved or deleted. Read the notebook for numbers.")
+    return as_known(now, lanes[-1].cells if lanes else [])
+
+
+def as_known(now: list[CellMark], known: list[CellMark]) -> list[CellMark]:
+    """The cells in their present order, each with the text that the model last saw in it."""
+    by_id = {cell.id: cell for cell in known if cell.id}
+    return [by_id.get(cell.id, cell) for cell in now]
+
+
+def _showed_numbers(context: Context, call: Call, file: Path) -> bool:
+    if call.status != "done" or call.part.tool not in ("read_notebook", "read_file"):
+        return False
+    if call.part.tool == "read_notebook":
+        return True
+    with suppress(ValueError, TypeError, KeyError, OSError):  # A record can hold any arguments.
+        path = call.arguments()["path"]
+        return str(path).lower().endswith(".ipynb") and context.places.resolve(path) == file
+    return False
 
 
 def _ids(cells: list[CellMark]) -> list[str]:

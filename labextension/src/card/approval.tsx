@@ -21,8 +21,8 @@ export function Approval({ call }: { call: Call }) {
 
 function Choice({ call }: { call: Call }) {
   const session = useSession();
-  const [explaining, setExplaining] = useState(false);
   const reason = useDraft(typed(session, `reason/${call.id}`));
+  const [explaining, setExplaining] = useState(!reason.blank);
   const root = useRef<HTMLDivElement>(null);
   const open = session.store.head.value?.approvals ?? [];
   const all = session.store
@@ -42,6 +42,7 @@ function Choice({ call }: { call: Call }) {
   function close() {
     moveFocusFrom(root.current);
     setExplaining(false);
+    reason.set("");
     edit.value = null;
   }
   function allowEdit() {

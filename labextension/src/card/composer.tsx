@@ -1,6 +1,6 @@
 /** Where the user writes to the agent. */
 
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Delivery } from "../model/commands";
 import type { Head } from "../model/view";
 import { useCell, useSession } from "./context";
@@ -27,7 +27,22 @@ function soleQuestion(head: Head | null): string | null {
   return only && !others.length ? only.id : null;
 }
 
-/** Without a head, the message follows up another machine's record. */
+/** The model in the settings, which a task that has none will ask. */
+function useDefaultModel(wanted: boolean): [model: string | null, lookAgain: () => void] {
+  const { link } = useSession();
+  const [model, setModel] = useState<string | null>(null);
+  function look() {
+    if (wanted)
+      link.settings?.().then(
+        (settings) => setModel(settings.model),
+        () => setModel(null),
+      );
+  }
+  useEffect(look, [wanted]);
+  return [model, look];
+}
+
+/** Without a head, the message follows up the record of another machine or notebook. */
 export function Composer({ head }: { head: Head | null }) {
   const session = useSession();
   const cell = useCell();
@@ -35,6 +50,9 @@ export function Composer({ head }: { head: Head | null }) {
   const picker = useRef<HTMLInputElement>(null);
   const root = useRef<HTMLDivElement>(null);
   const replayed = head && session.store.row("runs", head.turn)?.replayed;
+
+  const [fallback, lookAgain] = useDefaultModel(!head?.model);
+  const model = head?.model ?? fallback;
 
   // A draft is an answer only if it was begun as one, and only to that question.
   const draft = useDraft(typed(session, "message"));
@@ -65,7 +83,7 @@ export function Composer({ head }: { head: Head | null }) {
   const [placeholder, name, title] = SENDING[answers ? "answer" : (head?.message_waits ?? "turn")];
   const steers = !!head?.steerable && !answers;
   return (
-    <div class="xa-composer" ref={root} hidden={session.deaf.value}>
+    <div class="xa-composer" ref={root} hidden={session.deaf.value} onFocusIn={lookAgain}>
       <div class="xa-actions">
         <TextBox
           draft={{ ...draft, set: type }}
@@ -89,9 +107,9 @@ export function Composer({ head }: { head: Head | null }) {
               </Button>
             </>
           )}
-          {draft.blank && head?.model && (
-            <span class="xa-note xa-model" title={head.model}>
-              {head.model}
+          {model && (draft.blank || !head?.model) && (
+            <span class="xa-note xa-model" title={model}>
+              {model}
             </span>
           )}
           {head?.options.approve === "bypass" && <span class="xa-badge xa-bypass">Bypass</span>}

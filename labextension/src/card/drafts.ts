@@ -1,6 +1,7 @@
 /** What the user has typed on a card and not yet sent. It lasts as long as the browser's tab. */
 
 import { signal, type Signal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
 import type { Session } from "../link/session";
 
 export type Typed = Signal<string | null>;
@@ -20,6 +21,20 @@ export function typed({ store }: Session, name: string): Typed {
     known.set(key, text);
   }
   return text;
+}
+
+/** When a box goes from the card, whatever is typed in it and is not `original` is handed on. */
+export function useRescue(box: Typed, rescue: (text: string) => void, original = ""): void {
+  const saved = useRef(original);
+  saved.current = original;
+  useEffect(
+    () => () => {
+      const text = box.peek()?.trim();
+      box.value = null;
+      if (text && text !== saved.current.trim()) rescue(text);
+    },
+    [],
+  );
 }
 
 /** A sandboxed page has no storage, and a full one refuses. The text then stays in memory. */

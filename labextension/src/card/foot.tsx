@@ -12,7 +12,11 @@ export function Foot() {
   const session = useSession();
   const head = session.current.value;
   const connection = session.connection.value;
-  const adoptable = !!useCell() && session.adoptable.value;
+  const cell = useCell();
+  // The notebook is a copy of the task's own. One that was saved under a new name keeps its kernel.
+  const elsewhere =
+    !!cell && !!head?.notebook && head.notebook !== cell.notebook && head.kernel_id !== cell.kernel;
+  const adoptable = elsewhere ? head.outcome === "completed" : !!cell && session.adoptable.value;
   function rescue(text: string) {
     const message = typed(session, "message");
     message.value = message.value ? `${message.value}\n${text}` : text;
@@ -24,7 +28,7 @@ export function Foot() {
           <div class="xa-note">{head.reason}</div>
         )}
         {head?.questions.map((question) => (
-          <QuestionView key={question.id} {...question} />
+          <QuestionView key={question.id} {...question} rescue={rescue} />
         ))}
         {session.steerable.value &&
           head?.inbox.map((kept) => (
@@ -46,6 +50,14 @@ export function Foot() {
               : "This server does not have the task, so the card is read-only."}
           </div>
         )}
+        {elsewhere && (
+          <div class="xa-note">
+            This run belongs to {head.notebook}.{" "}
+            {adoptable
+              ? "A follow-up goes on from it in this notebook, and runs none of it again."
+              : "Whatever you do on this card, it does in that notebook and its kernel."}
+          </div>
+        )}
         {session.store.head.value?.continued && (
           <div class="xa-note">The conversation goes on under a later cell.</div>
         )}
@@ -60,7 +72,7 @@ export function Foot() {
           </div>
         )}
       </div>
-      {(head ?? adoptable) && <Composer head={head} />}
+      {(head ?? adoptable) && <Composer head={adoptable ? null : head} />}
     </>
   );
 }

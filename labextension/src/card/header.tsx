@@ -16,6 +16,7 @@ function status(head: Head | null, current: boolean, run?: Run): Status {
   if (head.outcome && !(current && head.replaying)) return verdict(head.outcome, run);
   if (!current) return ["pending", "Unfinished when saved"];
   if (head.transition) return ["running", TRANSITIONS[head.transition]];
+  if (head.ending) return ["running", "Ending…"];
   const working = head.state === "pending" || head.state === "running";
   return head.replaying && (working || head.outcome)
     ? ["running", "Replaying"]
@@ -90,7 +91,7 @@ function Controls(head: Head) {
       {outcome !== "completed" && (
         <Button
           icon={resumable ? "resume" : "paused"}
-          disabled={transition !== null}
+          disabled={transition !== null || head.ending}
           onClick={() => session.send({ type: resumable ? "resume" : "pause" })}
         >
           {resumable ? "Resume" : "Pause"}

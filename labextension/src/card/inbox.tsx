@@ -1,10 +1,11 @@
 /** A message that waits: for the run to finish, or for the user to send it. */
 
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import type { Command } from "../model/commands";
 import type { Kept } from "../model/view";
 import { useSession } from "./context";
 import { Button, moveFocusFrom, TextBox, useDraft } from "./controls";
+import { typed, useRescue } from "./drafts";
 
 const TAGS = { hold: "Held", queue: "Queued", pause: "Next" };
 
@@ -16,29 +17,19 @@ interface KeptProps extends Kept {
 
 export function KeptView({ id, text, waits, steerable, rescue }: KeptProps) {
   const session = useSession();
-  const [editing, setEditing] = useState(false);
-  const draft = useDraft();
+  const edit = typed(session, `kept/${id}`);
+  const editing = edit.value !== null;
+  const draft = useDraft(edit);
   const root = useRef<HTMLDivElement>(null);
-  const unsaved = useRef("");
-  unsaved.current = editing && draft.text !== text ? draft.text.trim() : "";
-  useEffect(
-    () => () => {
-      if (unsaved.current) rescue(unsaved.current);
-    },
-    [],
-  );
+  useRescue(edit, rescue, text);
 
   function send(command: Command) {
     moveFocusFrom(root.current);
     return session.send(command);
   }
-  function edit() {
-    draft.set(text);
-    setEditing(true);
-  }
   function close() {
     moveFocusFrom(root.current);
-    setEditing(false);
+    edit.value = null;
   }
   async function save() {
     if (await session.send({ type: "edit_message", id, text: draft.text })) close();
@@ -75,7 +66,7 @@ export function KeptView({ id, text, waits, steerable, rescue }: KeptProps) {
               Steer
             </Button>
           )}
-          <Button look="quiet" onClick={edit}>
+          <Button look="quiet" onClick={() => draft.set(text)}>
             Edit
           </Button>
           <Button

@@ -7,18 +7,28 @@ import { Markdown } from "../text/markdown";
 import { AtThePrompt } from "./approval";
 import { useSession } from "./context";
 import { Button, moveFocusFrom, TextBox, useDraft } from "./controls";
-import { typed } from "./drafts";
+import { typed, useRescue } from "./drafts";
 import { Icon } from "./icons";
 import { Steady } from "./steady";
 
-export function QuestionView({ id, text, choices, step }: Question) {
+export function QuestionView({
+  id,
+  text,
+  choices,
+  step,
+  rescue,
+}: Question & { rescue: (text: string) => void }) {
   const session = useSession();
-  const draft = useDraft(typed(session, `answer/${id}`));
+  const box = typed(session, `answer/${id}`);
+  const draft = useDraft(box);
+  const sent = useRef(false);
+  useRescue(box, (unsent) => sent.current || rescue(unsent));
   const asker = step === null ? undefined : session.store.row("steps", step);
   const root = useRef<HTMLDivElement>(null);
-  function answer(text: string) {
+  async function answer(text: string) {
     moveFocusFrom(root.current);
-    return session.send({ type: "answer", id, text });
+    sent.current = true; // The question can be gone before the server has acknowledged this.
+    return (sent.current = await session.send({ type: "answer", id, text }));
   }
   const other = id === "model" ? "Or another model, as provider:name" : "Or in your own words";
   return (

@@ -27,6 +27,14 @@ function placeOf(element: Element): Place {
   };
 }
 
+interface Seen {
+  place?: Place;
+  subject: string;
+  /** When it last moved, and when the pointer was last anywhere else. */
+  moved: number;
+  entered: number;
+}
+
 interface SteadyProps {
   /** What a click would decide on. A change to it counts as a move. */
   subject: string;
@@ -35,7 +43,7 @@ interface SteadyProps {
 
 export function Steady({ subject, children }: SteadyProps) {
   const root = useRef<HTMLDivElement>(null);
-  const last = useRef<{ place?: Place; subject: string; moved: number }>({ subject, moved: 0 });
+  const last = useRef<Seen>({ subject, moved: 0, entered: 0 });
   const [still, setStill] = useState(false);
   const [missed, setMissed] = useState(false);
 
@@ -43,8 +51,13 @@ export function Steady({ subject, children }: SteadyProps) {
     if (!root.current) return false;
     const [was, place, now] = [last.current, placeOf(root.current), performance.now()];
     const shifted = was.place?.screen !== place.screen && was.place?.content !== place.content;
-    last.current = { place, subject, moved: shifted || was.subject !== subject ? now : was.moved };
-    const isStill = now - last.current.moved >= MOMENT_MS;
+    const changed = was.subject !== subject || !was.place;
+    const pointed = !!root.current.closest(".xa-asks")?.matches(":hover");
+    const moved = shifted || changed ? now : was.moved;
+    const entered = !pointed || changed ? now : was.entered;
+    last.current = { place, subject, moved, entered };
+    // Below a step that keeps printing it never rests. Then it is enough that the pointer stays on it.
+    const isStill = now - Math.min(moved, entered) >= MOMENT_MS;
     setStill(isStill);
     return isStill;
   }

@@ -12,6 +12,9 @@ function handle({ content, context, sessionContext }: NotebookPanel, widget: Cod
     get notebook() {
       return context.localPath;
     },
+    get kernel() {
+      return sessionContext.session?.kernel?.id;
+    },
     async runAnew() {
       if (!sessionContext.session?.kernel) throw new Error("Select a kernel first.");
       // A kernel that has yet to run the cell would otherwise replay it.

@@ -7,6 +7,7 @@
 export interface Cell {
   readonly id: string;
   readonly notebook: string;
+  readonly kernel: string | undefined;
   /** Execute the cell, and have it ask the model whatever its record holds. */
   runAnew(): Promise<void>;
   addBelow(sources: string[]): void;

@@ -3,7 +3,7 @@
 import { batch, computed, signal, type Signal } from "@preact/signals";
 import type { Cell } from "./cell";
 import type { Connection, Link } from "./link";
-import { post } from "./server";
+import { getRecord, post } from "./server";
 import { SocketLink } from "./socket";
 import type { Command } from "../model/commands";
 import { Signals, Store } from "../model/store";
@@ -94,7 +94,8 @@ export class Session {
   /** Have the server make a task of the record, and follow that from now on. */
   async adopt({ notebook, id }: Cell): Promise<void> {
     if (this.adopted) return;
-    const body = { data: this.saved?.(), notebook, cell_id: id };
+    const head = this.current.value;
+    const body = { data: head ? await getRecord(head) : this.saved?.(), notebook, cell_id: id };
     const { task_id } = await post<{ task_id: string }>("adoption", body);
     this.close();
     this.adopted = true;

@@ -66,10 +66,14 @@ export interface Head {
   first_turn: number;
   continued: boolean;
   reason: string;
+  /** No new work starts, and the run ends once the work under way has. */
+  ending: boolean;
   replaying: boolean;
   blocking: boolean;
   options: Options;
   model: string | null;
+  notebook: string | null;
+  kernel_id: string | null;
   usage: Usage;
   approvals: string[];
   questions: Question[];

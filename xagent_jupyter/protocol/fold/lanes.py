@@ -20,7 +20,11 @@ def tell_all(task: Task, note: Note) -> None:
 
 def add_note(task: Task, event: e.Noted) -> None:
     lane = task.lanes[event.lane]
-    lane.unheard.append(Note(event.text, event.kind))
+    if event.kind == "farewell":
+        *before, request = lane.unheard
+        lane.history += [note for note in before if note.kind == "user"]
+        lane.unheard = [*(note for note in before if note.kind != "user"), request]
+    lane.unheard.append(Note(event.text, "note" if event.kind == "farewell" else event.kind))
     if event.kind == "scene":
         lane.scene = event.text
         lane.variables |= dict.fromkeys(variables_in(event.text))
