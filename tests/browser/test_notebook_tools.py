@@ -1,7 +1,7 @@
 """The agent reads and edits the notebook that is open."""
 
 from playwright.sync_api import expect
-from support.scripted import Gate, call, say
+from support.scripted import Gate, call, python, say
 
 
 def edit(operation, cell, source=None, **more):
@@ -54,6 +54,17 @@ def test_an_edit_follows_its_cell_when_the_user_adds_one_above(lab, model):
     card.becomes("Completed")
     assert lab.sources()[2:] == ["mine", "a = 10", "b = 2"]
     card.shows("Replace code cell 4")
+
+
+def test_a_model_that_takes_a_replay_over_has_to_read_before_it_edits(lab, model):
+    model.script(call("read_notebook"), python("import random; random.random()"), say("One."))
+    model.script(edit("delete", 3), say("Two."))
+    card = lab.run("%xagent --approve auto Look.", "mine = 1")
+    lab.saved("completed")
+    lab.restart_and_run_all()
+    card.shows("Two.")
+    assert "from read_notebook first" in model.requests[-1].last
+    assert lab.sources()[2] == "mine = 1"
 
 
 def test_a_cell_typed_in_is_spared_and_a_closed_notebook_is_edited_in_its_file(lab, model):

@@ -179,6 +179,24 @@ def test_the_users_edit_is_what_runs_and_the_model_is_told(model, start, kernel)
     assert "changed its `code` to:\n# Mine\nx = 2" in model.requests[1].results[0]
 
 
+@pytest.mark.parametrize("how", ["for the task", "auto"])
+def test_a_file_that_changed_under_its_approval_asks_again_however_it_is_allowed(
+    model, server, how
+):
+    file = server.root / "shared.txt"
+    file.write_text("old")
+    model.script(call("write_file", path=file.name, content="the agent's"), say("Done."))
+    task = server.task()
+    task.wait("waiting_for_user")
+    file.write_text("just typed")
+    task.send("configure", approve="auto") if how == "auto" else task.decide(for_task=True)
+    task.until(lambda d: any("just typed" in str(call["shown"]) for call in d["approvals"]))
+    assert file.read_text() == "just typed"
+    task.decide()
+    task.wait("completed")
+    assert file.read_text() == "the agent's"
+
+
 def test_two_clients_that_allow_together_run_the_call_once(model, server, start, kernel):
     kernel.run("runs = 0")
     model.script(python("runs += 1"), say("Done."))

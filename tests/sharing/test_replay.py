@@ -104,6 +104,39 @@ def test_every_turn_is_replayed_with_its_plan_steering_and_answers(model, record
     assert "Briefly." in [remark["text"] for remark in first.record["remarks"]]
 
 
+@pytest.mark.parametrize(
+    ("how", "outcome", "left"),
+    [
+        ("pause", None, ["done", "paused"]),
+        ("cancel", "stopped", ["done", "stopped"]),
+        ("refused", "failed", ["done", "failed"]),
+    ],
+)
+def test_a_replay_leaves_a_run_that_was_cut_short_as_it_was_left(model, record, how, outcome, left):
+    notebook = record(sources=["%xagent Hi."])
+    task = record.task
+    model.script(plan("a", "b:a"), say("Will do."), say("Done."))
+    model.script_step("a", say("Ok."))
+    model.script_step("b", fail(400) if how == "refused" else python("1"), say("Ok."))
+    task.say("Work.")
+    if how != "refused":
+        task.wait("waiting_for_user")
+        task.send(how)
+    task.wait("paused", "failed")
+    task.say("Then this.")
+    task.wait("completed")
+
+    def ends(view):
+        return [(run["outcome"], run["inherits"], run["left_as"]) for run in view["runs"]]
+
+    recorded = ends(task.view())
+    assert recorded[1] == (outcome, False, left)
+    model.requests.clear()
+    cell, again = notebook.restart().submit()
+    cell.wait()
+    assert (ends(again.view()), model.requests) == (recorded, [])
+
+
 def test_at_a_difference_the_model_takes_over_and_never_sees_the_old_answer(model, record):
     notebook = record(python(TOTAL), python("later = 1"))
     model.script(say("Then 14."))

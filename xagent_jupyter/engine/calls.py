@@ -57,7 +57,11 @@ async def run(journal: Journal, call: Call) -> None:
         # A waiver lasts only while its rule does.
         then = call.review
         same = _shows_the_same(now, then) or not call.edit_reviewed
-        approved = bool(call.decided_by) and same and _footing(now) == _footing(then)
+        same = same and _footing(now) == _footing(then)
+        approved = bool(call.decided_by) and same
+        if call.waited and not same and now.access != "free":
+            # The user went by what it showed, also if they let it through by a rule.
+            now = replace(now, asks=True, waived_by=None)
         if now != then:
             journal.record(e.CallReviewed(call.id, now, approved))
         if now.asks and not approved:

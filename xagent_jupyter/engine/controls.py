@@ -60,7 +60,8 @@ def interpret(
 def next_turn(task: Task) -> list[e.Event]:
     """Start the message that has waited for the task to come to rest, if there is one."""
     if task.outcome and task.replay and isinstance(beat := task.replay.beat, script.Turn):
-        return start_turn(task, beat.run.prompt, beat.run.resumed, task.state == "paused")
+        inherited = task.state == "paused" if beat.run.inherits is None else beat.run.inherits
+        return start_turn(task, beat.run.prompt, beat.run.resumed, inherited)
     for waits in ("pause", "queue") if task.outcome else ("pause",):
         for message in task.inbox.values():
             if message.waits == waits:
@@ -76,7 +77,7 @@ def start_turn(
 ) -> list[e.Event]:
     """A message goes on with paused work, but only Resume takes up work that has ended.
 
-    A replay says whether the recorded turn `inherited`, since it cannot pause as the run did.
+    A replay says whether the recorded turn `inherited`.
     """
     paused = task.state == "paused" and not task.outcome
     inherits = (resumed or paused or inherited) and task.options.mode != "flash"

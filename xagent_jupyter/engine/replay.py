@@ -24,7 +24,7 @@ from ..protocol.secrets import Masker
 from ..protocol.secrets.events import mask_event
 from ..protocol.task import Call, Replay, Task, variables_in
 from ..tools import ToolError
-from . import calls, moves, prompts
+from . import calls, controls, moves, prompts
 from .call_context import CallContext
 from .journal import Journal
 from .scene import set_scene
@@ -64,8 +64,13 @@ async def _events(journal: Journal, replay: Replay) -> list[e.Event]:
             return await _say(journal, replay, beat)
         case s.EndStep():
             return [e.StepEnded(_lane(task, beat.step), beat.failure), e.Played()]
-        case s.End():
-            return [e.Ending(beat.run.outcome or "stopped", beat.run.reason), e.Played()]
+        case s.End(run) if run.outcome:
+            return [e.Ending(run.outcome, run.reason), e.Played()]
+        case s.End():  # It was paused, and the next turn took over.
+            following = replay.script.beats[replay.position + 1]
+            assert isinstance(following, s.Turn)
+            turn = controls.start_turn(task, following.run.prompt, inherited=True)
+            return [e.Played(), e.StatusChanged("paused"), *turn]
     raise AssertionError("`controls.next_turn` starts a turn")
 
 

@@ -13,7 +13,7 @@ from .errors import Refusal, TooLarge
 from .events import CallStatus, Shown
 from .mime import RECORD, RECORD_FORMAT, pictures_in
 from .outputs import Output
-from .states import Outcome
+from .states import Outcome, StepStatus
 
 _Text = Annotated[str, Meta(max_length=limits.MESSAGE_CHARACTERS)]
 
@@ -42,6 +42,8 @@ class RecordedRun(Struct):
     told: dict[str, str]
     answer: str | None
     undone: bool = False
+    inherits: bool | None = None  # An older record does not say. Then Stop left work to inherit.
+    left_as: list[StepStatus] = []
 
 
 class _Reply(Struct):

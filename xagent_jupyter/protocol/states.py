@@ -10,6 +10,9 @@ from typing import Literal
 State = Literal["pending", "running", "paused", "waiting_for_user", "completed", "failed"]
 Outcome = Literal["completed", "incomplete", "failed", "stopped"]
 Transition = Literal["pausing", "resuming", "cancelling"]
+StepStatus = Literal[
+    "pending", "running", "waiting", "paused", "done", "failed", "denied", "stopped", "skipped"
+]
 
 # fmt: off
 TABLE: dict[State, tuple[set[State], set[Outcome | None], set[Transition]]] = {

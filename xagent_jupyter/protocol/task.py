@@ -36,11 +36,8 @@ from .events import (
 )
 from .outputs import Output
 from .script import Beat, RecordedCall, Script
-from .states import ACTIVE, Outcome, State, Transition
+from .states import ACTIVE, Outcome, State, StepStatus, Transition
 
-StepStatus = Literal[
-    "pending", "running", "waiting", "paused", "done", "failed", "denied", "stopped", "skipped"
-]
 RemarkKind = Literal[
     "steer",
     "attachment",
@@ -141,6 +138,7 @@ class Call:
     started: float | None = None
     ended: float | None = None
     decided_by: str | None = None  # A person, unlike the review's `waived_by`.
+    waited: bool = False  # It has been put to the user for approval.
     edited: str | None = None
     edit_reviewed: bool = False
     answer: str | None = None

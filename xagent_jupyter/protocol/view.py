@@ -11,7 +11,8 @@ from msgspec import to_builtins
 from . import limits
 from .events import MAIN, Asked, CellRan
 from .outputs import Image, abridged
-from .task import Call, Entity, Picture, Process, Remark, Reply, Run, Step, StepStatus, Task
+from .states import StepStatus
+from .task import Call, Entity, Picture, Process, Remark, Reply, Run, Step, Task
 
 Json = dict[str, Any]
 

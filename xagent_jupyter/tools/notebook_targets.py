@@ -93,8 +93,8 @@ def numbering(context: Context, file: Path, now: list[CellMark]) -> list[CellMar
     lanes = [own] if own.cells_turn else [lane for lane in task.lanes.values() if lane.cells_turn]
     calls = [c for c in task.calls.values() if not own.cells_turn or c.reply.lane == own.number]
     last = next((call for call in reversed(calls) if _showed_numbers(context, call, file)), None)
-    # Neither `read_file`, nor a reading that was replayed, has noted which cells it showed.
-    if last and not (lanes and last.started and last.part.tool == "read_notebook"):
+    # Neither `read_file`, nor a call that was replayed, has noted which cells it showed.
+    if last and not (lanes and last.started and last.part.tool != "read_file"):
         raise ToolError("Get the cells' present numbers from read_notebook first.")
     if own.cells_turn == task.turn:
         return list(own.cells)
@@ -111,10 +111,8 @@ def as_known(now: list[CellMark], known: list[CellMark]) -> list[CellMark]:
 
 
 def _showed_numbers(context: Context, call: Call, file: Path) -> bool:
-    if call.status != "done" or call.part.tool not in ("read_notebook", "read_file"):
-        return False
-    if call.part.tool == "read_notebook":
-        return True
+    if call.status != "done" or call.part.tool != "read_file":
+        return call.status == "done" and call.part.tool in ("read_notebook", "edit_notebook")
     with suppress(ValueError, TypeError, KeyError, OSError):  # A record can hold any arguments.
         path = call.arguments()["path"]
         return str(path).lower().endswith(".ipynb") and context.places.resolve(path) == file

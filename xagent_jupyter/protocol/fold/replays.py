@@ -3,7 +3,7 @@
 from .. import events as e
 from .. import script
 from ..chat import ToolCall
-from ..task import Call, Replay, Reply, Task
+from ..task import Call, Replay, Reply, Run, Task
 from .calls import set_review
 from .lanes import add_remark
 
@@ -32,9 +32,20 @@ def advance_replay(
             replay.due = []
             if isinstance(beat, script.Say) and last:
                 replay.due = list(zip(last.calls, beat.calls, strict=True))
+            if isinstance(beat, script.End):
+                _leave_as_recorded(task.run, beat.run)
             replay.position += 1
             if replay.position == len(replay.script.beats):
                 task.replay = None
         case e.Diverged():
             task.replay, task.run.replayed = None, False
             add_remark(task, e.MAIN, "difference", event.what, event.diff)
+
+
+def _leave_as_recorded(run: Run, recorded: script.RecordedRun) -> None:
+    """A record has no reply of a step that was cut short, so its replay cannot get as far."""
+    for step, status in zip(run.plan, recorded.left_as, strict=False):
+        if step.status in ("pending", "running") and status == "failed":
+            step.status, step.halt = "failed", recorded.reason or "It failed."
+        elif step.status == "pending" and status in ("stopped", "paused"):
+            step.status = "running"

@@ -4,7 +4,7 @@ import re
 
 from .. import events as e
 from .. import script, states
-from ..task import Effort, Note, Run, StepStatus, Task, variables_in
+from ..task import Effort, Note, Run, Task, variables_in
 from .lanes import tell_all
 
 
@@ -67,7 +67,9 @@ def _close(task: Task, time: float) -> None:
         run.answer = reply.text
     run.told = _relied_on(task, run)
     # A run with no outcome was paused, and so were its steps.
-    paused: list[StepStatus] = ["paused" if s.status == "running" else s.status for s in run.plan]
+    paused: list[states.StepStatus] = [
+        "paused" if s.status == "running" else s.status for s in run.plan
+    ]
     for step in run.plan:
         if step.status in ("pending", "running"):
             step.status = "stopped" if step.status == "running" else "skipped"
