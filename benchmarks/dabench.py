@@ -22,8 +22,9 @@ import psutil
 from platformdirs import user_cache_path
 from support.server import Server, printed
 
-from xagent_jupyter.models.local import DEFAULT, shelf
-from xagent_jupyter.models.local.server import CONTEXT_TOKENS
+from xagent_jupyter.models.local import DEFAULT
+from xagent_jupyter.models.local.runtime import model_cache
+from xagent_jupyter.models.local.runtime.server import CONTEXT_TOKENS
 
 from .peers import python_of, script
 
@@ -79,10 +80,10 @@ class Smolagents:
         self._process = None
 
     def _serve(self, name):
-        from xagent_jupyter.models.local.serve import serve
+        from xagent_jupyter.models.local.runtime.serve import serve
 
-        file, key = shelf.place(FOLDER, name), secrets.token_hex()
-        asyncio.run(shelf.obtain(name, file, lambda *_: None))
+        file, key = model_cache.place(FOLDER, name), secrets.token_hex()
+        asyncio.run(model_cache.obtain(name, file, lambda *_: None))
         address = serve(lambda *_: None, str(file), key, CONTEXT_TOKENS)
         return {"OPENAI_BASE_URL": f"{address}/v1", "OPENAI_API_KEY": key}
 

@@ -12,7 +12,8 @@ from secrets import token_urlsafe
 from support import secret_forms
 
 from xagent_jupyter.protocol.secrets import Masker, known
-from xagent_jupyter.tools import ToolError, readers
+from xagent_jupyter.tools import ToolError
+from xagent_jupyter.tools.files import readers
 
 from . import unseen_forms
 

@@ -22,7 +22,7 @@ from support.forked import ForkedServer
 from support.scripted import ScriptedModel, call, content, python, say
 from support.server import Task, until
 
-from xagent_jupyter.engine import prompts
+from xagent_jupyter.engine.context import prompts
 
 KILLS = 200
 USERS = 4  # Every second one works in the notebook's kernel.

@@ -7,8 +7,9 @@ from unittest.mock import patch
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from xagent_jupyter.kernel import execute, snapshots
-from xagent_jupyter.kernel.capture import Capture
+from xagent_jupyter.kernel.execution import execute
+from xagent_jupyter.kernel.execution.capture import Capture
+from xagent_jupyter.kernel.undo import snapshots
 
 RUNS = 15
 SETUP = """

@@ -12,7 +12,7 @@ from support import docs
 from support.routes import operations
 
 from xagent_jupyter import cli
-from xagent_jupyter.kernel import options
+from xagent_jupyter.kernel.magic import options
 from xagent_jupyter.protocol import commands, states
 
 ROOT = docs.DOCS.parent

@@ -12,13 +12,18 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from .kernel.errors import AgentError
-    from .kernel.functions import tool
-    from .kernel.handle import Handle
-    from .kernel.starting import start
+    from .kernel.execution.functions import tool
+    from .kernel.handle.handle import Handle
+    from .kernel.magic.starting import start
 
 __all__ = ["AgentError", "Handle", "start", "tool"]
 
-_HOMES = {"AgentError": "errors", "Handle": "handle", "start": "starting", "tool": "functions"}
+_HOMES = {
+    "AgentError": "errors",
+    "Handle": "handle.handle",
+    "start": "magic.starting",
+    "tool": "execution.functions",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -28,7 +33,7 @@ def __getattr__(name: str) -> Any:
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    from .kernel.magic import register
+    from .kernel.magic.register import register
 
     register(shell)
 

@@ -7,7 +7,7 @@ from support import docs
 from support.forked import ForkedServer
 from support.scripted import call, python, say
 
-from xagent_jupyter.engine.policy import Rules, judged
+from xagent_jupyter.engine.calls.policy import Rules, judged
 from xagent_jupyter.protocol.events import Options, Review
 
 CALLS = {

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 from support.scripted import call, fail, python, say
 
-from xagent_jupyter.engine.history import History
+from xagent_jupyter.engine.context.history import History
 from xagent_jupyter.protocol.chat import ToolCall
 from xagent_jupyter.protocol.events import Review
 from xagent_jupyter.protocol.outputs import Plain

@@ -15,18 +15,18 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from xagent_jupyter.engine.policy import Rules
+from xagent_jupyter.engine.calls.policy import Rules
 from xagent_jupyter.engine.runner import Runner
 from xagent_jupyter.engine.slots import Slots
 from xagent_jupyter.protocol import chat, view
 from xagent_jupyter.protocol import commands as c
 from xagent_jupyter.protocol import events as e
 from xagent_jupyter.protocol.errors import Refusal
-from xagent_jupyter.protocol.jobs import Result
+from xagent_jupyter.protocol.kernel.jobs import Result
 from xagent_jupyter.protocol.secrets import Masker
 from xagent_jupyter.protocol.task import Task
 from xagent_jupyter.store.log import Log
-from xagent_jupyter.tools import conduct, python
+from xagent_jupyter.tools import planning, python
 from xagent_jupyter.tools.places import Places
 
 some = st.integers(0, 9)
@@ -59,7 +59,7 @@ class World:
         return self
 
     async def tools(self, task):
-        return python.tools + conduct.tools
+        return python.tools + planning.tools
 
     def rules(self):
         return Rules()

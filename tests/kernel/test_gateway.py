@@ -14,13 +14,13 @@ from support.scripted import KEY, call, python, say
 from support.server import printed, until
 
 from xagent_jupyter.kernel.errors import AgentError
-from xagent_jupyter.kernel.link import Link
-from xagent_jupyter.protocol.link import Door
-from xagent_jupyter.server import gateway as addressing
+from xagent_jupyter.kernel.link.connection import Link
+from xagent_jupyter.protocol.kernel.link import Door
+from xagent_jupyter.server.kernels import gateway as addressing
 
 AUTO = "%%xagent --approve auto\nGo."
 HELD = "import os, time\nprint('holding')\nwhile not os.path.exists('go'): time.sleep(0.02)\n"
-QUICK_BEATS = "import xagent_jupyter.protocol.link as link; link.BEAT_SECONDS = 0.2"
+QUICK_BEATS = "import xagent_jupyter.protocol.kernel.link as link; link.BEAT_SECONDS = 0.2"
 
 
 @pytest.fixture(scope="module")

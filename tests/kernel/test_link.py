@@ -10,10 +10,10 @@ import pytest
 from support.scripted import python, say
 
 from xagent_jupyter.protocol import events as e
-from xagent_jupyter.protocol.link import Door
+from xagent_jupyter.protocol.kernel.link import Door
 from xagent_jupyter.protocol.task import Task
-from xagent_jupyter.server.dial import Dialler
-from xagent_jupyter.server.watches import Watches
+from xagent_jupyter.server.kernels.connect import Dialler
+from xagent_jupyter.server.kernels.watches import Watches
 from xagent_jupyter.tools import ToolError
 
 AGREEABLE = """

@@ -361,7 +361,7 @@ def test_an_interrupt_at_any_point_of_the_start_leaves_nothing_working(model, se
     model.script(python("1"), when="First.")
     model.script(say("Done."), when="Second.")
     kernel.run(
-        "from xagent_jupyter.kernel.link import Link\n"
+        "from xagent_jupyter.kernel.link.connection import Link\n"
         "def ask(self, op, real=Link.ask, **fields):\n"
         "    answer = real(self, op, **fields)\n"
         f"    if op == {op!r}: Link.ask = real; raise KeyboardInterrupt\n"

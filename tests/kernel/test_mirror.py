@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from xagent_jupyter.kernel.errors import AgentError
-from xagent_jupyter.kernel.mirror import Mirror
+from xagent_jupyter.kernel.link.mirror import Mirror
 from xagent_jupyter.protocol.errors import Refusal
-from xagent_jupyter.protocol.jobs import Result
+from xagent_jupyter.protocol.kernel.jobs import Result
 from xagent_jupyter.protocol.outputs import Omitted, Plain
-from xagent_jupyter.server import mirror as near
+from xagent_jupyter.server.kernels import mirror as near
 from xagent_jupyter.store.workspace import Workspace
 
 

@@ -80,6 +80,6 @@ def test_the_agent_asks_runs_edits_undoes_and_stops(model, start_server, tmp_pat
     assert cell.wait().error == "AgentError: Stopped."
     assert "xagent_jupyter/" not in server.log
     lacking = kernel.submit(
-        "from xagent_jupyter.kernel.executor import signal; signal.pthread_kill"
+        "from xagent_jupyter.kernel.execution.executor import signal; signal.pthread_kill"
     )
     assert "Windows has no" in lacking.wait().error

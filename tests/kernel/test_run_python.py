@@ -4,7 +4,7 @@ import pytest
 from support.scripted import python, say
 from support.server import until
 
-from xagent_jupyter.protocol.mime import pictures_in
+from xagent_jupyter.protocol.record.mime import pictures_in
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xagent_jupyter.kernel import frames, snapshots
+from xagent_jupyter.kernel.undo import frames, snapshots
 
 START = """
 import collections, numpy as np, pandas as pd

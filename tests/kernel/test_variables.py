@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 
-from xagent_jupyter.kernel.variables import SAMPLE, scene, summary
+from xagent_jupyter.kernel.describe.variables import SAMPLE, scene, summary
 
 
 def test_a_summary_counts_gaps_and_shows_only_the_shape_of_numbers_held_as_text():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.scripted import NAME, Gate, Reply, call, chunk, fail, python, say
 
 from xagent_jupyter.models import failures
-from xagent_jupyter.models.chat_text import ThinkTags
+from xagent_jupyter.models.wires.chat_text import ThinkTags
 from xagent_jupyter.protocol.chat import (
     ModelError,
     Overflow,

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from xagent_jupyter.models.local.fence import FenceParser
+from xagent_jupyter.models.local.steering.fence import FenceParser
 
 
 def parse(chunks):

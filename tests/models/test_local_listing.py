@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from xagent_jupyter.engine import prompts
-from xagent_jupyter.kernel import variables
-from xagent_jupyter.models.local.listing import Listing, Variable, listing
+from xagent_jupyter.engine.context import prompts
+from xagent_jupyter.kernel.describe import variables
+from xagent_jupyter.models.local.steering.listing import Listing, Variable, listing
 from xagent_jupyter.protocol.chat import UserMessage
 
 

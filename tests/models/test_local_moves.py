@@ -3,11 +3,17 @@ import re
 
 import pytest
 
-from xagent_jupyter.engine import prompts
-from xagent_jupyter.models.local.evidence import invented
-from xagent_jupyter.models.local.fence import OPEN
-from xagent_jupyter.models.local.moves import MAX_FAILURES, NO_FIGURES, Move, choose, correct
-from xagent_jupyter.models.local.prompt import render
+from xagent_jupyter.engine.context import prompts
+from xagent_jupyter.models.local.steering.evidence import invented
+from xagent_jupyter.models.local.steering.fence import OPEN
+from xagent_jupyter.models.local.steering.moves import (
+    MAX_FAILURES,
+    NO_FIGURES,
+    Move,
+    choose,
+    correct,
+)
+from xagent_jupyter.models.local.steering.prompt import render
 from xagent_jupyter.protocol.chat import (
     ModelMessage,
     Request,

@@ -11,8 +11,8 @@ from support import providers
 from support.network import Proxy, Socks, Watch
 from support.scripted import Handler, ScriptedModel, say
 
-from xagent_jupyter.models.addresses import parsed, proxy_for
 from xagent_jupyter.models.catalog import OFFERS
+from xagent_jupyter.models.wires.addresses import parsed, proxy_for
 from xagent_jupyter.protocol.chat import ModelError, Unavailable
 
 HOST = "models.test"  # Only the proxy can find it.

@@ -1,7 +1,7 @@
 import pytest
 
-from xagent_jupyter.protocol.likeness import digest, same_variable
 from xagent_jupyter.protocol.outputs import Plain
+from xagent_jupyter.protocol.record.compare import digest, same_variable
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from support.notebook import Notebook
 from support.scripted import NAME, Gate, ScriptedModel, call, plan, python, say
 from support.server import Server
 
-from xagent_jupyter.protocol import script
+from xagent_jupyter.protocol.record import script
 
 TOTAL = "# Add up\ntotal = int(df.sales.sum())\ntotal"
 PLOT = "# Plot\nimport matplotlib.pyplot as plt\n\nplt.figure(figsize=(1, 1))\nplt.plot(df.sales);"

@@ -18,8 +18,9 @@ from support.routes import operations
 from support.scripted import NAME, call, say
 from support.server import TOKEN, Server
 
-from xagent_jupyter.protocol import commands, limits, link
-from xagent_jupyter.server.kernel_socket import KernelSocket
+from xagent_jupyter.protocol import commands, limits
+from xagent_jupyter.protocol.kernel import link
+from xagent_jupyter.server.kernels.socket import KernelSocket
 
 FOREIGN = "http://elsewhere.invalid"  # Only ever a header's value.
 ACTIONS = {

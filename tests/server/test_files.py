@@ -11,7 +11,7 @@ import pytest
 from support.scripted import say
 from support.server import TOKEN, until
 
-from xagent_jupyter.server.files import INERT
+from xagent_jupyter.server.routes.files import INERT
 
 
 class Files:

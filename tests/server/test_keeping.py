@@ -17,7 +17,7 @@ from xagent_jupyter.protocol import fold
 from xagent_jupyter.protocol.errors import Unusable
 from xagent_jupyter.protocol.secrets import Masker
 from xagent_jupyter.protocol.task import Task
-from xagent_jupyter.server.roster import Roster
+from xagent_jupyter.server.tasks.roster import Roster
 from xagent_jupyter.sharing import record
 from xagent_jupyter.store.log import Log
 from xagent_jupyter.store.preferences import Preferences

@@ -16,11 +16,12 @@ from support import docs
 from support.scripted import call, plan, python, say
 from support.server import TOKEN, until
 
-from xagent_jupyter.protocol import limits, script
+from xagent_jupyter.protocol import limits
 from xagent_jupyter.protocol.errors import TooLarge
-from xagent_jupyter.protocol.mime import RECORD
 from xagent_jupyter.protocol.outputs import Omitted, Plain, clipped
-from xagent_jupyter.server.sockets import EVENTS_AT_ONCE
+from xagent_jupyter.protocol.record import script
+from xagent_jupyter.protocol.record.mime import RECORD
+from xagent_jupyter.server.routes.sockets import EVENTS_AT_ONCE
 
 LONGEST = "é" * limits.MESSAGE_CHARACTERS
 MIB = b"x" * 2**20

@@ -10,7 +10,7 @@ from support.scripted import call, plan, say
 from support.server import Task
 
 from xagent_jupyter.protocol.errors import Refusal
-from xagent_jupyter.protocol.mime import RECORD
+from xagent_jupyter.protocol.record.mime import RECORD
 from xagent_jupyter.sharing import export
 
 ODD = [None, True, -1, 0, 2**70, 1.5, "", " ", "\0", "x", [], [None], [[]], {}, {"kind": "image"}]

@@ -10,7 +10,7 @@ from support.notebook import SALES, Notebook
 from support.scripted import KEY, call, fail, plan, python, say
 from support.server import TOKEN, Task, clean_environment
 
-from xagent_jupyter.protocol.mime import RECORD
+from xagent_jupyter.protocol.record.mime import RECORD
 
 ASK = "%%xagent --approve auto\nWhat is the total?"
 TOTAL = "# Add up\ntotal = int(df.sales.sum())\ntotal"

@@ -4,7 +4,7 @@ import pytest
 from support.scripted import call, python, say
 from support.server import until
 
-from xagent_jupyter.protocol import script
+from xagent_jupyter.protocol.record import script
 from xagent_jupyter.store.log import Log
 
 

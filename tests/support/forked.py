@@ -14,7 +14,7 @@ FORKER = """
 import json, os, signal, sys
 sys.modules["rfc3987_syntax"] = None
 sys.path.remove("")
-import xagent_jupyter.models.chat_wire, xagent_jupyter.models.hosted, xagent_jupyter.server.app
+import xagent_jupyter.models.wires.chat, xagent_jupyter.models.hosted, xagent_jupyter.server.app
 from importlib.metadata import entry_points
 from jupyter_server.serverapp import ServerApp
 for point in entry_points(group="xagent_jupyter.tools"):

@@ -7,7 +7,7 @@ from zlib import crc32
 import schemathesis
 
 from xagent_jupyter.protocol import limits
-from xagent_jupyter.protocol.mime import RECORD
+from xagent_jupyter.protocol.record.mime import RECORD
 
 from .scripted import NAME
 

@@ -5,7 +5,7 @@ from support.scripted import KEY, call, say
 from support.server import TOKEN, printed, until
 
 from xagent_jupyter.protocol import limits
-from xagent_jupyter.tools.shell import PlainText
+from xagent_jupyter.tools.shell.pipeline import PlainText
 
 
 @pytest.fixture

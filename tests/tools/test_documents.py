@@ -11,7 +11,7 @@ import pytest
 from support.scripted import call, python, say
 from support.server import printed
 
-from xagent_jupyter.kernel.displays import convert
+from xagent_jupyter.kernel.execution.displays import convert
 from xagent_jupyter.protocol.outputs import Table
 from xagent_jupyter.tools import ToolError
 from xagent_jupyter.tools.documents import tables

@@ -14,11 +14,12 @@ from PIL import Image
 from support.scripted import KEY, call, say
 
 from xagent_jupyter.protocol.secrets import MASK, Masker
-from xagent_jupyter.tools import ToolError, readers
-from xagent_jupyter.tools.diffs import unified_diff
-from xagent_jupyter.tools.editing import edit
+from xagent_jupyter.tools import ToolError
+from xagent_jupyter.tools.files import readers
+from xagent_jupyter.tools.files.diffs import unified_diff
+from xagent_jupyter.tools.files.editing import edit
+from xagent_jupyter.tools.files.searching import search
 from xagent_jupyter.tools.places import Places
-from xagent_jupyter.tools.searching import search
 
 
 @pytest.fixture

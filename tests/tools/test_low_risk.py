@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from xagent_jupyter.tools import low_risk
 from xagent_jupyter.tools.places import Places
+from xagent_jupyter.tools.shell import low_risk
 
 PATH = "/usr/bin:/bin"
 HARMLESS = [

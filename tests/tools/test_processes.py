@@ -4,7 +4,7 @@ from support.scripted import KEY, Gate, call, say
 from support.server import until
 
 from xagent_jupyter.protocol.secrets import MASK
-from xagent_jupyter.tools.processes import TAIL_CHARACTERS
+from xagent_jupyter.tools.shell.processes import TAIL_CHARACTERS
 
 READ = call("read_process", id="p1")
 

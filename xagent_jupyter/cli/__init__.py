@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from ..kernel.options import VALUED
+from ..kernel.magic.options import VALUED
 from ..protocol.errors import Refusal
 
 APPROVE = VALUED["--approve"]

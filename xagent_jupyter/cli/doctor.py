@@ -22,7 +22,7 @@ from psutil import pid_exists
 from traitlets import TraitError
 from traitlets.config import Config
 
-from ..kernel.console import visible
+from ..kernel.handle.console import visible
 from ..models.catalog import Catalog, embedded_is_installed
 from ..protocol.errors import Refusal
 from ..protocol.secrets import Masker, secrets_in
@@ -160,7 +160,7 @@ async def _load_magic(manager: AsyncKernelManager) -> Any:
         client.start_channels()
         await client.wait_for_ready(KERNEL_SECONDS)
         # The magic loads the rest on first use.
-        code = "%load_ext xagent_jupyter\nimport xagent_jupyter.kernel.widget"
+        code = "%load_ext xagent_jupyter\nimport xagent_jupyter.kernel.handle.widget"
         answer = await client.execute_interactive(
             code, store_history=False, timeout=KERNEL_SECONDS, output_hook=lambda _: None
         )

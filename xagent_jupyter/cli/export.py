@@ -8,11 +8,11 @@ from typing import Any
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from ..kernel import options
 from ..kernel.errors import AgentError
-from ..protocol import script
+from ..kernel.magic import options
 from ..protocol.errors import Refusal
-from ..protocol.mime import WIDGET
+from ..protocol.record import script
+from ..protocol.record.mime import WIDGET
 from ..sharing import export, record
 from .notebooks import MAGIC, bundles, read
 

@@ -2,7 +2,7 @@
 
 import time
 
-from ..kernel.console import visible
+from ..kernel.handle.console import visible
 from ..tools.api import headline
 from .stored import open_log
 

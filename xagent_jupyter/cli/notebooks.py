@@ -7,7 +7,7 @@ from typing import Any
 import nbformat
 
 from ..protocol.errors import Refusal
-from ..protocol.mime import RECORD
+from ..protocol.record.mime import RECORD
 
 MAGIC = re.compile(r"^([ \t]*)%%?xagent\b(?!\?)(.*)$", re.M)
 

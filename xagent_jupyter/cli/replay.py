@@ -9,10 +9,10 @@ from jupyter_client.kernelspec import NoSuchKernel
 from nbclient import NotebookClient
 from nbclient.exceptions import DeadKernelError
 
-from ..kernel.console import visible
-from ..protocol import script
+from ..kernel.handle.console import visible
 from ..protocol.errors import Refusal
-from ..protocol.mime import RECORD
+from ..protocol.record import script
+from ..protocol.record.mime import RECORD
 from ..sharing import record
 from .notebooks import bundles, read
 

@@ -3,7 +3,7 @@
 import json
 import textwrap
 
-from ..kernel.console import visible
+from ..kernel.handle.console import visible
 from ..protocol import view
 from ..protocol.errors import NotFound
 from ..protocol.outputs import as_text

@@ -8,13 +8,14 @@ from msgspec.structs import asdict, replace
 
 from ..protocol import commands as c
 from ..protocol import events as e
-from ..protocol import script
 from ..protocol.errors import Conflict, NotFound, Refusal
 from ..protocol.outputs import Plain
+from ..protocol.record import script
 from ..protocol.task import Task
-from . import policy, prompts
+from .calls import policy
+from .calls.policy import Rules
+from .context import prompts
 from .moves import abandon
-from .policy import Rules
 
 
 def interpret(

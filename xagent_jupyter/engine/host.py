@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from ..protocol.chat import Model
 from ..protocol.events import Choice, Event
-from ..protocol.jobs import Result, Scene
+from ..protocol.kernel.jobs import Result, Scene
 from ..protocol.outputs import Output
 from ..protocol.secrets import Masker
 from ..protocol.task import Task
@@ -13,7 +13,7 @@ from ..store.backups import Backups
 from ..store.workspace import Workspace
 from ..tools import Tool
 from ..tools.places import Places
-from .policy import Rules
+from .calls.policy import Rules
 
 
 class Settings(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from ..protocol import events as e
-from ..protocol.mime import RECORD
+from ..protocol.record.mime import RECORD
 from ..protocol.secrets import Masker
 from ..protocol.secrets.events import mask_event
 from ..protocol.secrets.names import asks_for_a_secret

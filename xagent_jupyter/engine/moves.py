@@ -10,7 +10,7 @@ from ..protocol.events import MAIN
 from ..protocol.outputs import Plain
 from ..protocol.states import Outcome
 from ..protocol.task import Call, Lane, Reply, Step, Task
-from . import prompts
+from .context import prompts
 from .host import Settings
 
 

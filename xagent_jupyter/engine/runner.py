@@ -11,8 +11,10 @@ from ..protocol import events as e
 from ..protocol.errors import Unusable
 from ..protocol.states import ENDS_IN, Outcome, State
 from ..protocol.task import Call, Lane, Task
-from . import calls, controls, moves, replay, replies
-from .history import History
+from . import controls, moves
+from .calls import running
+from .context.history import History
+from .drivers import model, replay
 from .host import Host
 from .journal import Journal
 from .slots import Slots
@@ -81,12 +83,12 @@ class Runner(Journal):
 
         if isinstance(move, moves.AskModel):
             self._start(
-                lane, partial(replies.ask, self, task.lanes[lane], self._histories, self.wake)
+                lane, partial(model.ask, self, task.lanes[lane], self._histories, self.wake)
             )
         elif isinstance(move, moves.Play):
             self._start(lane, partial(replay.play, self))
         elif isinstance(move, Call):
-            self._start(lane, partial(calls.run, self, move))
+            self._start(lane, partial(running.run, self, move))
         else:
             self.record(*move)
         return True

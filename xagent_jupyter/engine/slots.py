@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import islice
 
-from ..protocol.turnstile import Turnstile
+from ..protocol.throttle import Turnstile
 
 Waker = Callable[[], None]
 

@@ -13,15 +13,17 @@ import msgspec
 from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
-from ..protocol.link import PROTOCOL, Address
-from . import address, cells, functions
+from ..protocol.kernel.link import PROTOCOL, Address
+from .describe import cells
 from .errors import AgentError
-from .executor import Executor
-from .link import Link
+from .execution import functions
+from .execution.executor import Executor
+from .link import address
+from .link.connection import Link
 from .secrets import finder
 
 if TYPE_CHECKING:
-    from .handle import Handle
+    from .handle.handle import Handle
 
 _PROVIDER_VARIABLE = re.compile(r"_(API_KEY|BASE_URL|ENDPOINT|API_VERSION)$")
 
@@ -103,7 +105,8 @@ class Session:
                 if handle := self.handles.get((frame["head"]["task_id"], frame["first_turn"])):
                     handle.update(frame)
             case "deleted":
-                from . import mirror, snapshots
+                from .link import mirror
+                from .undo import snapshots
 
                 snapshots.of(self.shell).forget(frame["task_id"])
                 mirror.remove(frame["workspace"])

@@ -17,7 +17,7 @@ from ..protocol.chat import Model, ModelError, Request, UserMessage
 from ..protocol.events import Choice
 from . import local
 from .credentials import WITHHELD, credentials, shown
-from .local.server import EXTRA
+from .local.runtime.server import EXTRA
 
 if TYPE_CHECKING:
     from .hosted import HostedModel

@@ -22,7 +22,7 @@ from . import failures, providers
 from .credentials import key_advice
 from .failures import Fault
 from .transcript import Terms, Transcript
-from .wire import Wire
+from .wires.wire import Wire
 
 # A longer history costs more than it helps, even where it would fit.
 LARGEST_CONTEXT = 200_000

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 
 from ..protocol.chat import ModelError
 from .credentials import custom_headers, is_elsewhere, variables
-from .wire import Wire
+from .wires.wire import Wire
 
 # The providers that our own wires speak to, and where they are unless an address is set.
 _HOMES = {
@@ -24,7 +24,7 @@ _ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PR
 def check(name: str) -> None:
     """Refuse a provider that does not exist, or is not installed."""
     if name.partition(":")[0] not in _HOMES:
-        from .library import provider_class
+        from .pydantic_ai.setup import provider_class
 
         provider_class(name)
 
@@ -38,7 +38,7 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
             raise ValueError(f"{variable} has a line break, or a character that is not ASCII.")
         if provider in _HOMES:
             return _own_wire(provider, model, credentials, closing)
-        from . import library
+        from .pydantic_ai import setup as library
 
         return library.connect(name, credentials, closing)
     except OSError as error:
@@ -50,8 +50,8 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
 
 
 def _own_wire(provider: str, model: str, given: dict[str, str], closing: AsyncExitStack) -> Wire:
-    from .addresses import parsed, under
-    from .endpoint import Endpoint
+    from .wires.addresses import parsed, under
+    from .wires.endpoint import Endpoint
 
     address = given.get("base_url", _HOMES[provider])
     if not address:
@@ -65,10 +65,10 @@ def _own_wire(provider: str, model: str, given: dict[str, str], closing: AsyncEx
     endpoint = Endpoint(url, _headers(provider, given))
     closing.push_async_callback(endpoint.close)
     if provider == "anthropic":
-        from .anthropic_wire import AnthropicWire
+        from .wires.anthropic import AnthropicWire
 
         return AnthropicWire(model, endpoint)
-    from .chat_wire import ChatWire
+    from .wires.chat import ChatWire
 
     return ChatWire(provider.removesuffix("-chat"), model, endpoint)
 

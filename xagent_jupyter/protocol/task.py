@@ -35,7 +35,7 @@ from .events import (
     Waits,
 )
 from .outputs import Output
-from .script import Beat, RecordedCall, Script
+from .record.script import Beat, RecordedCall, Script
 from .states import ACTIVE, Outcome, State, StepStatus, Transition
 
 RemarkKind = Literal[

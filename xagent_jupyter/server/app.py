@@ -9,11 +9,12 @@ from traitlets import Bool, Dict, Enum, Int, List, TraitError, Unicode, default,
 
 from ..protocol.errors import Unusable
 from ..store.folder import default_data_dir
-from . import files, kernel_socket, overview, pages, rest, sharing, sockets
-from .access import Access
-from .door import close_door, open_door
-from .saving import refresh_outputs
+from .kernels import socket as kernel_socket
+from .kernels.link_file import close_door, open_door
+from .routes import files, overview, pages, rest, sharing, sockets
+from .routes.access import Access
 from .service import Service
+from .tasks.saving import refresh_outputs
 
 ROUTES = [
     route

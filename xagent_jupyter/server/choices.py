@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from jupyter_core import paths
 
-from ..engine.policy import Rules
+from ..engine.calls.policy import Rules
 from ..protocol.commands import Approve
 from ..protocol.task import Task
 from ..store.preferences import Preferences

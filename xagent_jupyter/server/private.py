@@ -17,7 +17,7 @@ def main() -> None:
     sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     from jupyter_server.serverapp import ServerApp
 
-    from ..protocol.link import VARIABLE
+    from ..protocol.kernel.link import VARIABLE
     from .app import XAgent
 
     class PrivateServer(ServerApp):

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-from ..engine import prompts
+from ..engine.calls.policy import Rules
+from ..engine.context import prompts
 from ..engine.host import Kernel, NoModel
-from ..engine.policy import Rules
 from ..engine.runner import Runner
 from ..engine.slots import Slots
 from ..models.catalog import Catalog
@@ -20,7 +20,7 @@ from ..protocol import commands as c
 from ..protocol import events as e
 from ..protocol.chat import Model, ModelError
 from ..protocol.errors import Conflict, Forbidden, Refusal, Unusable
-from ..protocol.link import Door
+from ..protocol.kernel.link import Door
 from ..protocol.secrets import Masker, secrets_in
 from ..protocol.task import Task
 from ..store.backups import Backups
@@ -32,13 +32,13 @@ from ..store.workspace import Workspace
 from ..tools import Setup, Tool
 from ..tools.places import Places
 from .choices import Choices
-from .housekeeping import Housekeeping
-from .kernels import Kernels
-from .lane_kernel import LaneKernel
+from .kernels.lane_kernel import LaneKernel
+from .kernels.registry import Kernels
 from .logs import mask_logs
 from .offers import Offers
-from .records import Records
-from .roster import Roster
+from .tasks.housekeeping import Housekeeping
+from .tasks.records import Records
+from .tasks.roster import Roster
 from .toolbox import Toolbox
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from ..protocol import limits, script
+from ..protocol import limits
 from ..protocol.outputs import as_text
+from ..protocol.record import script
 from . import maths
 
 Cell = dict[str, str]

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 
 from ..protocol import limits, previews, view
-from ..protocol.mime import RECORD, RECORD_FORMAT, WIDGET
+from ..protocol.record.mime import RECORD, RECORD_FORMAT, WIDGET
 from ..protocol.task import Task
 from . import static
 

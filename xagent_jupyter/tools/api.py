@@ -14,8 +14,8 @@ import msgspec
 from ..protocol import limits
 from ..protocol.chat import ToolSpec
 from ..protocol.events import Access, Choice, Event, Shown
-from ..protocol.jobs import Result
-from ..protocol.link import VARIABLE
+from ..protocol.kernel.jobs import Result
+from ..protocol.kernel.link import VARIABLE
 from ..protocol.outputs import Output
 from ..protocol.schema import schema_of
 from ..protocol.secrets import Masker, is_secret_name

@@ -1,4 +1,4 @@
-/** Reads and edits an open notebook, as `xagent_jupyter/tools/notebook_copies.py` asks. */
+/** Reads and edits an open notebook, as `xagent_jupyter/tools/notebook/copies.py` asks. */
 
 import type { ICell, ICodeCell, IOutput } from "@jupyterlab/nbformat";
 import type { INotebookModel } from "@jupyterlab/notebook";

@@ -1,7 +1,7 @@
 /**
  * Removes the error that a cell raised for its run, once the task has gone on.
  *
- * `xagent_jupyter/protocol/raised.py` words that error, and does the same for a notebook's file.
+ * `xagent_jupyter/protocol/record/raised.py` words that error, and does the same for a notebook's file.
  */
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";

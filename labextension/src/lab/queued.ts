@@ -18,7 +18,7 @@ import { cardsOf, codeCells, eachNotebook, onKernel, type Context } from "./note
 import { IPage, type Page } from "./page";
 
 const WIDGET = "application/vnd.jupyter.widget-view+json";
-/** As in `xagent_jupyter/kernel/showing.py`. */
+/** As in `xagent_jupyter/kernel/handle/showing.py`. */
 const CELL_COMM = "xagent-cell";
 
 interface Display {

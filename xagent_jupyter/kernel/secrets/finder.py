@@ -11,7 +11,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from ...protocol.secrets import MASK, Masker
 from ...protocol.secrets.shapes import secrets_of
 from ...protocol.secrets.values import is_ordinary
-from .. import cells
+from ..describe import cells
 from . import objects, typed
 from .code import Code
 

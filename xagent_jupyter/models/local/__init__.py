@@ -3,6 +3,6 @@
 `convert`, `fetch` and `serve` need the `local` extra, and are imported only in child processes.
 """
 
-from xagent_jupyter.models.local.runtime import DEFAULT, Runtime
+from .runtime.pool import DEFAULT, Runtime
 
 __all__ = ["DEFAULT", "Runtime"]

@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from xagent_jupyter.models.local.fence import FenceParser
-from xagent_jupyter.models.local.moves import Move, choose, correct
-from xagent_jupyter.models.local.prompt import PYTHON, render
-from xagent_jupyter.models.local.server import CONTEXT_TOKENS, Server
-from xagent_jupyter.protocol.chat import Completion, Listener, Part, Request, Text, ToolCall, Usage
+from ...protocol.chat import Completion, Listener, Part, Request, Text, ToolCall, Usage
+from .runtime.server import CONTEXT_TOKENS, Server
+from .steering.fence import FenceParser
+from .steering.moves import Move, choose, correct
+from .steering.prompt import PYTHON, render
 
 SAMPLING = {"temperature": 0, "n_predict": 768, "timings_per_token": True}
 

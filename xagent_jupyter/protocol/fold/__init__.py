@@ -1,7 +1,7 @@
 """How each event changes a task."""
 
 from .. import events as e
-from .. import script
+from ..record import script
 from ..task import Note, Process, Task
 from .calls import end_call, propose, set_review, show_outputs
 from .lanes import (

@@ -1,8 +1,8 @@
 """How a replay moves through its script."""
 
 from .. import events as e
-from .. import script
 from ..chat import ToolCall
+from ..record import script
 from ..task import Call, Replay, Reply, Run, Task
 from .calls import set_review
 from .lanes import add_remark

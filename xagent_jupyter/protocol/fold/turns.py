@@ -3,7 +3,8 @@
 import re
 
 from .. import events as e
-from .. import script, states
+from .. import states
+from ..record import script
 from ..task import Effort, Note, Run, Task, variables_in
 from .lanes import tell_all
 

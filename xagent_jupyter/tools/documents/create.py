@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...protocol.events import Shown
 from ..api import Action, Context, ToolError, Use, headline
-from ..disk import digest, read_existing, write_atomically
+from ..files.disk import digest, read_existing, write_atomically
 
 if TYPE_CHECKING:
     from .document import Document

@@ -7,8 +7,8 @@ from pathlib import Path
 from ...protocol.events import Shown
 from ...protocol.outputs import Image, Table
 from ..api import Context, ToolError
-from ..decoding import image_kind
-from ..disk import read_existing
+from ..files.decoding import image_kind
+from ..files.disk import read_existing
 from . import tables
 from .document import Picture
 

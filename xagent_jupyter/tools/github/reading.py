@@ -7,7 +7,7 @@ from base64 import b64decode
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..decoding import text_of
+from ..files.decoding import text_of
 
 if TYPE_CHECKING:
     import httpx2

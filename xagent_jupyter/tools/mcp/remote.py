@@ -14,7 +14,7 @@ from ...protocol.chat import ToolSpec
 from ...protocol.events import Shown
 from ...protocol.outputs import Image, Output, Plain
 from ..api import Action, Context, Tool, ToolError, Use, headline
-from ..decoding import image_kind
+from ..files.decoding import image_kind
 
 if TYPE_CHECKING:
     from .connection import Connection

@@ -1,0 +1,1 @@
+"""One call of a tool: its review, its approval and its run."""

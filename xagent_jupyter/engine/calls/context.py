@@ -1,0 +1,154 @@
+"""What a tool is given for one call: the kernel, the user, and a place for its output."""
+
+from pathlib import Path
+from typing import Any
+
+from ...protocol import events as e
+from ...protocol import fold, limits
+from ...protocol.errors import Unusable
+from ...protocol.kernel.jobs import Interrupted, Result
+from ...protocol.outputs import Output, Plain, clipped
+from ...protocol.record import compare
+from ...protocol.secrets import MaskedStream
+from ...protocol.secrets.events import mask_event
+from ...protocol.task import Call, Entity
+from .. import moves
+from ..journal import Journal
+from . import policy
+
+
+class Unanswered(Exception):
+    """The call stays open until the user has answered, or decided."""
+
+
+class CallContext:
+    """The engine's side of `tools.Context`. A call that is only being reviewed has no `call`."""
+
+    def __init__(self, journal: Journal, lane: int, call: Call | None = None) -> None:
+        self.journal, self.task, self.lane = journal, journal.task, lane
+        self.workspace = journal.host.workspace(journal.task)
+        self.places, self.masker = journal.host.places(journal.task), journal.host.masker
+        self.owner: Any = None
+        self.planned: dict[Path, bytes] = {}
+        self.paths: list[Path] = []  # Of the action that was worked out last.
+        self.target = call.review.target if call else ""
+        self._call = call
+        self._streams = {name: MaskedStream(journal.host.masker) for name in ("stdout", "stderr")}
+        self._streamed = False
+        self._variables: list[str] = []
+        self._files: list[str] = []
+
+    @property
+    def call(self) -> Call:
+        assert self._call, "`action` must change nothing"
+        return self._call
+
+    @property
+    def as_low_risk(self) -> bool:
+        return self.call.review.waived_by == policy.LOW_RISK
+
+    def record(self, *events: e.Event) -> None:
+        self.journal.record(*events)
+
+    def notify(self, *streaming: Entity) -> None:
+        self.journal.notify(*streaming)
+
+    def changed(self, *paths: Path) -> None:
+        self._files += map(self.places.label, paths)
+
+    async def claim(self) -> bool:
+        """The last check before anything happens, so that nothing starts after Stop."""
+        if self.task.ending or self.call.status != "running":
+            return False
+        call, task = self.call, self.task
+        if call.started is None:
+            # It may have waited long for the kernel, under a rule that has since been turned off.
+            now = policy.judged(
+                call.part.tool, call.review, task.options, self.journal.host.rules()
+            )
+            if now.asks and not (call.decided_by or task.replay):
+                self.record(e.CallReviewed(call.id, now))
+                return False
+            self.record(e.CallStarted(call.id))
+            if self.journal.fault:  # After a crash, nobody would know that it had run.
+                self.record(moves.not_run(call.id))
+            elif call.review.access != "free":  # A read that is made twice does no harm.
+                await self._sync()
+        return call.open
+
+    async def _sync(self) -> None:
+        """After a power cut, a call whose start had not reached the disk would run again."""
+        try:
+            await self.journal.host.sync()
+        except Unusable as error:
+            if self.call.open:
+                self.record(moves.not_run(self.call.id), e.Ending("failed", str(error)))
+
+    def show(self, *outputs: Output) -> None:
+        if self.task.replay:
+            kept = [*self.journal.unmasked.get(self.call.id, []), *outputs]
+            self.journal.unmasked[self.call.id] = clipped(kept, limits.KEPT_CHARACTERS)
+        safe: list[Output] = []
+        for output in outputs:
+            if isinstance(output, Plain) and output.style in self._streams:
+                output = Plain(self._streams[output.style].feed(output.text), output.style)
+                self._streamed = True
+            else:
+                safe += self._held()
+                output = mask_event(self.masker, output, by_shape=True)
+            safe += [output] if output.text else []
+        self._add(safe)
+
+    def flush(self) -> None:
+        self._add(self._held())
+
+    def _held(self) -> list[Output]:
+        held = (
+            Plain(self._streams["stdout"].flush()),
+            Plain(self._streams["stderr"].flush(), "stderr"),
+        )
+        return [output for output in held if output.text]
+
+    def _add(self, outputs: list[Output]) -> None:
+        if outputs and self.call.open:
+            kept = clipped([*self.call.outputs, *outputs], limits.KEPT_CHARACTERS)
+            fold.show_outputs(self.task, self.call, kept)
+            self.journal.notify()
+
+    async def in_kernel(self, job: str, **arguments: Any) -> Result:
+        kernel = self.journal.host.kernel(self.task, self.lane)
+
+        async def claim() -> bool:
+            # A kernel that was started for this call may be gone before the next request sees it.
+            if not self.task.lanes[self.lane].kernel_life:
+                self.record(e.KernelSeen(self.lane, kernel.life, described=False))
+            return await self.claim()
+
+        result = Result()
+        try:
+            result = await kernel.do(job, arguments, claim, lambda new: self.show(*new))
+        except Interrupted as interrupted:
+            result = interrupted.result
+            raise
+        finally:
+            self._variables += result.variables
+            self.changed(*map(Path, result.files))
+        if self.call.started is None or not self.call.open:
+            raise Unanswered  # The claim was refused.
+        return result
+
+    def ask(self, question: str, choices: list[e.Choice]) -> str:
+        if self.call.answer is None:
+            self.record(e.Asked(self.call.id, question, choices))
+            raise Unanswered
+        return self.call.answer
+
+    def with_changes(self, ended: e.CallEnded) -> e.CallEnded:
+        ended.variables, ended.files = self._variables, self._files
+        # A value can have been learnt since it was shown, and its digest would let it be guessed.
+        # And a few shapes are plain only once the whole of a stream is there.
+        ended.outputs = mask_event(self.masker, ended.outputs, by_shape=self._streamed)
+        ended.digest = compare.digest(
+            ended.outputs, str(self.places.folder), str(self.places.workspace)
+        )
+        return ended

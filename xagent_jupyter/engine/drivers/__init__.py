@@ -1,0 +1,1 @@
+"""What decides a task's next move: a model, or a record."""

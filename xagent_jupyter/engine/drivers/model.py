@@ -1,0 +1,185 @@
+"""One request to the model, from setting the scene to proposing the calls in its reply."""
+
+import asyncio
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ...protocol import events as e
+from ...protocol.chat import (
+    Completion,
+    Model,
+    ModelError,
+    Overflow,
+    Part,
+    Request,
+    ToolCall,
+    ToolSpec,
+    Unavailable,
+)
+from ...protocol.events import MAIN
+from ...protocol.task import Lane, Task
+from .. import moves
+from ..calls import running
+from ..context import prompts
+from ..context.history import History, affordable
+from ..context.kernel_summary import set_scene
+from ..host import NoModel
+from ..journal import Journal
+from .draft import Draft
+
+OVERFLOW_RETRIES = 4
+SMALLEST_WINDOW = 1024
+
+
+async def ask(
+    journal: Journal, lane: Lane, histories: dict[int, History], wake: Callable[[], None]
+) -> None:
+    task, host = journal.task, journal.host
+    try:
+        model = await host.model(task)
+    except NoModel as unset:
+        return journal.record(e.Asked("model", "Which model should answer?", unset.choices))
+    except ModelError as error:
+        return await _give_up(journal, lane, error)
+
+    window = task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
+    await set_scene(journal, lane, window)
+    tools = [tool.spec for tool in await running.offered(journal, lane.number)]
+    journal.record(e.Requested(lane.number, model.name, window))
+    assert lane.draft
+    draft = Draft(journal, lane.draft, wake)
+    try:
+        completion = await _complete(journal, lane, histories, model, tools, draft)
+        proposals = await _proposals(journal, lane, completion)
+    except asyncio.CancelledError:
+        journal.record(draft.as_partial())
+        raise
+    except ModelError as error:
+        journal.record(draft.as_partial())
+        if isinstance(error, Unavailable) and lane.number != MAIN:
+            journal.record(*_unless_ending(task, moves.fail(task, lane, str(error))))
+        else:
+            await _give_up(journal, lane, error)
+    else:
+        journal.record(*_accept(journal, lane, completion, proposals))
+
+
+async def _give_up(journal: Journal, lane: Lane, error: ModelError) -> None:
+    """A conversation never changes its model unasked. If that fails again, the card offers to."""
+    task = journal.task
+    again = task.turn > 1 and task.runs[-2].outcome == "failed" and task.origin.asks == "card"
+    choices = await journal.host.other_models(task) if again else []
+    if choices and not task.ending:
+        journal.record(e.Asked("model", f"{error}\n\nWhich model should go on?", choices))
+    else:
+        journal.record(*moves.halt(task, lane.number, str(error)))
+
+
+async def _complete(
+    journal: Journal,
+    lane: Lane,
+    histories: dict[int, History],
+    model: Model,
+    tools: list[ToolSpec],
+    draft: Draft,
+) -> Completion:
+    task = journal.task
+    system = prompts.system(journal.host.places(task))
+    plans = lane.number == MAIN and task.run.mode == "think" and not task.plan
+    for _ in range(OVERFLOW_RETRIES + 1):
+        history = histories.get(lane.number)
+        if history is None or history.window != task.window:
+            history = histories[lane.number] = History(lane, task.window)
+        sent, fixed = affordable(system, tools, task.window)
+        if not lane.equipment or (lane.equipment.system, lane.equipment.tools) != (system, sent):
+            journal.record(e.Equipped(lane.number, system, sent))
+        assert lane.equipment
+        if compaction := history.compaction(fixed):
+            journal.record(compaction)
+        size = fixed + history.size()
+        if size > 2 * task.window:  # Some servers would cut it without a word.
+            break
+        request = Request(
+            lane.equipment.system,
+            history.messages(),
+            lane.equipment.tools,
+            "plan" if plans else None,
+            size,
+            history.memo,
+        )
+        try:
+            return await model.complete(request, draft)
+        except Overflow as overflow:
+            tried = min(size, task.window)
+            stated = overflow.window or tried
+            if size > task.window and stated >= tried:
+                break  # The request is at fault, and later ones should not get less room for it.
+            smaller = stated if stated < tried else tried * 3 // 4
+            journal.record(e.Overflowed(model.name, max(smaller, SMALLEST_WINDOW)))
+            draft.restart()
+    raise ModelError(
+        f"The request does not fit the context of {model.name}, even with its results shortened. "
+        "Attach long text as a file, or choose a model with a larger context."
+    )
+
+
+async def _proposals(journal: Journal, lane: Lane, completion: Completion) -> list[e.Review]:
+    parts = [] if completion.cut_off else completion.parts
+    return await running.reviews(
+        journal, lane.number, [p for p in parts if isinstance(p, ToolCall)]
+    )
+
+
+def _accept(
+    journal: Journal, lane: Lane, completion: Completion, reviews: list[e.Review]
+) -> list[e.Event]:
+    task, settings = journal.task, journal.host.settings
+    if completion.cut_off:
+        words: list[Part] = [part for part in completion.parts if not isinstance(part, ToolCall)]
+        failure = moves.fail(task, lane, "The model's reply was cut off before its end.")
+        partial = e.Replied(lane.number, words, completion.usage, partial=True)
+        return [partial, *_unless_ending(task, failure)]
+
+    ids = task.next_call_ids(len(reviews))
+    events: list[e.Event] = [
+        e.Replied(lane.number, _with_unique_ids(task, completion.parts, ids), completion.usage)
+    ]
+    if task.run.chosen is None:
+        called = {part.tool for part in completion.parts if isinstance(part, ToolCall)}
+        events.append(
+            e.ModeChosen("think" if "plan" in called else "balanced" if called else "flash")
+        )
+    elif reviews and task.run.mode == "auto" and task.run.chosen == "flash":
+        events.append(e.ModeChosen("balanced"))  # Steering has turned an answer into work.
+
+    effort, refusal = lane.effort, ""
+    if reviews and task.run.mode == "flash":
+        refusal = "The model wanted to use a tool, and Flash has none. Use another mode."
+    elif reviews and effort.calls and effort.calls + len(reviews) > settings.calls_per_round:
+        if effort.round < settings.max_rounds:
+            events += moves.next_round(task, lane, settings)
+        else:
+            refusal = f"The work was not done after {settings.max_rounds} rounds."
+    events += [e.CallProposed(lane.number, *pair) for pair in zip(ids, reviews, strict=True)]
+    if refusal:
+        events += map(moves.not_run, ids)
+        events += _unless_ending(task, moves.fail(task, lane, refusal))
+    return events
+
+
+def _unless_ending(task: Task, events: list[e.Event]) -> list[e.Event]:
+    return [] if task.ending else events
+
+
+def _with_unique_ids(task: Task, parts: list[Part], spare_ids: list[str]) -> list[Part]:
+    """Results are matched to calls by id, and some servers send none, or the same one again."""
+    spare, result = iter(spare_ids), list(parts)
+    seen = {""}
+    for index, part in enumerate(parts):
+        if isinstance(part, ToolCall):
+            fallback = f"call_{task.id[:8]}_{next(spare)}"
+            if part.id in seen or part.id in task.wire_ids:
+                result[index] = replace(part, id=fallback)
+            seen.add(part.id)
+    return result

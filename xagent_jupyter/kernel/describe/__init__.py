@@ -1,0 +1,1 @@
+"""Describes the kernel's variables and cells."""

@@ -1,0 +1,1 @@
+"""Runs the agent's code in the user's namespace."""

@@ -1,0 +1,183 @@
+"""Runs the agent's code in the user's namespace, as a cell would, but outside their history."""
+
+import ast
+import asyncio
+import inspect
+import linecache
+import re
+import sys
+import traceback
+from collections.abc import Callable, Coroutine
+from functools import partial
+from itertools import count
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+from msgspec.structs import replace
+
+from ...protocol.kernel.jobs import Result
+from ...protocol.outputs import Plain
+from ..describe import cells, variables
+from ..secrets import finder
+from ..undo import snapshots
+from . import functions
+from .capture import Capture, patched
+from .changes import Changes
+from .interrupts import exposed
+
+_numbers = count(1)
+_USERS_CODE = re.compile(r"<agent-|<ipython-input-|ipykernel_\d")
+_NESTS = re.compile(r"asyncio\.run\(|run_until_complete\(")
+
+
+def run(shell: InteractiveShell, capture: Capture, code: str, key: str) -> Result:
+    """`key` names the run, for Undo."""
+    name = f"<agent-{next(_numbers)}>"
+    try:
+        source = shell.transform_cell(code)
+        linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+        tree = ast.parse(source, name)
+    except (SyntaxError, ValueError) as error:
+        capture.add(Plain("".join(traceback.format_exception_only(error)), "error"))
+        return Result(failed=True)
+
+    def evaluate() -> Any:
+        if _NESTS.search(source):
+            _allow_nesting()
+        value = _evaluate(tree, name, shell.user_global_ns)
+        return None if code.rstrip().endswith(";") else value
+
+    with snapshots.of(shell).watching(key, tree) as changed:
+        result = _attempt(shell, capture, tree, evaluate)
+    public = (variable for variable in changed if not variable.startswith("_"))
+    return replace(result, variables=list(dict.fromkeys([*result.variables, *public])))
+
+
+def call_function(
+    shell: InteractiveShell, capture: Capture, name: str, given: dict[str, Any]
+) -> Result:
+    def evaluate() -> Any:
+        value = functions.call(name, given)
+        value = _wait_for(value) if inspect.iscoroutine(value) else value
+        return print(value) if isinstance(value, str) else value
+
+    return _attempt(shell, capture, ast.Module([], []), evaluate)
+
+
+def _attempt(
+    shell: InteractiveShell, capture: Capture, tree: ast.Module, evaluate: Callable[[], Any]
+) -> Result:
+    changes, old_figures = Changes(shell, tree), _figures()
+    problem = None
+    try:
+        # `exit()` would end the kernel, and the user's variables with it.
+        with shell.builtin_trap, patched(shell, "ask_exit", sys.exit):
+            value = exposed(evaluate)
+            if value is not None and not _is_drawing(value):
+                exposed(partial(capture.display, value))
+    except SystemExit as leaving:
+        problem = f"The code exited with {leaving.code!r}." if leaving.code else None
+    except BaseException as error:
+        finder.current().look_into(cells.local_strings(error))
+        problem = _traceback(error)
+    _show_figures(shell, capture, old_figures)
+    if problem and not problem.endswith("KeyboardInterrupt\n"):
+        capture.add(Plain(problem, "error"))
+    return Result(bool(problem), changes.variables(finished=not problem), changes.files())
+
+
+def inspect_variable(shell: InteractiveShell, capture: Capture, name: str) -> Result:
+    found = variables.of(shell)
+    if name not in found:
+        names = ", ".join(list(found)[-50:]) or "none"
+        capture.add(Plain(f"There is no variable {name}. The variables are: {names}.", "error"))
+        return Result(failed=True)
+    for part in exposed(partial(variables.inspect, name, found[name])):
+        if isinstance(part, str):
+            capture.add(Plain(part, "value"))
+        else:
+            capture.display(part)
+    return Result()
+
+
+def _evaluate(tree: ast.Module, name: str, namespace: dict[str, Any]) -> Any:
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    body, last = tree.body, None
+    if body and isinstance(final := body[-1], ast.Expr):
+        body, last = body[:-1], ast.Expression(final.value)
+    compiled = [compile(ast.Module(body, []), name, "exec", flags)]
+    compiled += [compile(last, name, "eval", flags)] if last else []
+    value = None
+    for code in compiled:
+        value = eval(code, namespace)
+        if code.co_flags & inspect.CO_COROUTINE:
+            value = _wait_for(value)
+    return value
+
+
+def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """On the kernel's own loop, to which the user's connections and futures belong."""
+    loop = _allow_nesting()
+    if loop is None:
+        from IPython.core.async_helpers import get_asyncio_loop
+
+        loop = get_asyncio_loop()
+    task = loop.create_task(coroutine)
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        task.cancel()  # After an interrupt it would otherwise go on between cells.
+
+
+def _allow_nesting() -> asyncio.AbstractEventLoop | None:
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+    # The original drops queued cells on ipykernel 7, and breaks timeouts on Python 3.14.
+    if sys.modules["ipykernel"].version_info[0] == 6 and sys.version_info < (3, 14):
+        import nest_asyncio
+
+        nest_asyncio.apply(loop)
+    else:
+        import nest_asyncio2
+
+        nest_asyncio2.apply(loop)
+    return loop
+
+
+def _traceback(error: BaseException) -> str:
+    """The agent's own lines and the message. A library's inner frames only cost tokens."""
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if _USERS_CODE.search(frame.filename)]
+    lines = [f"  line {frame.lineno}, in {frame.name}: {frame.line}\n" for frame in ours[-8:]]
+    return "".join(["Traceback:\n", *lines, *traceback.format_exception_only(error)])
+
+
+def _figures() -> set[int]:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return set(pyplot.get_fignums()) if pyplot else set()
+
+
+def _is_drawing(value: Any) -> bool:
+    """What plotting calls return. The plot shows anyway, if its figure is still open."""
+    first = value[0] if type(value) is list and value else value
+    if not str(type(first).__module__).startswith("matplotlib."):
+        return False
+    return type(first).__name__ != "Figure" or getattr(first, "number", None) in _figures()
+
+
+def _show_figures(shell: InteractiveShell, capture: Capture, old: set[int]) -> None:
+    """With any backend, as the inline one would at the end of a cell."""
+    for number in sorted(_figures() - old):
+        pyplot = sys.modules["matplotlib.pyplot"]
+        figure = pyplot.figure(number)
+        try:
+            if figure.axes:
+                exposed(partial(capture.display, figure))
+        except KeyboardInterrupt:
+            continue
+        except Exception as error:
+            capture.add(Plain(f"The plot could not be drawn: {error}\n", "stderr"))
+        finally:
+            pyplot.close(figure)

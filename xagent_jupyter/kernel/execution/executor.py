@@ -1,0 +1,125 @@
+"""The kernel's one queue of jobs, which run on its main thread.
+
+Every blocking wait in the kernel serves the queue, whichever task it waits for: otherwise a
+blocked cell and a background task would wait for each other. When nothing waits, the kernel sends
+itself an execute request, which takes its turn among the user's cells.
+"""
+
+import _thread
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from ...protocol.kernel.jobs import Result
+from ..link import address
+from ..link.connection import Link
+
+_SERVE = "__import__('xagent_jupyter.kernel.session', fromlist='_').serve()"
+
+
+class Executor:
+    def __init__(self, shell: InteractiveShell, before_output: Callable[[], None]) -> None:
+        self.news = threading.Condition()
+        self._shell, self._before_output = shell, before_output
+        self._queue: deque[tuple[Link, dict[str, Any]]] = deque()
+        self._waiting = False
+        self._running: tuple[Link, int] | None = None
+        self._connection_file = address.connection_file(shell)
+        if self._connection_file:
+            threading.Thread(target=self._keep_awake, name="xagent-waker", daemon=True).start()
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def add(self, link: Link, job: dict[str, Any]) -> None:
+        with self.news:
+            self._queue.append((link, job))
+            self.news.notify_all()
+
+    def interrupt(self, link: Link, number: int | None) -> None:
+        """With no `number`, whichever job came by that link."""
+        with self.news:
+            if not self._running or self._running != (link, number or self._running[1]):
+                return
+            if hasattr(signal, "pthread_kill"):  # Unlike the other way, this ends a sleep too.
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+            else:
+                _thread.interrupt_main()
+
+    def serve(self, until: Callable[[], bool], timeout: float | None = None) -> bool:
+        """Run jobs until a condition holds. False if the time ran out first."""
+        if threading.current_thread() is not threading.main_thread():
+            with self.news:
+                return self.news.wait_for(until, timeout)
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        self._waiting = True
+        try:
+            while not until():
+                if (left := deadline - time.monotonic()) <= 0:
+                    return False
+                with self.news:
+                    # In short waits, since on Windows an interrupt does not end one.
+                    self.news.wait_for(lambda: self._queue or until(), min(left, 0.25))
+                self.run_next(in_cell=True)
+            return True
+        finally:
+            with self.news:
+                self._waiting = False
+                self.news.notify_all()
+
+    def run_next(self, in_cell: bool) -> bool:
+        if not self._queue or self.busy:
+            return False
+        from . import interrupts, jobs  # Not before they are needed: they are slow to import.
+
+        link, job = self._queue.popleft()
+        number, result = job["job"], Result(failed=True)
+        interrupted = threading.Event()
+
+        def tell() -> None:
+            interrupted.set()
+            link.tell("interrupted", job=number)
+
+        try:
+            with suppress(KeyboardInterrupt), interrupts.noticing(tell):
+                try:
+                    self._running = link, number
+                    if link.open and link.ask("claim", job=number):
+                        result = jobs.do(self._shell, link, job, in_cell, self._before_output)
+                finally:
+                    with self.news:
+                        self._running = None
+            # The user's own interrupt also stops the task that the cell waits for.
+            if interrupted.is_set() and in_cell and link.ask("interrupted", job=number):
+                raise KeyboardInterrupt
+        finally:
+            self._running = None
+            link.tell("done", job=number, result=result)
+        return True
+
+    def _keep_awake(self) -> None:
+        while True:
+            with self.news:
+                self.news.wait_for(lambda: self._queue and not self._waiting)
+            # If a cell ahead of it fails, the kernel drops the request, and the loop sends another.
+            # Silent, or it would write `Out`; and an error of ours must not abort the user's cells.
+            self._client.execute(
+                _SERVE, silent=True, allow_stdin=False, stop_on_error=False, reply=True
+            )
+
+    @cached_property
+    def _client(self) -> Any:
+        from jupyter_client.blocking.client import BlockingKernelClient
+
+        client = BlockingKernelClient()
+        client.load_connection_file(self._connection_file)
+        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        return client

@@ -1,0 +1,1 @@
+"""Follows a task from the kernel, and shows it under its cell."""

@@ -1,0 +1,1 @@
+"""The kernel's connection to the server."""

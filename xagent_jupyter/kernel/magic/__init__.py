@@ -1,0 +1,1 @@
+"""`%%xagent`: reads the request, and starts a task."""

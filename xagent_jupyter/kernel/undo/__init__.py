@@ -1,0 +1,1 @@
+"""Keeps and restores the variables that the agent's code changes."""

@@ -1,0 +1,1 @@
+"""Fetches the embedded model, and runs it in a child process."""

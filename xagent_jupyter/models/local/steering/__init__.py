@@ -1,0 +1,1 @@
+"""Keeps a small model on its task."""

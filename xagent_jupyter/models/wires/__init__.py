@@ -1,0 +1,1 @@
+"""The providers' formats that we speak ourselves, with no SDK."""

@@ -1,0 +1,32 @@
+"""Ollama drops the start of a request that is too long for it, and answers as if it had not."""
+
+import msgspec
+
+from ..failures import Fault
+from .endpoint import Endpoint
+
+FINGERPRINT = "fp_ollama"  # In every chunk, so it is known under `openai-chat:` too.
+CONTEXT = 4_096  # Its smallest default, whatever the model could do.
+
+
+class _Loaded(msgspec.Struct):
+    name: str
+    context_length: int
+
+
+class _Listing(msgspec.Struct):
+    models: list[_Loaded]
+
+
+async def window(model: str, endpoint: Endpoint) -> int | None:
+    """The context that the model is loaded with. A hosted Ollama, or a gateway, does not say."""
+    base = endpoint.url.raw_path.rstrip("/").removesuffix("/v1")
+    url = endpoint.url.with_path(f"{base}/api/ps", encoded=True, keep_query=True)
+    try:
+        loaded = msgspec.json.decode(await endpoint.get(url, 5), type=_Listing).models
+    except (Fault, ValueError):
+        return None
+    name = model.lower()
+    return next(
+        (m.context_length for m in loaded if m.name.lower() in (name, f"{name}:latest")), None
+    )

@@ -1,0 +1,94 @@
+"""Reads the events of a streamed reply, however its server bends the format."""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import msgspec
+
+from .. import failures
+from ..failures import Dropped, Fault
+
+E = TypeVar("E")
+_FIELD = re.compile(rb"(?:\xef\xbb\xbf)?(data|error|event|id|retry|):\s*")
+
+
+class Events(Generic[E]):
+    """Takes an event as soon as it is whole JSON, whether or not a blank line follows it, and with
+    or without `data:`. So a server that ignores `stream` needs nothing of its own.
+
+    `take` returns whether the reply is over.
+    """
+
+    def __init__(self, event: type[E], take: Callable[[E], bool]) -> None:
+        self._event, self._take = event, take
+        self._decode = msgspec.json.Decoder(event, strict=False).decode
+        self._rest = b""  # Of a line.
+        self._begun = b""  # Of an event that spans lines.
+        self._stray = b""  # The first line that was no event.
+        self._erring = False  # The server has named the next event an error.
+        self._heard = 0.0  # When the last event came.
+
+    def feed(self, data: bytes) -> bool:
+        # As bytes: lines of text would also break at separators inside a JSON string.
+        lines = (self._rest + data).splitlines()
+        self._rest = b"" if data.endswith((b"\n", b"\r")) or not lines else lines.pop()
+        for line in lines:
+            if line and self._line(line):
+                return True
+        # A server may keep the line alive while it queues a request, but not in mid-reply.
+        if self._heard and time.monotonic() - self._heard > failures.STALL_SECONDS:
+            raise Dropped("The reply stalled") from failures.Stalled()
+        return False
+
+    def close(self) -> bool:
+        over = self.feed(b"\n")
+        if self._stray and not self._heard:
+            raise _unreadable(self._stray)
+        return over
+
+    def _line(self, line: bytes) -> bool:
+        if line.startswith(b"data: {") and not self._erring:
+            return self._data(line[6:])
+        field = _FIELD.match(line)
+        kind, value = (field[1], line[field.end() :]) if field else (b"data", line)
+        if kind == b"error" or (self._erring and kind == b"data"):  # The first is llama.cpp's.
+            raise failures.in_stream(value.decode(errors="replace"))
+        if kind != b"data":
+            self._erring |= kind == b"event" and value == b"error"
+            return False
+        if (value := value.strip()) == b"[DONE]":
+            if self._begun:
+                raise _unreadable(self._begun)
+            return True
+        if self._begun or value.startswith(b"{"):
+            return self._data(value)
+        self._stray = self._stray or value
+        return False
+
+    def _data(self, data: bytes) -> bool:
+        data, self._begun = self._begun + data, b""
+        try:
+            event = self._decode(data)
+        except (ValueError, RecursionError):
+            try:  # A chunk can end in the middle of a surrogate pair, or of a character.
+                value = json.loads(data.decode(errors="replace"), strict=False)
+                event = msgspec.convert(value, self._event, strict=False)
+            except json.JSONDecodeError:
+                self._begun = data
+                return False
+            except (ValueError, RecursionError):
+                raise _unreadable(data) from None
+        self._heard = time.monotonic()
+        return self._take(event)
+
+
+def _unreadable(data: bytes) -> Fault:
+    return Fault(body=f"This is not a model's reply: {data[:100].decode(errors='replace')}")
+
+
+def joined(pieces: list[str]) -> str:
+    """Through UTF-16, which mends a surrogate pair that two events have split."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,1 @@
+"""What the server and a kernel tell each other."""

@@ -1,0 +1,213 @@
+"""Reads the record in a notebook, which anyone can have written, as a script to replay."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from .. import limits
+from ..commands import Mode
+from ..errors import Refusal, TooLarge
+from ..events import CallStatus, Shown
+from ..outputs import Output
+from ..states import Outcome, StepStatus
+from .mime import RECORD, RECORD_FORMAT, pictures_in
+
+_Text = Annotated[str, Meta(max_length=limits.MESSAGE_CHARACTERS)]
+
+
+class RecordedCall(Struct):
+    at: int
+    reply: int
+    tool: str
+    arguments: Any
+    title: str
+    shown: list[Shown]
+    status: CallStatus
+    digest: str
+    variables: list[str]
+    outputs: list[dict[str, Any]]
+    results: list[Output] = []  # The outputs, checked, and with their pictures.
+
+
+class RecordedRun(Struct):
+    id: int
+    prompt: _Text
+    resumed: bool
+    chosen: Mode | None
+    outcome: Outcome | None
+    reason: str
+    told: dict[str, str]
+    answer: str | None
+    undone: bool = False
+    inherits: bool | None = None  # An older record does not say. Then Stop left work to inherit.
+    left_as: list[StepStatus] = []
+
+
+class _Reply(Struct):
+    id: int
+    turn: int
+    step: int | None
+    model: str
+    text: str
+    partial: bool
+
+
+class _Node(Struct):
+    name: str
+    failures: list[str]
+
+
+class _Step(Struct):
+    id: int
+    status: str
+    node: _Node | None
+
+
+class _Remark(Struct):
+    at: int
+    turn: int
+    kind: str
+    text: _Text
+
+
+class Head(Struct):
+    key: str
+    folder: str
+    workspace: str
+    characters: Annotated[int, Meta(gt=1)]  # Of each output that were kept.
+
+
+class _View(Struct):
+    head: Head
+    runs: list[RecordedRun]
+    steps: list[_Step]
+    replies: list[_Reply]
+    calls: list[RecordedCall]
+    remarks: list[_Remark]
+
+
+@dataclass
+class Turn:
+    run: RecordedRun
+
+
+@dataclass
+class Check:
+    """Compare the variables with what the model had been told of them."""
+
+    run: RecordedRun
+
+
+@dataclass
+class Gate:
+    """Ask about all the actions at once."""
+
+
+@dataclass
+class Steer:
+    text: str
+
+
+@dataclass
+class Say:
+    step: str | None  # The plan's id for it.
+    model: str
+    text: str
+    calls: list[RecordedCall]
+
+
+@dataclass
+class EndStep:
+    step: str
+    failure: str | None
+
+
+@dataclass
+class End:
+    run: RecordedRun
+
+
+Beat = Turn | Check | Gate | Steer | Say | EndStep | End
+
+
+@dataclass
+class Script:
+    head: Head
+    runs: list[tuple[RecordedRun, list[RecordedCall]]]
+    beats: list[Beat]  # Up to the last turn that completed.
+
+    @property
+    def calls(self) -> list[RecordedCall]:
+        return [call for beat in self.beats if isinstance(beat, Say) for call in beat.calls]
+
+
+def read(data: dict[str, Any]) -> Script:
+    """`data` is the output's MIME bundle."""
+    record = data.get(RECORD)
+    number = record.get("format") if isinstance(record, dict) else None
+    if isinstance(number, int) and number > RECORD_FORMAT:
+        raise Refusal("The cell's saved run is from a newer xagent-jupyter. Upgrade to replay it.")
+    try:
+        if len(msgspec.json.encode(data)) > limits.RECORD_BYTES:
+            raise TooLarge(f"The cell's saved run is over {limits.RECORD_BYTES >> 20} MiB.")
+        if not isinstance(record, dict) or number != RECORD_FORMAT:
+            raise ValueError("it has no format")
+        view = msgspec.convert(record.get("view"), _View)
+        if len(view.calls) > limits.RECORD_CALLS:
+            raise TooLarge(f"The cell's saved run has over {limits.RECORD_CALLS:,} calls.")
+        beats = _beats(view, pictures_in(data))
+        turns = {reply.id: reply.turn for reply in view.replies}
+        calls: dict[int, list[RecordedCall]] = defaultdict(list)
+        for call in sorted(view.calls, key=lambda call: call.at):
+            calls[turns[call.reply]].append(call)
+        # Popped, here and below, or runs that repeat one id would each get all of its calls.
+        runs = [(run, calls.pop(run.id, [])) for run in view.runs]
+        return Script(view.head, sorted(runs, key=lambda pair: pair[0].id), beats)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise Refusal(f"The cell's saved run is damaged ({error}).") from error
+
+
+def _beats(view: _View, pictures: dict[str, str]) -> list[Beat]:
+    if any(run.undone for run in view.runs):  # A replay would bring back what the user took back.
+        return []
+    calls: dict[int, list[RecordedCall]] = {reply.id: [] for reply in view.replies}
+    for call in sorted(view.calls, key=lambda call: call.at):
+        call.results = [_output(output, pictures) for output in call.outputs]
+        calls[call.reply].append(call)
+    steps = {step.id: step for step in view.steps}
+    replies = sorted((reply for reply in view.replies if not reply.partial), key=lambda r: r.id)
+    last = {reply.step: reply for reply in replies}
+
+    turns: dict[int, list[tuple[int, Beat]]] = {run.id: [] for run in view.runs}
+    for remark in view.remarks:
+        if remark.kind == "steer":
+            turns[remark.turn].append((remark.at, Steer(remark.text)))
+    for reply in replies:
+        step = steps[reply.step] if reply.step else None
+        node = step.node if step else None
+        said = Say(node.name if node else None, reply.model, reply.text, calls[reply.id])
+        turns[reply.turn].append((reply.id, said))
+        if step and node and reply is last[step.id] and step.status in ("done", "failed"):
+            failure = None if step.status == "done" else "".join(node.failures[-1:])
+            turns[reply.turn].append((reply.id, EndStep(node.name, failure)))
+
+    runs = sorted(view.runs, key=lambda run: run.id)
+    while runs and runs[-1].outcome != "completed":
+        runs.pop()
+    beats: list[Beat] = []
+    for run in runs:
+        inside = [beat for _, beat in sorted(turns.pop(run.id, []), key=lambda pair: pair[0])]
+        beats += [Turn(run), Check(run), *([] if beats else [Gate()]), *inside, End(run)]
+    return beats
+
+
+def _output(output: dict[str, Any], pictures: dict[str, str]) -> Output:
+    if output["kind"] == "image":
+        output = output | {"uri": pictures.get(output["picture"], "")}
+        if not output["uri"]:  # Its HTML was stripped.
+            output = {"kind": "text", "style": "value", "text": output["text"]}
+    checked: Output = msgspec.convert(output, Output)
+    return checked

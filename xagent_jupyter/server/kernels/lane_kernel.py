@@ -1,0 +1,62 @@
+"""The kernel that one lane of a task works in, as the engine uses it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ...engine.journal import Journal
+from ...protocol.kernel.jobs import Result, Scene
+from ...protocol.outputs import Output
+from ...protocol.task import Call
+from .link import Job
+from .registry import Kernels
+
+LOOK_SECONDS = 0.5  # Between two looks at why a call waits for its kernel.
+
+
+class LaneKernel:
+    def __init__(self, kernels: Kernels, journal: Journal, lane: int) -> None:
+        self._kernels, self._journal, self._task, self._lane = kernels, journal, journal.task, lane
+        self._owner = self._task.kernel_lane(lane)
+
+    @property
+    def life(self) -> str:
+        link = self._kernels.links.get(self._kernels.id_of(self._task, self._owner) or "")
+        return link.life if link else ""
+
+    async def describe(self, focus: str) -> Scene | None:
+        link = await self._kernels.reach_soon(self._task, self._owner)
+        return await link.describe(self._task.id, focus) if link else None
+
+    async def do(
+        self,
+        job: str,
+        arguments: dict[str, Any],
+        claim: Callable[[], Awaitable[bool]],
+        show: Callable[[list[Output]], None],
+    ) -> Result:
+        explaining = asyncio.create_task(self._explain(self._task.lanes[self._lane].open_calls[0]))
+        try:
+            link = await self._kernels.reach(self._task, self._owner)
+            return await link.do(job, arguments, Job(self._task.id, claim, show))
+        finally:
+            explaining.cancel()
+
+    async def _explain(self, call: Call) -> None:
+        """Keep the card saying why the call has not started."""
+        call.delay = ""
+        await asyncio.sleep(LOOK_SECONDS)
+        while call.started is None:
+            if (delay := self._delay()) != call.delay:
+                call.delay = delay
+                self._journal.notify(call)
+            await asyncio.sleep(LOOK_SECONDS)
+
+    def _delay(self) -> str:
+        kernel_id = self._kernels.id_of(self._task, self._owner)
+        link = self._kernels.links.get(kernel_id or "")
+        if link and any(job.claimed for job in link.jobs.values()):
+            return "Waits for the kernel, which is running other code of the agent"
+        if kernel_id and self._kernels.is_busy(kernel_id):
+            return "Waits for the kernel, which is running one of your cells"
+        return "Waits for the kernel" if link else "Waits for the kernel to start"

@@ -1,0 +1,121 @@
+"""Keeps a kernel's handles up to date with their tasks."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from tornado.websocket import WebSocketClosedError
+
+from ...engine.runner import Runner
+from ...protocol import events as e
+from ...protocol import view
+from ...protocol.errors import NotFound, Refusal
+from ..routes.sockets import follow
+
+if TYPE_CHECKING:
+    from ..service import Service
+
+Send = Callable[[dict[str, Any]], "asyncio.Future[None]"]
+
+
+class Watches:
+    """Of a task at rest this holds only the id, so that the task can leave the memory."""
+
+    def __init__(self, service: "Service", kernel_id: str, send: Send) -> None:
+        self._service, self._kernel_id, self._send = service, kernel_id, send
+        self._wanted: dict[str, dict[int, bool]] = {}  # By task and first turn: whether streaming.
+        self._awake: dict[tuple[str, int], _Watch] = {}
+        service.listeners.add(self._changed)
+
+    def add(self, task_id: str, first_turn: int, streaming: bool) -> None:
+        self._wanted.setdefault(task_id, {})[first_turn] = streaming
+        self.catch_up(task_id)
+
+    def remove(self, task_id: str, first_turn: int) -> None:
+        turns = self._wanted.pop(task_id, {})
+        turns.pop(first_turn, None)
+        if turns:
+            self._wanted[task_id] = turns
+        self._sleep((task_id, first_turn))
+
+    def catch_up(self, task_id: str) -> None:
+        """So that the kernel knows a request's effect by the time that it has the answer."""
+        for first_turn, streaming in self._wanted.get(task_id, {}).items():
+            key = task_id, first_turn
+            if key not in self._awake:
+                runner, sleep = self._service.runner(task_id), partial(self._sleep, key)
+                self._awake[key] = _Watch(runner, first_turn, streaming, self._send, sleep)
+            self._awake[key].send()
+
+    def close(self) -> None:
+        self._service.listeners.discard(self._changed)
+        self._wanted.clear()
+        for key, watch in list(self._awake.items()):
+            self._sleep(key)
+            task = watch.runner.task
+            # If it has been continued in another kernel, the cell that waits is that one's.
+            if task.blocking and task.origin.kernel_id == self._kernel_id:
+                with suppress(Refusal):  # It has been deleted.
+                    watch.runner.record(e.Awaited(False))
+
+    def _sleep(self, key: tuple[str, int]) -> None:
+        if watch := self._awake.pop(key, None):
+            watch.following.cancel()
+
+    def _changed(self, task_id: str) -> None:
+        if task_id in self._wanted:  # Not at once: the event is still being recorded.
+            asyncio.get_running_loop().call_soon(self._wake, task_id)
+
+    def _wake(self, task_id: str) -> None:
+        try:
+            with suppress(WebSocketClosedError):
+                self.catch_up(task_id)
+        except NotFound:
+            for first_turn in list(self._wanted[task_id]):
+                self.remove(task_id, first_turn)
+
+
+class _Watch:
+    """Sends a task's status, or every change if `streaming`, until the task comes to rest."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        first_turn: int,
+        streaming: bool,
+        send: Send,
+        sleep: Callable[[], None],
+    ) -> None:
+        self.runner = runner
+        self._first_turn, self._streaming = first_turn, streaming
+        self._send, self._sleep = send, sleep
+        self._tick = 0
+        self._status: object = None
+        self.following = asyncio.create_task(follow(runner, self._send_news))
+
+    async def _send_news(self) -> bool:
+        sent = self.send()
+        if not self.runner.task.live:
+            self._sleep()
+        elif sent:
+            await sent
+        return self._streaming and sent is not None
+
+    def send(self) -> "asyncio.Future[None] | None":
+        task = self.runner.task
+        status = task.version, task.blocking, task.approvals, list(task.questions)
+        if status == self._status and not (self._streaming and task.tick > self._tick):
+            return None
+        since, self._tick, self._status = self._tick, task.tick, status
+        frame: dict[str, Any] = {
+            "type": "update",
+            "first_turn": self._first_turn,
+            "head": view.head(task) | {"continued": view.continued(task, self._first_turn)},
+            "runs": [view.row(task, run) for run in task.runs[self._first_turn - 1 :]],
+            "approvals": [view.row(task, call) for call in task.approvals],
+        }
+        if self._streaming:
+            frame["patch"] = view.patch(task, since, self._first_turn)
+        return self._send(frame)

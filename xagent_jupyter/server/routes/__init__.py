@@ -1,0 +1,1 @@
+"""The REST routes and sockets that users and their programs call."""

@@ -1,0 +1,143 @@
+"""The routes for tasks and settings. `openapi.yaml` describes these and all the others."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from jupyter_server.auth.decorator import authorized
+from tornado import web
+
+from ...protocol import commands, limits, undo, view
+from ...protocol.errors import NotFound
+from ...protocol.events import Origin
+from ..tasks.undo import Undo
+from .base import TASK, Api, may_execute, parse
+from .drawing import drawn
+
+
+class NewTask(Api):
+    @web.authenticated
+    @may_execute
+    async def post(self) -> None:
+        new: commands.NewTask = parse(self.request.body, commands.NewTask)
+        kernels = self.service.kernels
+        if new.kernel_id is not None and new.kernel_id not in kernels.manager:
+            raise NotFound(f"There is no kernel {new.kernel_id!r}.")
+        origin = Origin("api", new.kernel_id)
+        runner = await self.service.create(origin, new)
+        runner.command(commands.Message(new.prompt), self.user)
+        self.answer({"task_id": runner.task.id})
+
+
+class Tasks(Api):
+    @web.authenticated
+    @authorized
+    def get(self) -> None:
+        notebook = self.get_query_argument("notebook", None, strip=False)
+        page = self.number("limit", 100, most=limits.LISTED_TASKS), self.number("offset", 0)
+        search = self.get_query_argument("search", "")
+        unfinished = bool(self.number("unfinished", 0, most=1))
+        rows = self.service.log.listing(search, *page, notebook=notebook, unfinished=unfinished)
+        self.answer({"tasks": rows})
+
+
+class OneTask(Api):
+    @web.authenticated
+    @authorized
+    async def get(self, task_id: str) -> None:
+        task = await self.task(task_id)
+        self.answer(await drawn(task, partial(view.detail, task)))
+
+    @web.authenticated
+    @authorized
+    async def delete(self, task_id: str) -> None:
+        await self.service.delete(task_id)
+        self.set_status(204)
+        self.finish()
+
+
+class Status(Api):
+    @web.authenticated
+    @authorized
+    async def get(self, task_id: str) -> None:
+        self.answer(view.status(await self.task(task_id)))
+
+
+class Command(Api):
+    @web.authenticated
+    @may_execute
+    async def post(self, task_id: str) -> None:
+        await self.task(task_id)
+        command = parse(self.request.body, commands.Command)
+        self.answer(view.status(await self.service.command(task_id, command, self.user)))
+
+
+class Undoing(Api):
+    @web.authenticated
+    @authorized
+    async def get(self, task_id: str) -> None:
+        turn = self.number("turn", (await self.task(task_id)).turn)
+        self.answer(await Undo(self.service, task_id, turn).offer())
+
+    @web.authenticated
+    @may_execute
+    async def post(self, task_id: str) -> None:
+        await self.task(task_id)
+        asked: undo.Request = parse(self.request.body or b"{}", undo.Request)
+        self.answer(await Undo(self.service, task_id, asked.turn).apply(asked.overwrite, self.user))
+
+
+class Settings(Api):
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        await self._describe()
+
+    async def _describe(self) -> None:
+        choices, rules = self.service.choices, self.service.rules()
+        tools = await self.service.toolbox.tools([])
+        self.answer(
+            {
+                "model": choices.model(),
+                "approval_mode": choices.approval_mode(),
+                "low_risk": rules.low_risk,
+                "scratch_folders": choices.value("scratch_folders"),
+                "bypassed_tools": sorted(rules.ticked),
+                "approval_modes": rules.modes,
+                "always_ask_tools": [tool.spec.name for tool in tools if tool.access == "always"],
+                "model_is_fixed": bool(self.service.settings.model),
+            }
+        )
+
+    @web.authenticated
+    @may_execute
+    async def patch(self) -> None:
+        change: commands.SettingsChange = parse(self.request.body, commands.SettingsChange)
+        loosens = change.low_risk or change.scratch_folders
+        for mode in change.approval_mode or "ask", "auto" if loosens else "ask":
+            self.service.rules().permit(mode)
+        if change.model:
+            await self.service.check_model(change.model)
+        await self.service.change_settings(**msgspec.to_builtins(change))
+        await self._describe()
+
+
+class Description(Api):
+    @web.authenticated
+    @authorized
+    def get(self) -> None:
+        text = (Path(__file__).parents[1] / "openapi.yaml").read_bytes()
+        self.finish(text, set_content_type="application/yaml")
+
+
+ROUTES: list[tuple[Any, ...]] = [
+    (r"/api/chat/task", NewTask),
+    (r"/api/chat/tasks", Tasks),
+    (TASK, OneTask),
+    (TASK + "/status", Status),
+    (TASK + "/command", Command),
+    (TASK + "/undo", Undoing),
+    (r"/api/chat/settings", Settings),
+    (r"/api/chat/openapi\.yaml", Description),
+]

@@ -1,0 +1,104 @@
+"""Commands in the background, and how much of their output the model has yet to read."""
+
+import asyncio
+from dataclasses import dataclass
+
+from ...protocol.events import ProcessEnded, ProcessStarted
+from ...protocol.secrets import MaskedStream
+from ...protocol.task import Process, Task
+from ..api import Context, ToolError
+from .pipeline import Job
+
+TAIL_CHARACTERS = 50_000
+PATIENCE_SECONDS = 60
+_GLANCE_SECONDS = 0.1
+
+
+@dataclass
+class _Watch:
+    unread: int = 0  # Characters.
+    following: asyncio.Task[None] | None = None  # It keeps the task in memory, so it is let go.
+
+
+class Processes:
+    """Those that this server has started, in all of its tasks."""
+
+    def __init__(self) -> None:
+        self._watches: dict[tuple[str, str], _Watch] = {}
+        self._jobs: set[Job] = set()
+
+    def start(self, context: Context, command: str, job: Job) -> Process:
+        name = f"p{len(context.task.processes) + 1}"
+        try:
+            context.record(ProcessStarted(name, command))
+        except BaseException:
+            job.stop()
+            raise
+        process = context.task.processes[name]
+        process.stop = job.stop
+        context.notify(process)
+        self._jobs.add(job)
+        watch = self._watches[context.task.id, name] = _Watch()
+        watch.following = asyncio.create_task(self._follow(context, process, job, watch))
+        return process
+
+    async def _follow(self, context: Context, process: Process, job: Job, watch: _Watch) -> None:
+        def add(text: str) -> None:
+            process.output = (process.output + text)[-TAIL_CHARACTERS:]
+            watch.unread += len(text)
+            context.notify(process)
+
+        stream = MaskedStream(context.masker)
+        try:
+            code = await job.follow(lambda text: add(stream.feed(text)))
+            add(stream.flush())
+            context.record(ProcessEnded(process.id, None if job.stopped else code, process.output))
+        finally:
+            self._jobs.discard(job)
+            process.stop = watch.following = None
+
+    async def wait(self, task: Task, process: Process) -> None:
+        """Until there is news, or the user pauses or stops the run, which signals nothing."""
+        watch = self._watches.get((task.id, process.id))
+        for _ in range(round(PATIENCE_SECONDS / _GLANCE_SECONDS)):
+            if not watch or watch.unread or not process.stop or task.ending or task.transition:
+                return
+            await asyncio.sleep(_GLANCE_SECONDS)
+
+    async def stop(self, task: Task, process: Process) -> None:
+        watch = self._watches.get((task.id, process.id))
+        if watch and watch.following and process.stop:
+            process.stop()
+            await asyncio.shield(watch.following)
+
+    def news(self, task: Task, process: Process) -> str:
+        """The output since the last time that this was asked, and how the process stands."""
+        watch = self._watches.get((task.id, process.id))
+        if process.stop:
+            state = "is running"
+        elif process.code is not None:
+            state = f"exited with code {process.code}"
+        else:
+            state = "was stopped" if watch else "is gone: the server has restarted since"
+        watch = watch or _Watch(len(process.output))
+        missed = watch.unread - len(process.output)
+        lines = [
+            f"[… {missed:,} characters left out …]" if missed > 0 else "",
+            process.output[max(-missed, 0) :].removesuffix("\n"),
+            f"[{process.id} {state}.{'' if watch.unread else ' No new output.'}]",
+        ]
+        watch.unread = 0
+        return "\n".join(filter(None, lines))
+
+    async def close(self) -> None:
+        for job in self._jobs:
+            job.stop()
+        following = [watch.following for watch in self._watches.values() if watch.following]
+        await asyncio.gather(*following, return_exceptions=True)
+
+
+def find(task: Task, name: str) -> Process:
+    if name not in task.processes:
+        known = ", ".join(task.processes) or "none"
+        raise ToolError(f"There is no process {name!r}. This task has: {known}.")
+    return task.processes[name]
