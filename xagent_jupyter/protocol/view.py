@@ -1,20 +1,24 @@
 """A task as JSON, for the card, for REST and for the saved notebook.
 
 A view is a head and seven flat tables. A patch is a view that has only the rows that changed, so
-a viewer keeps up by replacing the head and upserting rows by `id`.
+a viewer keeps up by replacing the head and upserting rows by `id`. `rows.py` has the types.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 from msgspec import to_builtins
 
-from . import limits
+from . import limits, rows
 from .events import MAIN, Asked, CellRan
-from .outputs import Image, abridged
+from .outputs import Image, Output, abridged
 from .states import StepStatus
 from .task import Call, Entity, Picture, Process, Remark, Reply, Run, Step, Task
 
 Json = dict[str, Any]
+_T = TypeVar("_T")
+# In `rows.py` a struct stands for its JSON, so mypy is told that converting one keeps its type.
+_json: Callable[[_T], _T] = to_builtins
 
 TABLES = {
     Run: "runs",
@@ -25,7 +29,7 @@ TABLES = {
     Picture: "pictures",
     Process: "processes",
 }
-# A step that is one reply has the status of the first of these that one of its calls has.
+# A step outside a plan takes its status from its calls. The first entry that any of them has wins.
 _STEP_STATUS: dict[str, StepStatus] = {
     "running": "running",
     "interrupted": "stopped",
@@ -37,6 +41,18 @@ _STEP_STATUS: dict[str, StepStatus] = {
 
 
 def status(task: Task) -> Json:
+    return cast(Json, _status(task))
+
+
+def head(task: Task) -> Json:
+    return cast(Json, _head(task))
+
+
+def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -> Json:
+    return cast(Json, _row(task, entity, characters))
+
+
+def _status(task: Task) -> rows.Status:
     return {
         "task_id": task.id,
         "state": task.state,
@@ -47,19 +63,20 @@ def status(task: Task) -> Json:
     }
 
 
-def head(task: Task) -> Json:
-    return status(task) | {
+def _head(task: Task) -> rows.TaskHead:
+    return {
+        **_status(task),
         "seq": task.seq,
         "reason": task.reason,
         "ending": task.ending is not None,
         "replaying": task.replay is not None,
         "blocking": task.blocking,
-        "options": to_builtins(task.options),
+        "options": _json(task.options),
         "model": task.model,
         "notebook": task.origin.notebook,
         "kernel_id": task.origin.kernel_id,
         "cell_id": task.origin.cell_id,
-        "usage": to_builtins(task.usage),
+        "usage": _json(task.usage),
         "approvals": [call.id for call in task.approvals],
         "questions": [_question(task, asked) for asked in task.questions.values()],
         "message_waits": task.message_waits,
@@ -69,30 +86,32 @@ def head(task: Task) -> Json:
     }
 
 
-def _question(task: Task, asked: Asked) -> Json:
+def _question(task: Task, asked: Asked) -> rows.Question:
     step = task.calls[asked.id].reply.step if asked.id in task.calls else None
-    choices = to_builtins(asked.choices)
-    return {"id": asked.id, "text": asked.text, "choices": choices, "step": step and step.number}
+    choices, number = _json(asked.choices), step.number if step else None
+    return {"id": asked.id, "text": asked.text, "choices": choices, "step": number}
 
 
 def patch(
     task: Task, since: int = 0, first_turn: int = 1, characters: int = limits.SHOWN_CHARACTERS
 ) -> Json:
-    """What has changed after a tick, in the turns of one cell. From 0, that is its whole view."""
+    """The rows of one cell's turns that changed after the tick `since`. From 0, that is all."""
     end = _end(task, first_turn)
     ran = task.cells.get(first_turn) or CellRan("", "", "")
-    cell: Json = {"first_turn": first_turn, "continued": continued(task, first_turn)}
-    cell |= {
+    cell_head: rows.Head = {
+        **_head(task),
+        "first_turn": first_turn,
+        "continued": continued(task, first_turn),
         "key": ran.key,
         "folder": ran.folder,
         "workspace": ran.workspace,
         "characters": characters,
     }
-    view: Json = {"head": head(task) | cell} | {table: [] for table in TABLES.values()}
+    view: Json = {"head": cell_head} | {table: [] for table in TABLES.values()}
     for entity in reversed(list(task.touched(since))):
-        # A plan can span cells, and each draws all of its graph.
+        # A plan can span cells, and each of those cells draws the whole graph.
         if first_turn <= entity.turn < end or (isinstance(entity, Step) and entity.node):
-            view[TABLES[type(entity)]].append(row(task, entity, characters))
+            view[TABLES[type(entity)]].append(_row(task, entity, characters))
     return view
 
 
@@ -151,7 +170,9 @@ def _delay(task: Task, call: Call) -> str:
     return call.delay or "Starting"
 
 
-def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -> Json:
+def _row(
+    task: Task, entity: Entity, characters: int
+) -> rows.Run | rows.Step | rows.Reply | rows.Call | rows.Remark | rows.Process | rows.Picture:
     match entity:
         case Run() as run:
             return {
@@ -169,7 +190,7 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
                 "outcome": run.outcome,
                 "reason": run.reason,
                 "answer": run.answer,
-                "checklist": to_builtins(run.checklist),
+                "checklist": _json(run.checklist),
                 "plan": [step.number for step in run.plan],
                 "left_as": run.left_as,
                 "models": list(run.models),
@@ -179,20 +200,12 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
                     "steps": len(run.steps),
                     "calls": run.calls,
                     "seconds": run.ended and round(run.ended - run.started, 3),
-                    "usage": to_builtins(run.usage),
+                    "usage": _json(run.usage),
                     "variables": list(run.variables),
                     "files": list(run.files),
                 },
             }
         case Step() as step:
-            node = step.node and {
-                "name": step.node.id,
-                "needs": [need.number for need in step.needs],
-                "tools": step.node.tools,
-                "isolated": step.node.isolated,
-                "checklist": to_builtins(step.checklist),
-                "failures": [*step.failures, *filter(None, [step.halt])],
-            }
             return {
                 "id": step.number,
                 "number": step.number,
@@ -200,22 +213,21 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
                 "at": step.at,
                 "title": step.title,
                 "status": step_status(task, step),
-                "node": node,
+                "node": _node(step),
             }
         case Reply() as reply:
             return {
                 "id": reply.at,
                 "turn": reply.turn,
                 "at": reply.at,
-                "step": reply.step and reply.step.number,
+                "step": reply.step.number if reply.step else None,
                 "model": reply.model,
                 "streaming": reply.streaming,
                 "partial": reply.partial,
                 "text": reply.text,
                 "reasoning": reply.reasoning,
                 "code": reply.code,
-                "progress": reply.progress
-                and {"label": reply.progress[0], "fraction": reply.progress[1]},
+                "progress": {"label": p[0], "fraction": p[1]} if (p := reply.progress) else None,
             }
         case Call() as call:
             return {
@@ -225,8 +237,8 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
                 "tool": call.part.tool,
                 "arguments": _arguments(call),
                 "title": call.title,
-                # Once it is decided, a replay's actions stand in their own steps.
-                "shown": to_builtins(call.shown) if call.open or call.reply.step else [],
+                # Once a replay is approved or denied, its actions are shown in their own steps.
+                "shown": _json(call.shown) if call.open or call.reply.step else [],
                 "access": call.review.access,
                 "guarded": call.review.guarded,
                 "editable": call.review.editable,
@@ -236,17 +248,7 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
                 "started": call.started,
                 "ended": call.ended,
                 "decided_by": call.decided_by or call.review.waived_by,
-                "outputs": [
-                    {
-                        "kind": "image",
-                        "text": output.text,
-                        "look": output.look,
-                        "picture": _picture(task, call, output),
-                    }
-                    if isinstance(output, Image)
-                    else to_builtins(output)
-                    for output in abridged(call.outputs, characters)
-                ],
+                "outputs": [_output(task, call, o) for o in abridged(call.outputs, characters)],
                 "digest": call.digest,
                 "variables": call.variables,
                 "files": call.files,
@@ -274,8 +276,24 @@ def row(task: Task, entity: Entity, characters: int = limits.SHOWN_CHARACTERS) -
             return {"id": picture.id, "uri": picture.uri}
 
 
-def _picture(task: Task, call: Call, image: Image) -> str:
-    return task.pictures[call.turn, image.uri].id
+def _node(step: Step) -> rows.PlanNode | None:
+    if not step.node:
+        return None
+    return {
+        "name": step.node.id,
+        "needs": [need.number for need in step.needs],
+        "tools": step.node.tools,
+        "isolated": step.node.isolated,
+        "checklist": _json(step.checklist),
+        "failures": [*step.failures, *filter(None, [step.halt])],
+    }
+
+
+def _output(task: Task, call: Call, output: Output) -> rows.Output:
+    if isinstance(output, Image):
+        picture = task.pictures[call.turn, output.uri].id
+        return {"kind": "image", "text": output.text, "look": output.look, "picture": picture}
+    return _json(output)
 
 
 def _arguments(call: Call) -> Any:
