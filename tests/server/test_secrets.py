@@ -303,6 +303,16 @@ def test_a_file_that_holds_secrets_can_be_edited_and_rewritten(model, server, he
     assert_kept(secrets, model, task)
 
 
+def test_deleting_an_entry_never_gives_its_password_to_the_next_one(model, server, here):
+    text = made_up("- password: «»\n  user: ana\n- password: «»\n  user: bo\n")[0]
+    (file := here / "users.yaml").write_text(text)
+    first, second = (f"- password: {MASK}\n  user: {name}\n" for name in ("ana", "bo"))
+    write = call("write_file", path=str(file), content=second)
+    task = finished(server, model, write, call("edit_file", path=str(file), old=first, new=""))
+    assert task.statuses() == ["error", "done"]
+    assert file.read_text().splitlines() == text.splitlines()[2:]
+
+
 def test_the_model_can_quote_a_password_that_it_wrote_into_the_file_itself(model, server, here):
     path = str(here / "compose.yaml")
     write = call("write_file", path=path, content="password: changeme\n")

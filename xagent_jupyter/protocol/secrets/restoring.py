@@ -1,7 +1,7 @@
 """Puts the real values back where an edit of a masked text still has their masks."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,12 +14,16 @@ from .values import MASK
 HOLE = "\udc00"
 _MOST_RIVALS = 200
 _LABEL = re.compile(r"\W*[\w-]*")  # It is matched backwards, from a hole.
+_OPENING = re.compile(rf"""(["']?){HOLE}""")
+_TAIL = re.compile(rf"{HOLE}([^\w{HOLE}]*+[^\r\n{HOLE}]*+)")
+_HEADING = re.compile(r"\n\[|[:{] ?\Z")
 
 _UNCLEAR = (
     f"{MASK} stands for a secret that you cannot see, and it is not clear which one is meant "
     "here. A mask can only stay where it is, after its own name. Change just the text around it, "
     "or have your code read the real value."
 )
+_REQUOTED = "Other quotes would change the value of a masked secret. Keep its quotes as they are."
 _EXPOSED = (
     "This change would leave a masked secret where it is no longer known for one. Keep the name "
     "and the marks around it as they are."
@@ -52,6 +56,9 @@ class Hidden:
         if HOLE in new:
             lead = text[max(text.rfind("\n", 0, start), text.rfind(HOLE, 0, start)) + 1 : start]
             kept = _matched(lead + text[start:end], self.secrets[first:last], lead + new)
+            quoted = _quotings(lead + text[start:end], self.secrets[first:last])
+            if not _quotings(lead + new, kept) <= quoted:
+                raise Refusal(_REQUOTED)
         secrets = [*self.secrets[:first], *kept, *self.secrets[last:]]
         return Hidden(text[:start] + new + text[end:], secrets)
 
@@ -81,7 +88,10 @@ def restored(masker: Masker, old: str, new: str) -> str:
 
 
 def _matched(old: str, secrets: list[str], new: str) -> list[str]:
-    """A hole is known by the name before it. Among equal names, the lines above it decide."""
+    """A hole is known by the name before it. Among equal names, the lines above it decide.
+
+    The words after it must not have come from another hole, as when a row of a table is deleted.
+    """
     before, after = old.split(HOLE)[:-1], new.split(HOLE)[:-1]
     if list(map(str.split, before)) == list(map(str.split, after)):
         return secrets
@@ -89,6 +99,9 @@ def _matched(old: str, secrets: list[str], new: str) -> list[str]:
     for number, lead in enumerate(before):
         labelled[_label(lead)].append(number)
     lines, labels = list(map(_lines, before)), set(map(_label, after))
+    old_tails, new_tails = _tails(old), _tails(new)
+    owners = dict(zip(zip(map(_label, before), old_tails, strict=True), secrets, strict=True))
+    copies = Counter(new_tails)
     taken: set[int] = set()
     result, last = [], -1
     for place, lead in enumerate(after):
@@ -106,14 +119,30 @@ def _matched(old: str, secrets: list[str], new: str) -> list[str]:
             if len({secrets[n] for n in rivals}) > 1 or all(n in taken for n in rivals):
                 raise Refusal(_UNCLEAR)
         last = next((n for n in rivals if n not in taken), rivals[0])
+        tail = new_tails[place]
+        owner = owners.get((_label(lead), tail), secrets[last])
+        if tail and tail != old_tails[last] and copies[tail] == 1 and owner != secrets[last]:
+            raise Refusal(_UNCLEAR)
         taken.add(last)
         result.append(secrets[last])
     return result
 
 
+def _quotings(text: str, secrets: list[str]) -> set[tuple[str, str]]:
+    """Each secret that other quotes would read differently, with the quote that opens it."""
+    pairs = zip(_OPENING.findall(text), secrets, strict=True)
+    return {(quote, secret) for quote, secret in pairs if set(secret) & set("\"'\\")}
+
+
 def _label(lead: str) -> str:
     found = _LABEL.match(lead[:-200:-1].partition("\n")[0])
     return re.sub(r"\W", "", found[0]) if found else ""
+
+
+def _tails(text: str) -> list[str]:
+    """The first words after each hole, to the end of their line, unless they open a part."""
+    tails = ("" if _HEADING.search(tail) else tail for tail in _TAIL.findall(text))
+    return [" ".join(re.findall(r"\w+", tail)) for tail in tails]
 
 
 def _lines(lead: str) -> set[str]:
