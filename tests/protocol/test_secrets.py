@@ -2,6 +2,7 @@ import json
 from base64 import b64encode
 from urllib.parse import quote
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -25,7 +26,7 @@ def streamed(stream, text, cuts):
     return "".join(map(stream.feed, pieces)) + stream.flush()
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_every_form_is_masked_and_the_text_around_it_is_kept(line_end):
     for form in FORMS:
         text, secrets = filled(form.replace("\n", line_end))
@@ -34,6 +35,12 @@ def test_every_form_is_masked_and_the_text_around_it_is_kept(line_end):
         assert masked.count(line_end) == text.count(line_end), form
         assert text.startswith(masked.partition(MASK)[0]), form
         assert text.endswith(masked.rpartition(MASK)[2]), form
+
+
+def test_a_column_of_passwords_is_masked_in_a_printed_frame():
+    secrets = filled("«» «=dragon»")[1]
+    text = str(pd.DataFrame({"user": ["ana b", "bo"], "password": secrets, "token_count": [5, 7]}))
+    assert Masker().mask(text) == text.replace(secrets[0], MASK).replace(secrets[1], MASK)
 
 
 def test_what_only_looks_like_a_secret_passes_unchanged():
@@ -166,6 +173,10 @@ def test_each_mask_gets_its_own_secret_back_however_the_sections_are_moved(names
         ("password: letmein\n", f"note: {MASK}\n"),
         ("password: letmein\n", f"password: {MASK}\ncopy: {MASK}\n"),
         ("size: 1\n", f"password: {MASK}\n"),
+        ("password,user\nfirst-S3cret,ana\nother-S3cret,bo\n", f"password,user\n{MASK},bo\n"),
+        ("- pwd: tapir\n  user: ana\n- pwd: okapi\n  user: bo\n", f"- pwd: {MASK}\n  user: bo\n"),
+        ('f(pwd="tapir", db="a")\nf(pwd="okapi", db="b")\n', f'f(pwd="{MASK}", db="b")\n'),
+        ("password: 'ta\"pir'\n", f'password: "{MASK}"\n'),
     ],
 )
 def test_a_mask_that_is_unclear_or_would_expose_its_secret_is_refused(old, new):

@@ -55,6 +55,7 @@ _RULES = [
         (r"_(?:token|pass|auth|authorization|credentials?|creds|bearer|jwt)$", Says.TOKEN),
         (r"(?:^|github|gh|gitlab|azure|devops|databricks)_pat$", Says.SERVICE_TOKEN),
         (r"_(?:password|passwd|pwd|secret|token|api_?key|(?:access|private)_key)_", Says.TOKEN),
+        (r"_account_key_", Says.SERVICE_KEY),
         (r"_(?:passwords|secrets|api_?keys)$", Says.TOKEN),
         (r"_(?:cookie|sig|sessionid|jsessionid|phpsessid)$|_amz_signature$", Says.SERVICE_KEY),
         (r"_key$", Says.KEY),

@@ -15,7 +15,7 @@ _REACH = 80  # How far back a name, and then what leads up to it, is looked for.
 
 STEM = "|".join(STEMS)
 # The ? is what the ñ of contraseña has become in the lower-case text.
-_NAME_END = re.compile(rf"(?:{STEM})(?:[\w.-]|\?(?=a\b)){{0,40}}+")
+_NAME_END = re.compile(rf"(?:{STEM})(?:[\w.-]|\?(?=a\b)){{0,60}}+")
 _NAME_PART = re.compile(r"[\w.-]*")
 _QUOTE = r"""\\{0,3}["'`]"""
 # Each way in which a value can follow its name:
@@ -31,8 +31,10 @@ _LINK = re.compile(
     | (?P<wrapped>  " [ ]?: \r?\n [ \t\xa0]{{1,40}}+ (?="[^"\n]{{1,200}}+"(?![ ]?:)) )
     | (?P<property> </name>\s{{0,40}}+<value> )
     | (?P<assigned> (?:{_QUOTE}\]?)? (?::[ ]?[\w.\[\]| ]{{1,40}}?(?=[ ]?=[ ]?["'A-Z]))?
-                    [ \t\xa0]{{0,40}}+ (?:=>|:=|<-|[=!]=(?=[ ]?["'])|=(?!=)) [ \t\xa0]{{0,40}}+ )
-    | (?P<mapped>   (?:{_QUOTE})? [ \t\xa0]{{0,40}}+ :(?!:) [ \t\xa0]{{0,40}}+ )
+                    [ \t\xa0]{{0,40}}+ (?:=>|:=|<-|[=!]=(?=[ ]?["'])|=(?!=)) [ \t\xa0]{{0,40}}+
+                    (?:\\\r?\n[ \t]{{0,40}}+)? )
+    | (?P<mapped>   (?:{_QUOTE}|\*\*)? [ \t\xa0]{{0,40}}+ :(?!:) (?:\*\*(?=[ ]))?
+                    [ \t\xa0]{{0,40}}+ )
     | (?P<element>  (?:{_QUOTE})?> (?:<!\[CDATA\[)? )
     | (?P<argument> {_QUOTE} (?:,\s{{0,40}}+(?:default[ ]?=[ ]?)? | [)\]][ ]or[ ])
                     (?=[rb]?{_QUOTE}) )
@@ -55,11 +57,16 @@ _ELEMENT = re.compile(r"\s{0,40}+([^<\r\n]{1,8192}?)(?:\]\]>)?\s{0,40}+</")
 _BLOCK = re.compile(r"(?:[|>][+-]?)?\r?\n( {1,40})(?=[^\s:]+(?:\r?\n|\Z))")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|api-?key|key|bot|negotiate|ssws) +")
 _COOKIE = re.compile(r"""(?:; ?)?[\w.-]{1,80}=([^\s;"'\\]*+)""")
+_UNPACKING = re.compile(r"\n[ \t]*+((?:[\w.]{1,60}+, ?){1,20}+[\w.]{1,60}+) ?= ?\(?")
+_ONE = r"""(?:"[^"\n]{0,400}+"|'[^'\n]{0,400}+'|[\w.]{1,60}+(?:[(\[][^)\]\n]{0,200}+[)\]])?)"""
+_ITEM = re.compile(rf"({_ONE})(?:,\s{{0,40}}+)?")
+_SEVERAL = re.compile(rf"\(?{_ONE},\s{{0,40}}+{_ONE}(?! ?=)")
 
 # What leads up to a name.
 _COMMAND = re.compile(
     r"(?:%(?:set_)?env|\bENV|\bsetenv|\bsetx|\bconfigure set|\blogin\s+\S+)\s+\Z|(?<!\S)--?\Z"
 )
+_TARGETS = re.compile(r"(?:^|\n)[ \t]*+(?:[\w.]++, ?)+\Z")
 _TAG = re.compile(r"""(?:<(?:\w+:|name>)?|(?:key|name)=["'])\Z""")
 _SETTER = re.compile(
     r"""(?i)(?:env|get|set|setdefault|option|config|property|put|header)\(\s*\\?["']\Z"""
@@ -80,9 +87,24 @@ def named(text: str, lower: str) -> Iterator[Span]:
         name = text[begins:at].lstrip("-")
         if says(name) and not text.startswith(MASK, begins - MASK.index(" ") - 1):
             lead = text[max(at - len(name) - _REACH, 0) : at - len(name)]
+            several = link[0].strip() == "=" and _SEVERAL.match(text, link.end())
+            if several and _TARGETS.search(lead):
+                continue  # The value after it belongs to the first name.
             for span in _values(text, name, lead, link):
                 yield span
                 at = span[1]
+
+
+def unpacked(text: str) -> Iterator[Span]:
+    """As in user, password = "ana", "…"."""
+    for line in _UNPACKING.finditer(f"\n{text}"):
+        at = line.end() - 1
+        for name in line[1].split(","):
+            if not (item := _ITEM.match(text, at)):
+                break
+            if item[1][0] in "\"'" and is_secret(name.strip(), item[1][1:-1]):
+                yield at + 1, item.end(1) - 1
+            at = item.end()
 
 
 def _values(text: str, name: str, lead: str, link: re.Match[str]) -> Iterator[Span]:

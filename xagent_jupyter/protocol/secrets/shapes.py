@@ -12,8 +12,9 @@ from . import settings, tables, tokens
 from .values import MASK, SHORTEST, Span, is_secret, looks_like_a_password, stands_in
 
 _NEAR = len(MASK) - 1
+_BARE_RETURN = re.compile(r"\r(?!\n)")
 _STRING = r"""[rb]?(?:"[^"\n]{0,200}"|'[^'\n]{0,200}')"""
-_ARGUMENT = rf"\s{{0,40}}(?:{_STRING}|[\w.]{{1,60}}),"
+_ARGUMENT = rf"\s{{0,40}}(?:{_STRING}|[\w.]{{1,60}}+(?:[(\[]{_STRING}[)\]])?),"
 _SECRET = r"""\s{0,40}[rb]?(?P<quote>["'])(?P<secret>(?:(?!(?P=quote))[^\n]){1,200})(?P=quote)"""
 _WORD = r"""(?P<quote>["']?)(?P<secret>[^\s"'\\]{1,200})"""
 _RANDOM = r"(?=[a-zA-Z_+=-]{0,40}\d)(?P<secret>[\w+=-]{24,200}+)"
@@ -31,8 +32,8 @@ _PLACED = [
         "...": r"://[\w.-]{0,100}+:(?!\d{0,5}[/.])(?P<secret>[^\s@/]{1,100}?)\.\.\.(?:\s|$)",
         # A token can stand in place of the user.
         "http": rf"https?://{_RANDOM}:?@",
-        "login(|auth|fernet(": rf"""(?:login|[aA]uth[A-Za-z]{{0,12}}|Fernet)\((?:{_ARGUMENT})?"""
-        rf""" ?(?:key=)?b?["']{_RANDOM}["']""",
+        "login(|auth|fernet(|credential(": r"(?:login|[aA]uth[A-Za-z]{0,12}|Fernet|KeyCredential)"
+        rf"""\((?:{_ARGUMENT})?\s{{0,40}}(?:key ?= ?)?b?["']{_RANDOM}["']""",
         "securestring": rf"ConvertTo-SecureString (?:-String )?{_SECRET}",
         "@tcp(": r""":(?P<secret>[^\s:"']{1,100})@tcp\(""",
         "sqlplus|thin:|connect(": r"""(?:sqlplus (?:-\w+ )?|thin:|connect\(["'])"""
@@ -47,10 +48,13 @@ _PLACED = [
         "sqlcmd": rf"sqlcmd{_IN_COMMAND}-P ?{_WORD}",
         "redis-cli": rf"redis-cli{_IN_COMMAND}-a {_WORD}",
         "identified ": rf"(?i:identified (?:with \w{{1,40}} )?by) (?=[\"']){_SECRET}",
-        "auth": rf"""auth["']? ?[=:] ?[(\[](?!\n){_ARGUMENT}{_SECRET},? ?[)\]]""",
+        "auth|cred": r"""(?:auth|creds|credentials)["']? ?[=:] ?[(\[](?!\n)"""
+        rf"{_ARGUMENT}{_SECRET},? ?[)\]]",
         "auth(|login(|credentials(": r"(?:basic_auth|(?:Basic|Digest|Proxy|Ntlm)Auth|\.login"
         rf"|PlainCredentials)\({_ARGUMENT}{_SECRET}",
-        "connect(|ftp(|ftp_tls(": rf"(?:[cC]onnect|FTP|FTP_TLS)\({_ARGUMENT}{_ARGUMENT}{_SECRET}",
+        "connect(|ftp(|ftp_tls(": rf"(?:[cC]onnect|FTP|FTP_TLS)\({_ARGUMENT}"
+        rf"(?: ?(?:\d{{1,5}}|(?i:port)),)?+{_ARGUMENT}{_SECRET}",
+        "set_password(": rf"set_password\({_ARGUMENT}{_ARGUMENT}{_SECRET}",
         "oracle": rf"[oO]racle(?:db)?\.connect\({_ARGUMENT}{_SECRET}",
         # A line of PostgreSQL's password file.
         ":5432:|:*:": r"(?m):(?:5432|\*):[\w*-]{1,64}:[\w*@.-]{1,64}:(?P<secret>\S{1,200})\r?$",
@@ -69,13 +73,16 @@ def find(text: str) -> list[Span]:
     """They come in no order, and can overlap."""
     if len(text) < SHORTEST:  # Such as most cells of a table.
         return []
+    text = _BARE_RETURN.sub("\n", text)
     lower = _lower(text)
     spans = [
         *settings.named(text, lower),
+        *settings.unpacked(text),
         *_placed(text, lower),
         *tokens.issued(text),
         *tokens.private_keys(text),
         *tables.columns(text),
+        *tables.printed(text),
     ]
     # A mask is not a secret, though it stands where one did.
     return [(a, b) for a, b in spans if MASK not in text[max(a - _NEAR, 0) : b + _NEAR]]

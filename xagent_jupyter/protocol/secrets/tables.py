@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from .names import is_secret_name
-from .values import Span, is_secret
+from .values import Span, is_secret, looks_like_a_password
 
 HEADER_LINES = 8  # A header is among the first lines of a text or a sheet, under any title.
 _SHEET = re.compile(r"\n## [^\n]{0,200}\n")
@@ -13,6 +13,8 @@ _HEADER = re.compile(
     \r?\n""",
     re.X,
 )
+_PRINTED_HEADER = re.compile(r"\n( {2}[\w .-]{1,4000}+\\?)\r?\n(?=\d)")
+_PRINTED_ROW = re.compile(r"([\d.][^\r\n]*+)\r?\n?")
 
 
 def columns(text: str) -> Iterator[Span]:
@@ -22,18 +24,32 @@ def columns(text: str) -> Iterator[Span]:
             continue  # It is a row of the last table.
         between = re.escape(header["between"])
         field = rf'("(?:[^"]|""){{0,4000}}+"|[^{between}\r\n]*+)'
-        row, at = (
-            re.compile(rf"[\r\n]*+{between.join([field] * len(names))}\r?(?:\n|\Z)"),
-            header.end(),
-        )
+        others = f"(?:{between}{field})?+" * (len(names) - 2)
+        row = re.compile(rf"(?:[ \t\r]*+\n)*+{field}{between}{field}{others}([^\n]*+)\n?")
+        at = header.end()
         secret = [(n, name) for n, name in enumerate(names, 1) if is_secret_name(name)]
         while cells := row.match(text, at):
+            # A line with more or fewer cells than the header may be no row of this table.
+            fits = cells[len(names)] is not None and not cells[len(names) + 1].strip()
             for number, name in secret:
-                value = cells[number].strip(' "')
-                if is_secret(name, value):
+                value = (cells[number] or "").strip(' "')
+                if is_secret(name, value) and (fits or looks_like_a_password(value)):
                     start = cells.start(number) + cells[number].index(value)
                     yield start, start + len(value)
             at = cells.end()
+
+
+def printed(text: str) -> Iterator[Span]:
+    """As pandas prints a frame: lines of one length, with each cell ending where its name does."""
+    for header in _PRINTED_HEADER.finditer(f"\n{text}"):
+        names = [name for name in re.finditer(r"\S+", header[1]) if is_secret_name(name[0])]
+        at, width = header.end() - 1, len(header[1])
+        while names and (row := _PRINTED_ROW.match(text, at)) and len(row[1]) == width:
+            for name in names:
+                value = row[1][: name.end()].rpartition(" ")[2]
+                if not row[1][name.end() :][:1].strip() and is_secret(name[0], value):
+                    yield at + name.end() - len(value), at + name.end()
+            at = row.end()
 
 
 def last_header(text: str) -> str:

@@ -14,6 +14,8 @@ WORD = re.compile(
         | (?<=\w)["'`](?=\w) )++""",
     re.X,
 )
+_WITH_SPACES = re.compile(r"""[^\s;="']{1,80}+(?: [^\s;="']{1,80}+){1,8}+(?=;)""")
+_BRACED = re.compile(r"\{([^{}]+)\}")
 _REST_OF_LINE = re.compile(r"(?:[ \t]?[^\s#]){0,200}+")
 _PASSPHRASE = re.compile(r"[^\W_]+(?: [^\W_]+){2,}|[^\W_]+ \d+")
 
@@ -38,6 +40,10 @@ def value(text: str, name: str, lead: str, link: re.Match[str]) -> Span | None:
     word = found[0]
     if word[0] == "{" and ";" in word:  # ODBC's way of quoting.
         return found.span()
+    if (braced := _BRACED.match(word)) and looks_like_a_password(braced[1]) and not says(braced[1]):
+        return at + 1, at + braced.end(1)
+    if lead.endswith(";") and link[0] == "=" and (spaced := _WITH_SPACES.match(text, at)):
+        return spaced.span()
     if not re.search(r"[(\[{]", word):
         word = re.sub(r"[)}\]][)}\]:.]*$", "", word)  # These close what the setting stands in.
     if link.lastgroup == "spaced":

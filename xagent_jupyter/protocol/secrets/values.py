@@ -14,6 +14,7 @@ _STANDS_IN = re.compile(
     (?i: none | null | nil | nan | n/a | true | false | yes | no | on | off | todo | tbd | undefined
        | required | optional | redacted | hidden | masked | empty | unset
        | str | string | bytes | int | float | bool | any | object | text | secret(?:str|bytes)
+       | (?:u?int|float)(?:8|16|32|64) | category | n?unique | count
        | pass(?:word|wd)? | pwd? | token | key | api[_-]?key | bearer | basic )
     | (?i: (?:[a-z]+[_ -]){0,2} (?:your|insert|enter|paste|replace)[_ -][a-z_ -]* )
     | (?i: your[a-z]+ | [a-z_ -]+[_ -]here | placeholder )
@@ -36,6 +37,10 @@ _ORDINARY = re.compile(
 )
 _HASH = re.compile(r"(?i)(?:\w+[:_/-])*(?:[a-f\d]{16,}|[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12})")
 _PHRASE = re.compile(r"(?=.{18})[a-z]+[_-][a-z_-]+")
+# These are what data has for a token: a piece of a word, a term such as COVID-19, or a coin.
+_TERM = re.compile(r"(?:##|▁|Ġ).*|(?=.{,17}$)(?:[^\W_]{1,8}[_-])+[^\W_]{1,8}|0x[\da-fA-F]{40}")
+# These are what data has for a key: a file in a bucket, or a time.
+_PLACE = re.compile(r".*\.[a-z]{2,7}|\d{8}T\d{6}Z?")
 _ENCODED = re.compile(r"[\w+/=.~:%-]{16,}")
 _RUN = re.compile(r"[A-Za-z\d]{16,}|[A-Za-z\d+/_-]{24,}")
 _CHANGE_OF_CASE = re.compile(r"[a-z][A-Z]|\d[A-Za-z]")
@@ -56,9 +61,12 @@ def _suits(name: str, value: str) -> bool:
         case Says.SERVICE_TOKEN:
             return " " not in value and not is_ordinary(value)
         case Says.TOKEN:
+            if "token" in name.lower() and _TERM.fullmatch(value):
+                return False
             phrase = name.lower().endswith("token") and _PHRASE.fullmatch(value)
-            piece = value.startswith(("##", "▁", "Ġ"))  # As tokenizers mark a part of a word.
-            return bool(phrase) or (looks_like_a_password(value) and not piece)
+            return bool(phrase) or looks_like_a_password(value)
+        case Says.KEY | Says.SERVICE_KEY if _PLACE.fullmatch(value):
+            return False
         case Says.SERVICE_KEY:
             return looks_random(value) or bool(_HASH.fullmatch(value[:200]))
         case Says.KEY:
