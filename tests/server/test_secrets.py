@@ -360,3 +360,20 @@ def test_after_a_restart_an_approval_holds_and_the_tasks_secrets_are_known(model
     task.wait("completed")
     assert (server.root / "notes.txt").read_text() == "one\nthree\n"
     assert_kept(secrets, model, task)
+
+
+def test_an_edit_whose_secret_was_lost_in_a_restart_fails_and_writes_nothing(model, start_server):
+    server, old, new = start_server(), *(made_up("password: «»\n")[0] for _ in range(2))
+    (file := server.root / "app.yaml").write_text(old)
+    writes = (call("write_file", path=name, content="a\n") for name in ("first", file.name))
+    model.script(together(*writes), say("Done."))
+    task = server.task()
+    second = task.wait("waiting_for_user")["approvals"][1]
+    task.send("decide", ids=[second["id"]], allow=True, edited=f"port: 1\n{new}")
+    server.restart()
+    if task.get()["state"] == "paused":
+        task.send("resume")
+    task.decide()
+    task.wait("completed")
+    assert (task.statuses(), file.read_text()) == (["done", "error"], old)
+    assert "restarted" in model.requests[-1].results[1]

@@ -107,7 +107,9 @@ async def _learn_from_files(context: CallContext, call: Call) -> None:
 def _arguments(journal: Journal, call: Call) -> Any:
     """The user's edit runs as it was typed, though the task has it with its secrets masked."""
     arguments = call.arguments()
-    if call.edited is not None and MASK in call.edited and call.id in journal.typed:
+    if call.edited is not None and MASK in call.edited:
+        if call.id not in journal.typed:
+            raise ToolError(prompts.EDIT_LOST)
         arguments[call.review.editable] = journal.typed[call.id]
     return arguments
 

@@ -30,6 +30,10 @@ MASK_IN_CALL = (
     f"{MASK} stands for a secret that you cannot see, and this call would put it in the secret's "
     "place. Edit around it, or have your code read the real value."
 )
+EDIT_LOST = (
+    "Nothing was done. The user's edit held a secret, which was lost when the server restarted. "
+    "Propose the call again, and ask the user to repeat the edit."
+)
 STEP_FAILED = "FAILED:"
 MOST_NAMES = 100  # Of missing variables.
 
