@@ -4,7 +4,9 @@
 A struct here stands for the JSON that it is converted to.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
+
+from msgspec import Struct
 
 from .chat import Usage
 from .commands import Approve, Mode
@@ -143,10 +145,9 @@ class Reply(TypedDict):
     progress: Progress | None
 
 
-class Image(TypedDict):
+class Image(Struct, tag_field="kind", tag="image"):
     """An image output names a row of `pictures`, so that its bytes are sent only once."""
 
-    kind: Literal["image"]
     text: str
     look: str
     picture: str

@@ -291,8 +291,7 @@ def _node(step: Step) -> rows.PlanNode | None:
 
 def _output(task: Task, call: Call, output: Output) -> rows.Output:
     if isinstance(output, Image):
-        picture = task.pictures[call.turn, output.uri].id
-        return {"kind": "image", "text": output.text, "look": output.look, "picture": picture}
+        return _json(rows.Image(output.text, output.look, task.pictures[call.turn, output.uri].id))
     return _json(output)
 
 
