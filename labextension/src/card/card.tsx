@@ -1,12 +1,13 @@
 /** The card: the same under both hosts. */
 
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
-import { DAMAGED } from "../model/record";
 import type { Session } from "../link/session";
-import { SessionContext, useSession } from "./context";
-import { Foot } from "./foot";
+import { CELL_CLASS } from "../patches";
+import { DAMAGED } from "../protocol/record";
+import { Tray } from "./composer/tray";
 import { Header } from "./header";
-import { RunView } from "./run";
+import { SessionContext, useSession } from "./parts/context";
+import { RunView } from "./run/run";
 
 export function Card({ session }: { session: Session }) {
   return (
@@ -32,7 +33,7 @@ function Frame() {
   function onDrag(event: DragEvent) {
     const { dataTransfer, type } = event;
     if (!dataTransfer?.types.includes("Files")) return;
-    if (!session.steerable.value || session.link.throughKernel) return;
+    if (!session.controllable.value || session.link.throughKernel) return;
     event.preventDefault();
     event.stopPropagation();
     setDropping(type === "dragover");
@@ -51,7 +52,7 @@ function Frame() {
     >
       <Header />
       <Runs />
-      <Foot />
+      <Tray />
     </div>
   );
 }
@@ -62,7 +63,7 @@ function onKeyDown(event: KeyboardEvent) {
   event.stopPropagation();
   if (event.key === "Escape" && !event.defaultPrevented && !event.isComposing) {
     (event.currentTarget as Element)
-      .closest<HTMLElement>(".jp-Cell")
+      .closest<HTMLElement>(`.${CELL_CLASS}`)
       ?.focus({ preventScroll: true });
   }
 }

@@ -1,27 +1,13 @@
 /** The task's status, and the buttons that pause, resume and stop it. */
 
-import { isActive, type Head, type Run } from "../model/view";
+import type { Head, Run } from "../protocol/types";
+import { isActive } from "../protocol/view";
 import { allowance, capital, duration, facts, spent } from "../text/format";
-import { checked } from "./checklist";
-import { useSession } from "./context";
-import { Button } from "./controls";
-import { Icon } from "./icons";
-import { planOf, STATUS, verdict, type Status } from "./status";
-
-const TRANSITIONS = { pausing: "Pausing…", resuming: "Resuming…", cancelling: "Stopping…" };
-
-function status(head: Head | null, current: boolean, run?: Run): Status {
-  if (!head) return ["running", "Starting…"];
-  if (head.continued) return ["done", "Continued"];
-  if (head.outcome && !(current && head.replaying)) return verdict(head.outcome, run);
-  if (!current) return ["pending", "Unfinished when saved"];
-  if (head.transition) return ["running", TRANSITIONS[head.transition]];
-  if (head.ending) return ["running", "Ending…"];
-  const working = head.state === "pending" || head.state === "running";
-  return head.replaying && (working || head.outcome)
-    ? ["running", "Replaying"]
-    : STATUS[head.state];
-}
+import { useSession } from "./parts/context";
+import { Icon } from "./parts/icons";
+import { Button } from "./parts/inputs";
+import { planOf, taskStatus } from "./parts/status";
+import { checked } from "./run/checklist";
 
 function mode({ mode, chosen }: Run): string {
   return mode === "auto" && chosen ? `Auto → ${capital(chosen)}` : capital(chosen ?? mode);
@@ -34,7 +20,7 @@ export function Header() {
   const current = !!session.current.value;
   const last = session.store.runs.at(-1);
   const run = last && session.store.row("runs", last.id);
-  const [icon, words] = status(head, current, run);
+  const [icon, words] = taskStatus(head, current, run);
   const plan = run ? planOf(run, (id) => session.store.row("steps", id)) : [];
   const items = plan.map(({ title, status }) => ({ title, done: status === "done" }));
   const failed = plan.filter(({ status }) => status === "failed").length;
@@ -51,7 +37,7 @@ export function Header() {
             checked(items.length ? items : run.checklist),
             failed > 0 && `${failed} failed`,
             // Otherwise the composer names the model.
-            !session.steerable.value && !run.replayed && (run.models?.join(", ") ?? head.model),
+            !session.controllable.value && !run.replayed && (run.models?.join(", ") ?? head.model),
             current && run.ended === null && duration(session.now.value - run.started),
             // Once a single run has ended, its summary says the same.
             ...(run.ended === null || run.id > 1 ? spent(head.usage, "") : []),
@@ -60,7 +46,7 @@ export function Header() {
         </span>
       )}
       <span class="xa-actions xa-end">
-        {head ? session.steerable.value && <Controls {...head} /> : <Stop now={false} />}
+        {head ? session.controllable.value && <Controls {...head} /> : <Stop now={false} />}
       </span>
     </div>
   );

@@ -1,33 +1,33 @@
 /** The plugins for JupyterLab and Notebook. */
 
-import { cell } from "../lab/cell";
-import { errors } from "../lab/errors";
-import { files } from "../lab/files";
-import { inserts } from "../lab/insert";
-import { maths } from "../lab/maths";
 import { page } from "../lab/page";
-import { prompt } from "../lab/prompt";
-import { queued } from "../lab/queued";
-import { restore } from "../lab/restore";
-import { saving } from "../lab/saving";
 import { tasks } from "../lab/tasks";
-import { together } from "../lab/together";
+import { autosave } from "../notebook/autosave";
+import { cellActions } from "../notebook/cell-actions";
+import { collaboration } from "../notebook/collaboration";
+import { errors } from "../notebook/errors";
+import { fileLinks } from "../notebook/file-links";
+import { insertCommands } from "../notebook/insert";
+import { prompt } from "../notebook/prompt";
+import { queued } from "../notebook/queued";
+import { restore } from "../notebook/restore";
+import { typesetting } from "../notebook/typesetter";
 import { panel } from "../panel/plugin";
 import { settings } from "../settings/plugin";
 
 export default [
   tasks,
-  saving,
+  autosave,
   restore,
   queued,
   errors,
-  maths,
-  together,
+  typesetting,
+  collaboration,
   page,
-  cell,
-  files,
+  cellActions,
+  fileLinks,
   settings,
   panel,
-  inserts,
+  insertCommands,
   prompt,
 ];

@@ -4,11 +4,12 @@ import type { IRenderMime } from "@jupyterlab/rendermime";
 import { Widget } from "@lumino/widgets";
 import { effect } from "@preact/signals";
 import { getRecord } from "../link/server";
-import { SocketLink } from "../link/socket";
-import { MIME_TYPE, picturesIn, readRecord } from "../model/record";
 import { Session } from "../link/session";
-import { isActive, sameCard, type Head } from "../model/view";
-import { message, Stage } from "../stage/stage";
+import { SocketLink } from "../link/socket";
+import { message, Mount } from "../mount/mount";
+import { MIME_TYPE, picturesIn, readRecord } from "../protocol/record";
+import type { Head } from "../protocol/types";
+import { isActive, sameCard } from "../protocol/view";
 
 class Renderer extends Widget implements IRenderMime.IRenderer {
   private saved?: { output: IRenderMime.IMimeModel; head: Head };
@@ -25,7 +26,7 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
       const link = new SocketLink(view.head.task_id, view.head.first_turn);
       const pictures = [...view.pictures, ...picturesIn(output.data)];
       const session = new Session(link, { ...view, pictures }, () => this.saved?.output.data ?? {});
-      this.node.replaceChildren(new Stage(session).slot());
+      this.node.replaceChildren(new Mount(session).slot());
       this.unwatch?.();
       this.unwatch = effect(() => {
         const head = session.trusted.value && session.store.head.value;

@@ -46,7 +46,7 @@ export function readCells(notebook: Notebook): object[] {
   });
 }
 
-function footing({ cells }: Notebook, { operation, index }: Edit): string[] {
+function expectedAt({ cells }: Notebook, { operation, index }: Edit): string[] {
   const cell = cells[operation === "insert" ? index - 1 : index];
   if (!cell) return [];
   return operation === "insert" ? [cell.id] : [cell.id, cell.source];
@@ -54,7 +54,7 @@ function footing({ cells }: Notebook, { operation, index }: Edit): string[] {
 
 /** The check and the change happen in one go, so no keystroke can come between them. */
 export function editCells(notebook: Notebook, edit: Edit): void {
-  if (JSON.stringify(footing(notebook, edit)) !== JSON.stringify(edit.expected)) {
+  if (JSON.stringify(expectedAt(notebook, edit)) !== JSON.stringify(edit.expected)) {
     throw new Error("The notebook has just changed, so nothing was edited. Read it again.");
   }
   const { operation, index, cell } = edit;

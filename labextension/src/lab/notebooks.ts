@@ -4,8 +4,8 @@ import type { ICellModel, ICodeCellModel } from "@jupyterlab/cells";
 import type { INotebookModel, INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
 import type { Kernel } from "@jupyterlab/services";
-import { headIn } from "../model/record";
-import type { Head } from "../model/view";
+import { headIn } from "../protocol/record";
+import type { Head } from "../protocol/types";
 
 export type Context = NotebookPanel["context"];
 

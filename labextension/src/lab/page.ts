@@ -5,7 +5,6 @@ import { INotebookTracker } from "@jupyterlab/notebook";
 import { Token } from "@lumino/coreutils";
 import { closing, stayConnected } from "../link/server";
 import { editCells, readCells, type Edit } from "./cells";
-import { startKernel } from "./kernel";
 import { eachCell, eachNotebook, type Context } from "./notebooks";
 
 interface Request {
@@ -17,7 +16,7 @@ interface Request {
 }
 
 /** How this page stands to the others that may have a notebook open. */
-export interface Standing {
+export interface Presence {
   type: "standing";
   /** Whether another page has it open. */
   elsewhere: boolean;
@@ -25,13 +24,13 @@ export interface Standing {
   leads: boolean;
 }
 
-const ALONE: Standing = { type: "standing", elsewhere: false, leads: true };
+const ALONE: Presence = { type: "standing", elsewhere: false, leads: true };
 
 export class Page {
   private readonly contexts = new Set<Context>();
   /** JupyterLab also calls a notebook dirty when only its metadata or an output has changed. */
   private readonly workedIn = new WeakSet<Context>();
-  private readonly asking: ((standing: Standing) => void)[] = [];
+  private readonly asking: ((presence: Presence) => void)[] = [];
   private socket?: WebSocket;
   /** Until the socket has opened, or has failed to. */
   private connecting?: Promise<unknown>;
@@ -65,7 +64,7 @@ export class Page {
   }
 
   /** A page that cannot ask takes itself to be the only one. */
-  async standing(path: string): Promise<Standing> {
+  async presence(path: string): Promise<Presence> {
     this.connect();
     await this.connecting;
     if (this.socket?.readyState !== WebSocket.OPEN) return ALONE;
@@ -85,7 +84,7 @@ export class Page {
       this.announce();
     };
     socket.onmessage = ({ data }: MessageEvent<string>) => {
-      const said = JSON.parse(data) as Request | Standing;
+      const said = JSON.parse(data) as Request | Presence;
       if ("type" in said) this.asking.shift()?.(said);
       else
         void this.answer(said).then((answer) =>
@@ -132,6 +131,14 @@ export class Page {
     if (this.socket?.readyState === WebSocket.OPEN)
       this.socket.send(JSON.stringify(message, whole));
   }
+}
+
+/** Gives a notebook a kernel again when one of its tasks needs one. */
+async function startKernel({ sessionContext }: Context, name: string | null): Promise<void> {
+  // After a restart of the server, the page can still hold a session that no longer exists.
+  await sessionContext.sessionManager.refreshRunning();
+  if (sessionContext.session?.kernel) return;
+  await sessionContext.changeKernel({ name: name ?? sessionContext.kernelPreference.name });
 }
 
 export const IPage = new Token<Page>("xagent-jupyter:IPage");

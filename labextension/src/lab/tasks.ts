@@ -4,9 +4,9 @@ import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { Token } from "@lumino/coreutils";
 import { computed, signal } from "@preact/signals";
 import { closing, get, stayConnected } from "../link/server";
-import type { Outcome, State } from "../model/view";
+import type { Outcome, State } from "../protocol/types";
 
-export interface Row {
+export interface TaskRow {
   task_id: string;
   state: State;
   outcome: Outcome | null;
@@ -21,7 +21,7 @@ export interface Row {
 }
 
 /** In Think, one step can wait for the user while another works. */
-export function needsUser(row?: Row): boolean {
+export function needsUser(row?: TaskRow): boolean {
   return row?.state === "waiting_for_user" || (row?.state === "running" && row.waits > 0);
 }
 
@@ -29,10 +29,10 @@ export function needsUser(row?: Row): boolean {
 const MOST = 1000;
 
 export class Tasks {
-  private readonly known = signal(new Map<string, Row>());
+  private readonly known = signal(new Map<string, TaskRow>());
   /** Those that the feed has spoken of. Its word is newer than a listing's that was under way. */
   private heard = new Set<string>();
-  private readonly listeners = new Set<(row: Row) => void>();
+  private readonly listeners = new Set<(row: TaskRow) => void>();
 
   readonly connection = signal<"connecting" | "live" | "lost">("connecting");
   /** Newest first. A task that has yet to be given its prompt is left out. */
@@ -42,19 +42,21 @@ export class Tasks {
   /** Those with a run that has not ended, though it may be paused. */
   readonly live = computed(() => this.rows.value.filter(({ outcome }) => !outcome));
 
-  row(id: string): Row | undefined {
+  row(id: string): TaskRow | undefined {
     return this.known.value.get(id);
   }
 
   /** Hear of each task whose run has started or ended, until the returned function is called. */
-  onRun(hear: (row: Row) => void): () => void {
+  onRun(hear: (row: TaskRow) => void): () => void {
     this.listeners.add(hear);
     return () => this.listeners.delete(hear);
   }
 
   /** Make sure that a page of a search is among the rows, and give their ids. */
   async load(search: string, limit: number, offset: number): Promise<string[]> {
-    const rows = await list(`search=${encodeURIComponent(search)}&limit=${limit}&offset=${offset}`);
+    const rows = await listTasks(
+      `search=${encodeURIComponent(search)}&limit=${limit}&offset=${offset}`,
+    );
     this.put(rows.filter(({ task_id }) => !this.heard.has(task_id)));
     return rows.map(({ task_id }) => task_id);
   }
@@ -67,7 +69,7 @@ export class Tasks {
     socket.onopen = async () => {
       this.heard = new Set();
       // The newest too, for any that ended while the feed was away.
-      const rows = await Promise.all([unfinished(), list("limit=100")]).then(
+      const rows = await Promise.all([unfinished(), listTasks("limit=100")]).then(
         (lists) => lists.flat(),
         () => socket.close(),
       );
@@ -78,7 +80,7 @@ export class Tasks {
       this.connection.value = "live";
     };
     socket.onmessage = ({ data }: MessageEvent<string>) => {
-      const { tasks, deleted } = JSON.parse(data) as { tasks: Row[]; deleted: string[] };
+      const { tasks, deleted } = JSON.parse(data) as { tasks: TaskRow[]; deleted: string[] };
       for (const id of [...tasks.map(({ task_id }) => task_id), ...deleted]) this.heard.add(id);
       this.put(tasks, deleted);
     };
@@ -88,7 +90,7 @@ export class Tasks {
     return worked;
   }
 
-  private put(rows: Row[], dropped: string[] = []): void {
+  private put(rows: TaskRow[], dropped: string[] = []): void {
     const known = new Map(this.known.peek());
     const moved = rows.filter(({ task_id, turn, outcome }) => {
       const old = known.get(task_id);
@@ -114,22 +116,22 @@ export const tasks: JupyterFrontEndPlugin<Tasks> = {
   },
 };
 
-async function list(query: string): Promise<Row[]> {
-  return (await get<{ tasks: Row[] }>(`tasks?${query}`)).tasks;
+export async function listTasks(query: string): Promise<TaskRow[]> {
+  return (await get<{ tasks: TaskRow[] }>(`tasks?${query}`)).tasks;
 }
 
-async function unfinished(offset = 0): Promise<Row[]> {
-  const rows = await list(`unfinished=1&limit=${MOST}&offset=${offset}`);
+async function unfinished(offset = 0): Promise<TaskRow[]> {
+  const rows = await listTasks(`unfinished=1&limit=${MOST}&offset=${offset}`);
   return rows.length < MOST ? rows : [...rows, ...(await unfinished(offset + MOST))];
 }
 
 /** As the server searches, though a row has only the start of its prompt. */
-export function matches({ prompt, notebook }: Row, search: string): boolean {
+export function matches({ prompt, notebook }: TaskRow, search: string): boolean {
   return `${prompt} ${notebook ?? ""}`.toLowerCase().includes(search.toLowerCase());
 }
 
 /** The start of a prompt, to name its task in a sentence. */
-export function quoted({ prompt }: Row): string {
+export function quoted({ prompt }: TaskRow): string {
   const line = prompt.trim().replace(/\s+/g, " ");
   return `“${line.replace(/^(.{50}).+/u, "$1…")}”`;
 }

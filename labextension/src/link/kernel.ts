@@ -1,8 +1,7 @@
 /** The link over the widget's own channel, for a private server that the page cannot reach. */
 
-import type { Command, Receipt } from "../model/commands";
-import type { View } from "../model/view";
-import { Unanswered, type Link, type Listener } from "./link";
+import type { Command, View } from "../protocol/types";
+import { Unanswered, type Link, type Listener, type Receipt } from "./link";
 
 /** The part of anywidget's model that the card uses. */
 export interface WidgetModel {

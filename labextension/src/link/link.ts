@@ -1,8 +1,6 @@
 /** The way to a task: views come down it, and commands go up. */
 
-import type { Command, Receipt } from "../model/commands";
-import type { Settings } from "../model/settings";
-import type { View } from "../model/view";
+import type { Command, Settings, View } from "../protocol/types";
 
 /** `unknown`: the server answers, and has no such task. */
 export type Connection = "connecting" | "live" | "lost" | "unknown";
@@ -12,6 +10,9 @@ export interface Listener {
   view(view: View, whole: boolean, now?: number): void;
   connection(connection: Connection): void;
 }
+
+/** The server answers each command with one of these, in the order that they were sent. */
+export type Receipt = { type: "ack" } | { type: "error"; message: string };
 
 export interface Served {
   path: string;

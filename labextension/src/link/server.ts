@@ -1,6 +1,7 @@
 /** Requests to the Jupyter server that served this page. */
 
 import type { IMimeBundle } from "@jupyterlab/nbformat";
+import { PAGE_CONFIG_ID } from "../patches";
 
 interface PageConfig {
   baseUrl?: string;
@@ -32,7 +33,7 @@ const CONNECTED = "xagent-connected";
 let config: PageConfig | undefined;
 
 function page(): PageConfig {
-  const text = () => document.getElementById("jupyter-config-data")?.textContent ?? "{}";
+  const text = () => document.getElementById(PAGE_CONFIG_ID)?.textContent ?? "{}";
   return (config ??= JSON.parse(text()) as PageConfig);
 }
 

@@ -1,13 +1,12 @@
 /** One task as the page knows it: what to draw, how far to trust it, and how to act on it. */
 
 import { batch, computed, signal, type Signal } from "@preact/signals";
-import type { Cell } from "./cell";
+import { Signals, Store } from "../protocol/store";
+import type { Command, View } from "../protocol/types";
+import type { Cell } from "./frontend";
 import type { Connection, Link } from "./link";
 import { getRecord, post } from "./server";
 import { SocketLink } from "./socket";
-import type { Command } from "../model/commands";
-import { Signals, Store } from "../model/store";
-import type { View } from "../model/view";
 
 export class Session {
   readonly store = new Store();
@@ -25,18 +24,18 @@ export class Session {
   readonly reading = new Signals<number, boolean>(false);
 
   /** Whether the server has the task, and the store holds its word. */
-  readonly vouched = computed(() => this.trusted.value && this.connection.value !== "unknown");
+  readonly confirmed = computed(() => this.trusted.value && this.connection.value !== "unknown");
   /** The head, if the server vouches for it and its run is under this cell. */
   readonly current = computed(() => {
     const head = this.store.head.value;
-    return this.vouched.value && !head?.continued ? head : null;
+    return this.confirmed.value && !head?.continued ? head : null;
   });
   /** A widget's messages do not reach a kernel that a cell keeps busy. */
-  readonly deaf = computed(() => this.link.throughKernel && !!this.current.value?.blocking);
+  readonly kernelBusy = computed(() => this.link.throughKernel && !!this.current.value?.blocking);
   /** Whether to draw anything that sends a command. */
-  readonly steerable = computed(() => !!this.current.value && !this.deaf.value);
+  readonly controllable = computed(() => !!this.current.value && !this.kernelBusy.value);
   /** Whether the task's routes are in the page's reach. */
-  readonly served = computed(() => this.vouched.value && !this.link.throughKernel);
+  readonly served = computed(() => this.confirmed.value && !this.link.throughKernel);
   /** Whether this is another machine's record, which a follow-up can go on from. */
   readonly adoptable = computed(() => {
     const head = this.store.head.value;
@@ -48,7 +47,7 @@ export class Session {
   private clock?: number;
   /** How far the server's clock is ahead of the browser's, in seconds. */
   private skew = 0;
-  private loosening?: Signal<boolean>;
+  private autoApprovable?: Signal<boolean>;
 
   /** `saved` gives the MIME bundle of the output that `record` came from. */
   constructor(
@@ -60,15 +59,15 @@ export class Session {
   }
 
   /** Whether the operator lets calls run unasked. If that cannot be learnt, the server will say. */
-  get mayLoosen(): boolean {
-    if (!this.loosening) {
-      const may = (this.loosening = signal(!this.link.settings));
+  get mayAutoApprove(): boolean {
+    if (!this.autoApprovable) {
+      const may = (this.autoApprovable = signal(!this.link.settings));
       this.link.settings?.().then(
         ({ approval_modes }) => (may.value = approval_modes.includes("auto")),
         () => (may.value = true),
       );
     }
-    return this.loosening.value;
+    return this.autoApprovable.value;
   }
 
   open(): void {

@@ -1,9 +1,7 @@
 /** The link straight to the server, which works however busy the kernel is. */
 
-import type { Command, Receipt } from "../model/commands";
-import type { Settings } from "../model/settings";
-import type { View } from "../model/view";
-import { Unanswered, type Link, type Listener, type Served } from "./link";
+import type { Command, Settings, View } from "../protocol/types";
+import { Unanswered, type Link, type Listener, type Receipt, type Served } from "./link";
 import { closing, get, loggedOut, Refused, request, stayConnected } from "./server";
 
 const UPLOAD_BYTES = 200 * 2 ** 20;

@@ -3,15 +3,15 @@
 import type { INotebookTracker } from "@jupyterlab/notebook";
 import type { Widget } from "@lumino/widgets";
 import { effect } from "@preact/signals";
-import { isActive } from "../model/view";
-import { needsUser, type Row, type Tasks } from "../lab/tasks";
+import { needsUser, type TaskRow, type Tasks } from "../lab/tasks";
+import { isActive } from "../protocol/view";
 
-export function dotFor(rows: Row[]): "waiting" | "working" | "" {
+export function dotFor(rows: TaskRow[]): "waiting" | "working" | "" {
   if (rows.some(needsUser)) return "waiting";
   return rows.some(isActive) ? "working" : "";
 }
 
-function mark({ title }: Widget, rows: Row[]): void {
+function mark({ title }: Widget, rows: TaskRow[]): void {
   const xagent = dotFor(rows);
   if (xagent !== (title.dataset.xagent ?? "")) title.dataset = { ...title.dataset, xagent };
 }

@@ -1,19 +1,19 @@
 /** The tasks by notebook, with a search box, a page at a time. */
 
 import { signal } from "@preact/signals";
-import { whyOffline } from "../link/server";
 import { useEffect, useMemo, useState } from "preact/hooks";
+import { matches, type TaskRow, type Tasks } from "../lab/tasks";
+import { whyOffline } from "../link/server";
 import { RowView } from "./row";
-import { matches, type Row, type Tasks } from "../lab/tasks";
 
 const PAGE = 50;
 
 interface ListProps {
   tasks: Tasks;
-  go: (row: Row) => unknown;
+  go: (row: TaskRow) => unknown;
 }
 
-function byNotebook(rows: Row[]): [string | null, Row[]][] {
+function byNotebook(rows: TaskRow[]): [string | null, TaskRow[]][] {
   const names = [...new Set(rows.map(({ notebook }) => notebook))];
   return names.map((name) => [name, rows.filter(({ notebook }) => notebook === name)]);
 }

@@ -2,24 +2,24 @@
 
 import type { CommandRegistry } from "@lumino/commands";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { Icon } from "../card/icons";
-import { Stage } from "../stage/stage";
-import { SETTINGS } from "../settings/plugin";
-import { SocketLink } from "../link/socket";
+import { Icon } from "../card/parts/icons";
+import type { TaskRow, Tasks } from "../lab/tasks";
 import { Session } from "../link/session";
-import { nextCard } from "../model/view";
+import { SocketLink } from "../link/socket";
+import { Mount } from "../mount/mount";
+import { nextCard } from "../protocol/view";
+import { SETTINGS } from "../settings/plugin";
 import { List } from "./list";
-import type { Places } from "./places";
-import type { Row, Tasks } from "../lab/tasks";
+import type { Navigation } from "./navigation";
 
 interface PanelProps {
   tasks: Tasks;
-  places: Places;
+  navigation: Navigation;
   commands: CommandRegistry;
 }
 
-export function Panel({ tasks, places, commands }: PanelProps) {
-  const row = tasks.row(places.opened.value ?? "");
+export function Panel({ tasks, navigation, commands }: PanelProps) {
+  const row = tasks.row(navigation.opened.value ?? "");
   return (
     <>
       {/* Hidden and not removed, so that it keeps its search. */}
@@ -36,21 +36,21 @@ export function Panel({ tasks, places, commands }: PanelProps) {
             <Icon name="options" />
           </button>
         </div>
-        <List tasks={tasks} go={(row) => places.goTo(row)} />
+        <List tasks={tasks} go={(row) => navigation.goTo(row)} />
       </div>
       {row && (
         <Opened
           key={row.task_id}
           row={row}
-          elsewhere={places.elsewhere.value}
-          back={() => places.showList()}
+          elsewhere={navigation.elsewhere.value}
+          back={() => navigation.showList()}
         />
       )}
     </>
   );
 }
 
-function Opened({ row, elsewhere, back }: { row: Row; elsewhere: boolean; back: () => void }) {
+function Opened({ row, elsewhere, back }: { row: TaskRow; elsewhere: boolean; back: () => void }) {
   const button = useRef<HTMLButtonElement>(null);
   useLayoutEffect(() => button.current?.focus(), []); // What had the focus has just been hidden.
   return (
@@ -76,7 +76,7 @@ function Opened({ row, elsewhere, back }: { row: Row; elsewhere: boolean; back: 
 function Cards({ id, firstTurn }: { id: string; firstTurn: number }) {
   const session = useMemo(() => new Session(new SocketLink(id, firstTurn)), []);
   const host = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => host.current?.append(new Stage(session).slot()), []);
+  useLayoutEffect(() => host.current?.append(new Mount(session).slot()), []);
   const { head, runs } = session.store;
   return (
     <>

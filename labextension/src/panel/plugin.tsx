@@ -6,15 +6,15 @@ import { INotebookTracker } from "@jupyterlab/notebook";
 import { LabIcon } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
 import { render } from "preact";
-import { addCommand } from "../lab/command";
 import { IPage, type Page } from "../lab/page";
+import { addCommand } from "../lab/palette";
 import { ITasks, type Tasks } from "../lab/tasks";
-import { addStylesheet } from "../stage/stylesheet";
-import { addControls } from "./control";
+import { addStylesheet } from "../mount/stylesheet";
+import { addTaskCommands } from "./commands";
 import { markTabs } from "./dots";
-import { Notices } from "./notices";
+import { Navigation } from "./navigation";
+import { Notifications } from "./notifications";
 import { Panel } from "./panel";
-import { Places } from "./places";
 
 const TITLE = "Agent Tasks";
 // JupyterLab's themes colour what has the class `jp-icon3`.
@@ -46,9 +46,9 @@ export const panel: JupyterFrontEndPlugin<void> = {
     sidebar.title.caption = TITLE;
     sidebar.title.icon = new LabIcon({ name: "xagent-jupyter:agent", svgstr: ICON });
 
-    const places = new Places(app, notebooks, page, sidebar);
+    const navigation = new Navigation(app, notebooks, page, sidebar);
     addStylesheet();
-    render(<Panel tasks={tasks} places={places} commands={commands} />, sidebar.node);
+    render(<Panel tasks={tasks} navigation={navigation} commands={commands} />, sidebar.node);
     shell.add(sidebar, "left", { rank: 450 }); // On the right, notifications would cover it.
     restorer?.add(sidebar, sidebar.id);
 
@@ -56,11 +56,11 @@ export const panel: JupyterFrontEndPlugin<void> = {
     addCommand(registries, {
       id: "xagent:show-tasks",
       label: `Show ${TITLE}`,
-      run: () => places.showList(),
+      run: () => navigation.showList(),
     });
-    addControls(registries, notebooks, tasks);
+    addTaskCommands(registries, notebooks, tasks);
     markTabs(tasks, notebooks, sidebar);
     // Until its notebook is back, every task is out of sight.
-    void app.restored.then(() => new Notices(tasks, places).watch());
+    void app.restored.then(() => new Notifications(tasks, navigation).watch());
   },
 };

@@ -1,11 +1,11 @@
 /** One task in the list. */
 
-import { Icon } from "../card/icons";
-import { STATUS } from "../card/status";
+import { Icon } from "../card/parts/icons";
+import { STATUS } from "../card/parts/status";
+import { needsUser, type TaskRow } from "../lab/tasks";
 import { facts } from "../text/format";
+import { deleteTask } from "./delete";
 import { dotFor } from "./dots";
-import { remove } from "./remove";
-import { needsUser, type Row } from "../lab/tasks";
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
@@ -16,7 +16,7 @@ function when(seconds: number): string {
   return (date.toDateString() === new Date().toDateString() ? TIME : DATE).format(date);
 }
 
-export function RowView({ row, go }: { row: Row; go: () => unknown }) {
+export function RowView({ row, go }: { row: TaskRow; go: () => unknown }) {
   const [icon, words] = STATUS[needsUser(row) ? "waiting_for_user" : (row.outcome ?? row.state)];
   const dot = dotFor([row]);
   const { done, total, prompt } = row;
@@ -35,7 +35,7 @@ export function RowView({ row, go }: { row: Row; go: () => unknown }) {
         class="xa-panel-button"
         aria-label="Delete task"
         title="Delete task"
-        onClick={() => void remove(row)}
+        onClick={() => void deleteTask(row)}
       >
         <Icon name="bin" />
       </button>

@@ -2,8 +2,7 @@
 
 import type { Signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import type { Choices, Settings } from "../model/settings";
-import type { Approve } from "../model/view";
+import type { Approve, Settings, SettingsChange } from "../protocol/types";
 import { Model } from "./model";
 
 const MODES: Record<Approve, [string, string]> = {
@@ -12,15 +11,17 @@ const MODES: Record<Approve, [string, string]> = {
   bypass: ["Bypass", "Nothing asks, except the always-ask tools that are not ticked."],
 };
 
+/** The fields that the user has touched. The others go on following the server's defaults. */
+export type Changes = Partial<Pick<Settings, keyof SettingsChange>>;
+
 interface FormProps {
   settings: Settings;
-  /** Only what the user has touched, so that the rest goes on following the server's defaults. */
-  changes: Signal<Partial<Choices>>;
+  changes: Signal<Changes>;
 }
 
 export function Form({ settings, changes }: FormProps) {
   const now = { ...settings, ...changes.value };
-  const change = (part: Partial<Choices>) => (changes.value = { ...changes.value, ...part });
+  const change = (part: Changes) => (changes.value = { ...changes.value, ...part });
   const loosens = now.approval_modes.includes("auto");
 
   function tick(tool: string, on: boolean) {

@@ -1,7 +1,7 @@
 /** The part of the settings dialog that chooses the model, and tests it. */
 
 import { useState } from "preact/hooks";
-import { Icon } from "../card/icons";
+import { Icon } from "../card/parts/icons";
 import { post } from "../link/server";
 
 interface Trial {

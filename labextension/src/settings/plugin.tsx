@@ -5,24 +5,25 @@ import { Dialog, ICommandPalette, showErrorMessage } from "@jupyterlab/apputils"
 import { Widget } from "@lumino/widgets";
 import { signal } from "@preact/signals";
 import { render } from "preact";
-import { addCommand } from "../lab/command";
+import { addCommand } from "../lab/palette";
 import { get, request } from "../link/server";
-import type { Choices, Settings } from "../model/settings";
-import { addStylesheet } from "../stage/stylesheet";
-import { Form } from "./form";
+import { addStylesheet } from "../mount/stylesheet";
+import type { Settings } from "../protocol/types";
+import { Form, type Changes } from "./form";
 
 export const SETTINGS = "xagent:settings"; // `schema/settings.json` puts it in the Settings menu.
 const TITLE = "Agent Settings";
 
 class FormDialog extends Dialog<unknown> {
-  /** A dialog takes Enter for Save, even on a button of the form's own. */
-  protected override _evtKeydown(event: KeyboardEvent): void {
-    const own = (event.target as Element).matches(".xa-settings button");
-    if (event.key !== "Enter" || !own) super._evtKeydown(event);
+  /** A dialog treats Enter as Save, even when one of the form's own buttons has the focus. */
+  override handleEvent(event: Event): void {
+    const enter = event.type === "keydown" && (event as KeyboardEvent).key === "Enter";
+    if (!enter || !(event.target as Element).matches(".xa-settings button"))
+      super.handleEvent(event);
   }
 }
 
-async function edit(changes = signal<Partial<Choices>>({})): Promise<void> {
+async function edit(changes = signal<Changes>({})): Promise<void> {
   const settings = await get<Settings>("settings");
   const body = new Widget();
   const buttons = [Dialog.cancelButton(), Dialog.okButton({ label: "Save" })];

@@ -13,7 +13,7 @@ interface Line {
 const HEADER = /^--- ([^\n]*)\n\+\+\+ ([^\n]*)\n/;
 const SIGNS = { added: "+", removed: "−", kept: "", hunk: "" };
 
-function parse(body: string): Line[] {
+export function parseDiff(body: string): Line[] {
   let [before, after] = [1, 1];
   return body.split("\n").map((line): Line => {
     const text = line.slice(1);
@@ -28,7 +28,7 @@ function parse(body: string): Line[] {
 
 function draw(diff: string) {
   const [header = "", from, to] = HEADER.exec(diff) ?? [];
-  const lines = parse(diff.slice(header.length).replace(/\n$/, ""));
+  const lines = parseDiff(diff.slice(header.length).replace(/\n$/, ""));
   const total = (kind: Line["kind"]) => lines.filter((line) => line.kind === kind).length;
   // The numbers say where the first hunk starts.
   if (/^@@[-+\d, ]+@@$/.test(lines[0]?.text ?? "") && lines[0]?.kind === "hunk") lines.shift();

@@ -1,6 +1,6 @@
 /** Numbers and names, as the card words them. */
 
-import type { Options, Usage } from "../model/view";
+import type { Options, Usage } from "../protocol/types";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 

@@ -4,14 +4,16 @@ import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
 import { h, type ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { Code } from "./code";
-import { Growing } from "./growing";
 import { Maths, MATHS } from "./maths";
+import { StreamingText } from "./streaming";
 
 const marked = new Marked({ extensions: MATHS });
 
 export function Markdown({ text }: { text: string }) {
-  return useMemo(() => <div class="xa-markdown">{draw(marked.lexer(text))}</div>, [text]);
+  return useMemo(() => <div class="xa-markdown">{drawMarkdown(text)}</div>, [text]);
 }
+
+export const drawMarkdown = (text: string) => draw(marked.lexer(text));
 
 function draw(tokens: Token[]): ComponentChildren {
   return tokens.map((token) =>
@@ -25,7 +27,7 @@ function element(token: MarkedToken): ComponentChildren {
     case "def":
       return null;
     case "text":
-      return token.tokens ? draw(token.tokens) : <Growing text={decoded(token.text)} />;
+      return token.tokens ? draw(token.tokens) : <StreamingText text={decoded(token.text)} />;
     case "escape":
       return token.text;
     case "paragraph":

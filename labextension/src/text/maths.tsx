@@ -2,7 +2,7 @@
 
 import type { TokenizerExtension } from "marked";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { typeset } from "../link/typeset";
+import { typeset } from "../link/frontend";
 import { formulaAt, isDisplayed, isSafe } from "./formulas";
 
 function token(raw?: string) {

@@ -1,0 +1,100 @@
+/** What can be done with a run that has ended. */
+
+import { useRef, useState } from "preact/hooks";
+import type { Cell } from "../../link/frontend";
+import { getRecord, post } from "../../link/server";
+import type { Head, Run } from "../../protocol/types";
+import { isActive } from "../../protocol/view";
+import { count } from "../../text/format";
+import { useCell, useSession } from "../parts/context";
+import { Button, moveFocusFrom } from "../parts/inputs";
+import { lastAsked, Sent } from "./sent";
+import { Summary } from "./summary";
+import { Undo } from "./undo";
+
+export function Footer({ run }: { run: Run }) {
+  const session = useSession();
+  const cell = useCell();
+  const [drawer, setDrawer] = useState<"sent" | "undo">();
+  const [news, setNews] = useState("");
+  const { store } = session;
+  const head = store.head.value as Head;
+  const idle = !(session.current.value && isActive(head));
+  // What concerns the whole cell is offered once.
+  const last = idle && store.runs.at(-1)?.id === run.id;
+  const worked = last && store.runs.some(({ id }) => hasCode(store.row("runs", id)));
+  const undoable = session.served.value && idle && run.undoable;
+  const root = useRef<HTMLDivElement>(null);
+  const reply = lastAsked(session, run.id);
+
+  const opens = (name: typeof drawer) => ({
+    expanded: drawer === name,
+    onClick: () => setDrawer(drawer === name ? undefined : name),
+  });
+
+  async function keep(cell: Cell) {
+    const data = session.confirmed.value ? await getRecord(head) : session.saved?.();
+    const { cells } = await post<{ cells: Record<string, string>[] }>("cells", { data });
+    const sources = cells.flatMap(({ cell_type, source = "" }) =>
+      cell_type === "code" ? source : [],
+    );
+    cell.addBelow(sources);
+    setNews(sources.length ? `Added ${count(sources.length, "cell")} below.` : "No code to keep.");
+  }
+
+  return (
+    <>
+      <div class="xa-footer" ref={root}>
+        <Summary {...run} />
+        <span class="xa-actions xa-end xa-small">
+          {cell && last && run.replayed && (
+            <Button
+              look="quiet"
+              title="Run this cell again, with the model and not the record"
+              onClick={() => session.attempt(cell.runAnew())}
+            >
+              Ask the model anew
+            </Button>
+          )}
+          {cell && worked && (session.served.value || session.saved) && (
+            <Button
+              look="quiet"
+              title="Add the code that worked as cells below, without running them"
+              onClick={() => session.attempt(keep(cell))}
+            >
+              Keep the code
+            </Button>
+          )}
+          {undoable && (
+            <Button look="quiet" title="See what can be put back" {...opens("undo")}>
+              Undo…
+            </Button>
+          )}
+          {reply !== undefined && (
+            <Button look="quiet" title="The run’s last request to the model" {...opens("sent")}>
+              What was sent
+            </Button>
+          )}
+        </span>
+      </div>
+      {drawer === "sent" && reply !== undefined && <Sent reply={reply} />}
+      {drawer === "undo" && undoable && (
+        <Undo
+          turn={run.id}
+          close={(news) => {
+            moveFocusFrom(root.current);
+            setDrawer(undefined);
+            setNews(news);
+          }}
+        />
+      )}
+      {news && (
+        <div class="xa-note xa-news" role="status">
+          {news}
+        </div>
+      )}
+    </>
+  );
+}
+
+const hasCode = (run?: Run) => !!run?.summary.steps && !run.undone;

@@ -1,0 +1,47 @@
+/** How a run ended, and what it took and changed. */
+
+import type { Run } from "../../protocol/types";
+import { count, facts, spent, took } from "../../text/format";
+import { Icon } from "../parts/icons";
+import { runStatus } from "../parts/status";
+import { Files } from "./files";
+
+export function Summary(run: Run) {
+  const { outcome, reason, summary } = run;
+  const { steps, calls, seconds, usage, variables, files } = summary;
+  const [icon, words] = runStatus(outcome, run);
+  return (
+    <div class="xa-ending" data-outcome={outcome ?? "paused"}>
+      <span class="xa-line">
+        <Icon name={icon} />
+        <strong>{words}</strong>
+      </span>
+      {reason && <span class="xa-reason">{reason}</span>}
+      <span class="xa-summary xa-note">
+        <span>
+          {facts(
+            run.undone && outcome !== "completed" && "Undone",
+            run.replayed && (run.recalled ? "Nothing was run" : "No model was called"),
+            steps > 0 && count(steps, "step"),
+            calls > 0 && count(calls, "call"),
+            !run.recalled && took(seconds ?? 0),
+            ...spent(usage),
+          )}
+        </span>
+        {variables.length > 0 && (
+          <span class="xa-changed">
+            Variables changed:{" "}
+            {variables.map((name) => (
+              <code>{name}</code>
+            ))}
+          </span>
+        )}
+        {files.length > 0 && (
+          <span class="xa-changed">
+            Files changed: <Files names={files} undone={run.undone} />
+          </span>
+        )}
+      </span>
+    </div>
+  );
+}

@@ -1,0 +1,30 @@
+/**
+ * What a card asks of JupyterLab. A widget cannot import JupyterLab, so the card raises DOM events,
+ * which `notebook/cell-actions.ts` and `notebook/typesetter.ts` answer.
+ */
+
+export interface Cell {
+  readonly id: string;
+  readonly notebook: string;
+  readonly kernel: string | undefined;
+  /** Execute the cell, and have it ask the model whatever its record holds. */
+  runAnew(): Promise<void>;
+  addBelow(sources: string[]): void;
+}
+
+export const WHICH_CELL = "xagent-which-cell";
+export type WhichCell = CustomEvent<{ cell?: Cell }>;
+
+/** There is none in another front end, or outside a notebook. */
+export function cellAround(element: Element): Cell | undefined {
+  const event: WhichCell = new CustomEvent(WHICH_CELL, { bubbles: true, detail: {} });
+  element.dispatchEvent(event);
+  return event.detail.cell;
+}
+
+export const TYPESET = "xagent-typeset";
+export type Typeset = CustomEvent<HTMLElement>;
+
+export function typeset(element: HTMLElement): void {
+  document.dispatchEvent(new CustomEvent(TYPESET, { detail: element }));
+}

@@ -1,0 +1,97 @@
+/** Gives each task its card back, if its notebook was not saved with it. */
+
+import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
+import type { ICodeCellModel } from "@jupyterlab/cells";
+import type { IMimeBundle } from "@jupyterlab/nbformat";
+import { INotebookTracker } from "@jupyterlab/notebook";
+import {
+  cardsOf,
+  codeCells,
+  eachNotebook,
+  onKernel,
+  removeOutput,
+  type Context,
+} from "../lab/notebooks";
+import { listTasks } from "../lab/tasks";
+import { getRecord } from "../link/server";
+import { MIME_TYPE, readRecord } from "../protocol/record";
+import { nextCard } from "../protocol/view";
+
+/** The record of the last cell that continued a task. */
+async function latestRecord(task_id: string, first_turn = 1): Promise<IMimeBundle> {
+  const data = await getRecord({ task_id, first_turn });
+  const view = readRecord(data[MIME_TYPE]);
+  if (typeof view === "string" || !view.head.continued) return data;
+  return latestRecord(task_id, nextCard(view.head, view.runs));
+}
+
+/** When a record's task ended, in milliseconds. One that goes on ends later than anything. */
+function endedAt(data: IMimeBundle): number {
+  const view = readRecord(data[MIME_TYPE]);
+  if (typeof view === "string" || !view.head.outcome) return Infinity;
+  return Math.max(...view.runs.map(({ ended }) => ended ?? 0)) * 1000;
+}
+
+/** It changes when a cell is run, or gains or loses a card. */
+function stateOf(cell: ICodeCellModel): string {
+  return String([cell.executionState, ...cardsOf(cell).flatMap((head) => head?.task_id ?? [])]);
+}
+
+function putCard(cell: ICodeCellModel, data: IMimeBundle): void {
+  const output = { output_type: "display_data", data, metadata: {} };
+  const outdated = cardsOf(cell).findIndex(Boolean); // From before the cell was run again.
+  if (outdated < 0) {
+    cell.outputs.add(output);
+    return;
+  }
+  cell.outputs.set(outdated, output);
+  const error = cell.outputs.toJSON().findIndex(({ output_type }) => output_type === "error");
+  if (error >= 0) removeOutput(cell, error);
+}
+
+/** `saved` is the time of the file that the page has read. */
+async function restoreCards(context: Context, saved: number): Promise<void> {
+  const before = new Map(codeCells(context.model.cells).map((cell) => [cell, stateOf(cell)]));
+  const tasks = await listTasks(`notebook=${encodeURIComponent(context.localPath)}`);
+  for (const [cell, state] of before) {
+    const unchanged = () => !cell.isDisposed && stateOf(cell) === state;
+    const task = unchanged() && tasks.find(({ cell_id }) => cell_id === cell.id); // Its newest.
+    if (!task || cardsOf(cell).some((head) => head?.task_id === task.task_id)) continue;
+    const data = await latestRecord(task.task_id);
+    // Whoever saved the notebook without a run that had ended did not want it there.
+    if (saved < endedAt(data) && unchanged()) putCard(cell, data);
+  }
+}
+
+/** Resolves once the page hears the notebook's kernel. */
+function connected(context: Context): Promise<void> {
+  return new Promise((resolve) => {
+    onKernel(context, (kernel) => {
+      const look = () => kernel.connectionStatus === "connected" && resolve();
+      kernel.connectionStatusChanged.connect(look);
+      look();
+    });
+  });
+}
+
+async function restoreTwice(context: Context): Promise<void> {
+  const saved = Date.parse(context.contentsModel?.last_modified ?? "");
+  await restoreCards(context, saved);
+  // A queued cell may start its task before the page can hear of it from the kernel.
+  await connected(context);
+  await restoreCards(context, saved);
+}
+
+export const restore: JupyterFrontEndPlugin<void> = {
+  id: "xagent-jupyter:restore",
+  description: "Puts back the cards that a notebook was not saved with.",
+  autoStart: true,
+  requires: [INotebookTracker],
+  activate(_, notebooks: INotebookTracker) {
+    eachNotebook(notebooks, (context) => {
+      restoreTwice(context).catch((error: unknown) => {
+        console.warn("xagent: the notebook's tasks could not be looked up.", error);
+      });
+    });
+  },
+};

@@ -1,0 +1,26 @@
+/** Whether the user can see a part of the page. */
+
+/** About three lines: an approval's buttons and what is above them, or a run's footer. */
+const ENOUGH = 96;
+/** So much of a box's end is only its padding. */
+const PADDING = 8;
+
+/** The band of the window that is left to an element by all that scrolls or clips around it. */
+function frameOf(element: Element): { top: number; bottom: number } {
+  let [top, bottom] = [0, innerHeight];
+  for (let outer = element.parentElement; outer; outer = outer.parentElement) {
+    if (outer === document.body) break; // Its overflow is the window's.
+    if (getComputedStyle(outer).overflowY === "visible") continue;
+    const box = outer.getBoundingClientRect();
+    [top, bottom] = [Math.max(top, box.top), Math.min(bottom, box.bottom)];
+  }
+  return { top, bottom };
+}
+
+/** A box has its buttons or its answer at its end. One that fills half the window is being read. */
+export function endIsVisible(element: Element): boolean {
+  const [box, frame] = [element.getBoundingClientRect(), frameOf(element)];
+  const shown = Math.min(box.bottom, frame.bottom) - Math.max(box.top, frame.top);
+  const hasEnd = box.bottom - PADDING <= frame.bottom;
+  return shown > 0 && shown >= (hasEnd ? Math.min(box.height - PADDING, ENOUGH) : innerHeight / 2);
+}
