@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from xagent_jupyter.engine.context import prompts
+from xagent_jupyter.engine.context import kernel_summary
 from xagent_jupyter.models.local.steering.evidence import invented
 from xagent_jupyter.models.local.steering.fence import OPEN
 from xagent_jupyter.models.local.steering.moves import (
@@ -23,19 +23,16 @@ from xagent_jupyter.protocol.chat import (
     ToolSpec,
     UserMessage,
 )
+from xagent_jupyter.protocol.kernel.state import Column, KernelState, Variable
 
-SCENE = """Variables in the kernel:
-- df: pandas DataFrame, 9 rows × 2 columns: price_eur (float64), 'Unit Cost' (int64)
-Modules: pd (pandas)
-
-Cells run so far:
-[1] df = pd.read_csv("sales.csv")"""
-START = [UserMessage(SCENE, typed=False), UserMessage("How much?")]
+COLUMNS = [Column("price_eur", "float64"), Column("Unit Cost", "int64", "'Unit Cost'")]
+KERNEL = KernelState([Variable("df", "pandas DataFrame", "table", [9, 2], columns=COLUMNS)])
+START = [UserMessage(kernel_summary.note(0, KERNEL).text, False, KERNEL), UserMessage("How much?")]
 
 
-def ran(code, output, failed=False):
+def ran(code, output, failed=False, **facts):
     call = ToolCall("run_python", json.dumps({"code": code}))
-    return [ModelMessage([call]), ToolResult(call, output, failed)]
+    return [ModelMessage([call]), ToolResult(call, output, failed, **facts)]
 
 
 def request(*messages):
@@ -50,7 +47,7 @@ def test_an_error_is_followed_by_code_and_a_hint_at_the_right_name():
 
 def test_after_an_error_the_code_goes_on_from_the_statement_that_failed():
     code = "total += 1\nfor n in df['Unit cost']:\n    print(n / 0)\nprint(total)"
-    failure = ran(code, "Traceback:\n  line 3, in <module>: print(n / 0)\nError", failed=True)
+    failure = ran(code, "ZeroDivisionError", failed=True, failed_line=3)
     move = choose(request(*failure))
     assert move.cue.startswith("total += 1\n# This fails: for n in")
     assert (move.opening, "'Unit Cost', not 'Unit cost'" in move.note) == (OPEN, True)
@@ -111,7 +108,7 @@ def test_a_result_of_nan_gets_one_more_try():
 @pytest.mark.parametrize(
     "messages",
     [
-        ran("x", prompts.denied(None), failed=True),
+        ran("x", "No.", failed=True, denied=True),
         ran("x", "NameError", failed=True) * MAX_FAILURES,
         ran("x", "1") * 2,
     ],

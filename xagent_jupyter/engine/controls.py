@@ -10,7 +10,6 @@ from ..protocol import commands as c
 from ..protocol import events as e
 from ..protocol.errors import Conflict, NotFound, Refusal
 from ..protocol.outputs import Plain
-from ..protocol.record import script
 from ..protocol.task import Task
 from .calls import policy
 from .calls.policy import Rules
@@ -60,9 +59,6 @@ def interpret(
 
 def next_turn(task: Task) -> list[e.Event]:
     """Start the message that has waited for the task to come to rest, if there is one."""
-    if task.outcome and task.replay and isinstance(beat := task.replay.beat, script.Turn):
-        inherited = task.state == "paused" if beat.run.inherits is None else beat.run.inherits
-        return start_turn(task, beat.run.prompt, beat.run.resumed, inherited)
     for waits in ("pause", "queue") if task.outcome else ("pause",):
         for message in task.inbox.values():
             if message.waits == waits:

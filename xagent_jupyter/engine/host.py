@@ -5,7 +5,8 @@ from typing import Any, Protocol
 
 from ..protocol.chat import Model
 from ..protocol.events import Choice, Event
-from ..protocol.kernel.jobs import Result, Scene
+from ..protocol.kernel.jobs import Result
+from ..protocol.kernel.state import KernelState
 from ..protocol.outputs import Output
 from ..protocol.secrets import Masker
 from ..protocol.task import Task
@@ -41,7 +42,7 @@ class Kernel(Protocol):
     def life(self) -> str:
         """Names the running process, and so the variables in it. Empty while there is none."""
 
-    async def describe(self, focus: str) -> Scene | None:
+    async def describe(self, focus: str) -> KernelState | None:
         """The kernel as it is, or as it was last seen if it is busy. This starts none."""
 
     async def do(

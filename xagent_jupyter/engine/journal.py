@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ..protocol import events as e
 from ..protocol import fold, previews
 from ..protocol.errors import Unusable
-from ..protocol.outputs import Output
 from ..protocol.task import Entity, Task
+from .driver import Driver
 from .host import Host
 from .masking import masked_event
 
@@ -22,9 +22,12 @@ class Journal:
         self.deleted = False
         self.fault: str | None = None  # Why the log is behind. Meanwhile nothing may run.
         self.typed: dict[str, str] = {}  # By call: the user's edit, with any secret in it.
-        self.unmasked: dict[str, list[Output]] = {}  # By call: a result that a replay will compare.
         self.files_learnt = False  # Whether this server knows the files that the task has used.
         self._unsaved: list[e.Event] = []
+
+    @property
+    def driver(self) -> Driver:
+        raise NotImplementedError
 
     def record(self, *events: e.Event) -> None:
         """Mask, apply and store events, as one transaction."""

@@ -1,8 +1,9 @@
-"""What a run does next. Pure: the answer depends on the task alone, so a run that is loaded from
-its log goes on exactly where it was."""
+"""What a run that a model drives does next.
+
+The answer depends on the task alone, so a run that is loaded from its log goes on where it was.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ..protocol import events as e
 from ..protocol import limits
@@ -11,39 +12,18 @@ from ..protocol.outputs import Plain
 from ..protocol.states import Outcome
 from ..protocol.task import Call, Lane, Reply, Step, Task
 from .context import prompts
+from .driver import Decide, Move
 from .host import Settings
-
-
-@dataclass(frozen=True)
-class AskModel:
-    pass
-
-
-@dataclass(frozen=True)
-class Play:
-    pass
-
-
-# Ask the model, play a replay's next beat, run a call, or record what follows from the last reply.
-Move = AskModel | Play | Call | list[e.Event]
 
 
 def moves(task: Task, settings: Settings) -> Iterator[tuple[int, Move]]:
     """Each lane that could go on, with its next move. The others wait for a step or a person."""
     plan, main = task.plan, task.lanes[MAIN]
     pausing = task.transition == "pausing"
-    if task.replay:
-        # One thing at a time, in the recorded order.
-        call = next(iter(task.open_calls.values()), None)
-        if call and call.status == "running" and call is not task.replay.gate:
-            yield call.reply.lane, call
-        elif not (pausing or (call and call.status == "pending_approval")):
-            yield MAIN, Play()
-        return
     if not plan or plan.phase != "working" or main.open_calls:
         move = _next(task, main, settings)
         # Here each reply is a step of its own, so a pause holds the next one back.
-        if move and not (pausing and isinstance(move, AskModel)):
+        if move and not (pausing and isinstance(move, Decide)):
             yield MAIN, move
         return
 
@@ -88,7 +68,7 @@ def _next(task: Task, lane: Lane, settings: Settings) -> Move | None:
         return _conclude(task, lane, reply, settings)
     if reason := _spent(task):
         return [e.Ending("incomplete", reason)]
-    return AskModel()
+    return Decide()
 
 
 def _spent(task: Task) -> str | None:

@@ -13,8 +13,9 @@ from ..protocol.states import ENDS_IN, Outcome, State
 from ..protocol.task import Call, Lane, Task
 from . import controls, moves
 from .calls import running
-from .context.history import History
-from .drivers import model, replay
+from .driver import Decide, Driver
+from .drivers.model import ModelDriver
+from .drivers.replay import ReplayDriver
 from .host import Host
 from .journal import Journal
 from .slots import Slots
@@ -28,9 +29,14 @@ class Runner(Journal):
         self._slots = slots
         self._work: dict[int, asyncio.Task[None]] = {}  # By lane: one reply or one call each.
         self._held: set[int] = set()  # Lanes whose request was given up for a pause.
-        self._histories: dict[int, History] = {}
+        self._model, self._replay = ModelDriver(self, self.wake), ReplayDriver(self)
         self._woken = False
         self._closed = False
+
+    @property
+    def driver(self) -> Driver:
+        """A replay drives until its record ends or something differs. Then the model does."""
+        return self._replay if self.task.replay else self._model
 
     def command(self, command: c.Command, user: str, reason: str = "") -> None:
         """Record what a command means. The run acts on it after the caller has answered."""
@@ -63,7 +69,7 @@ class Runner(Journal):
         if task.ending:
             return self._end(task.ending)
         if not task.under_way:
-            return self._recorded(controls.next_turn(task))
+            return self._recorded(self.driver.next_turn())
         if self.fault:
             return self._recorded([e.Ending("failed", self.fault)])
         if self._recorded(moves.unanswerable(task)):
@@ -74,19 +80,15 @@ class Runner(Journal):
             self._give_up_waits()
         else:
             self._held.clear()
-        possible = (m for m in moves.moves(task, self.host.settings) if m[0] not in self._held)
+        possible = (m for m in self.driver.moves() if m[0] not in self._held)
         lane, move = next((m for m in possible if m[0] not in self._work), (e.MAIN, None))
         if move is None or (pausing and task.state != "running"):
             return not self._work and self._enter("paused" if pausing else "waiting_for_user")
         if task.state != "running":
             return self._enter("running" if self._slots.take(self.wake) else "pending")
 
-        if isinstance(move, moves.AskModel):
-            self._start(
-                lane, partial(model.ask, self, task.lanes[lane], self._histories, self.wake)
-            )
-        elif isinstance(move, moves.Play):
-            self._start(lane, partial(replay.play, self))
+        if isinstance(move, Decide):
+            self._start(lane, partial(self.driver.decide, lane))
         elif isinstance(move, Call):
             self._start(lane, partial(running.run, self, move))
         else:
@@ -98,7 +100,7 @@ class Runner(Journal):
         if self._work:
             return False
         # A step whose last reply came in meanwhile is finished, and is not to be done again.
-        for _, move in list(moves.moves(self.task, self.host.settings)):
+        for _, move in list(self.driver.moves()):
             if isinstance(move, list) and isinstance(move[0], e.StepEnded):
                 self.record(*move)
         return self._enter(ENDS_IN[ending.outcome], ending.outcome, ending.reason)
@@ -165,7 +167,7 @@ class Runner(Journal):
         if task.ending:
             self._end(task.ending)
         if task.outcome:
-            self.record(*controls.next_turn(task))
+            self.record(*self.driver.next_turn())
         if task.under_way and not self._still_waits():
             self._enter("paused", reason=reason)
         if not task.active:
@@ -174,7 +176,7 @@ class Runner(Journal):
     def _still_waits(self) -> bool:
         task = self.task
         waiting = task.state == "waiting_for_user" and not task.transition
-        return waiting and not any(moves.moves(task, self.host.settings))
+        return waiting and not any(self.driver.moves())
 
     async def close(self) -> None:
         """Interrupt the work under way, and make no more moves."""

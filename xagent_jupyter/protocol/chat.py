@@ -9,6 +9,8 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from .kernel.state import KernelState
+
 
 class _Part(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"):
     # Ids and signatures that the provider must get back unmodified.
@@ -60,6 +62,7 @@ class Usage(Struct, frozen=True):
 class UserMessage(Struct, frozen=True):
     text: str
     typed: bool = True  # False for what the engine says, such as the list of variables.
+    kernel: KernelState | None = None  # If the text describes the kernel, this is what it says.
 
 
 class ModelMessage(Struct, frozen=True):
@@ -71,7 +74,9 @@ class ToolResult(Struct, frozen=True):
     call: ToolCall
     text: str
     failed: bool = False
-    images: list[str] = []  # data: URIs
+    images: list[str] = []  # Each is a data: URI.
+    denied: bool = False
+    failed_line: int = 0  # The line of the call's code at which it failed, if it did.
 
 
 Message = UserMessage | ModelMessage | ToolResult

@@ -12,6 +12,7 @@ from msgspec import Struct
 from . import undo
 from .chat import Part, ToolSpec, Usage
 from .commands import Approve, Mode
+from .kernel.state import KernelState
 from .outputs import Output
 from .states import Outcome, State, Transition
 
@@ -218,6 +219,7 @@ class Noted(_Event, tag="noted"):
     lane: int
     text: str
     kind: NoteKind = "note"
+    kernel: KernelState | None = None  # What a `scene` describes.
 
 
 class KernelSeen(_Event, tag="kernel_seen"):
@@ -318,6 +320,7 @@ class CallEnded(_Event, tag="call_ended"):
     variables: list[str] = []
     files: list[str] = []
     digest: str = ""  # Of the whole result, for a replay to compare.
+    failed_line: int = 0  # The line of the call's code at which it failed, if it did.
 
 
 class ProcessStarted(_Event, tag="process_started"):

@@ -6,7 +6,6 @@ and reach the log once, whole, when they end.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -34,6 +33,7 @@ from .events import (
     Shown,
     Waits,
 )
+from .kernel.state import KernelState, Variable
 from .outputs import Output
 from .record.script import Beat, RecordedCall, Script
 from .states import ACTIVE, Outcome, State, StepStatus, Transition
@@ -61,8 +61,8 @@ class Run:
     inherits: bool = False
     replayed: bool = False
     recalled: bool = False  # Taken in from a record as it was, with nothing run.
-    scene: str | None = None  # As its first request had it.
-    told: dict[str, str] = field(default_factory=dict)  # Of the variables that it relied on.
+    kernel: KernelState | None = None  # As its first request described it.
+    relied_on: list[Variable] = field(default_factory=list)  # A replay checks these.
     chosen: Mode | None = None
     outcome: Outcome | None = None
     reason: str = ""
@@ -81,6 +81,11 @@ class Run:
     calls: int = 0
     variables: dict[str, None] = field(default_factory=dict)
     files: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def told(self) -> dict[str, str]:
+        """What the model was told of the variables that it relied on, for a person to read."""
+        return {variable.name: variable.summary for variable in self.relied_on}
 
 
 @dataclass(eq=False)
@@ -146,6 +151,7 @@ class Call:
     variables: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     digest: str = ""
+    failed_line: int = 0
     fingerprint: str = ""  # Of the call with its result.
     delay: str = ""  # Why the kernel has not taken it yet. No log holds this.
 
@@ -220,6 +226,7 @@ class Note:
     text: str
     kind: NoteKind
     opens: bool = False  # It is the request that began a turn.
+    kernel: KernelState | None = None  # What a `scene` describes.
 
 
 @dataclass
@@ -252,8 +259,8 @@ class Lane:
     equipment: Equipped | None = None
     kernel_life: str = ""
     variables: dict[str, None] = field(default_factory=dict)  # That it was told of, or has set.
-    scene: str = ""
-    scene_turn: int = 0
+    kernel: KernelState | None = None  # As it was last described,
+    described_in: int = 0  # and the turn in which that was.
     cells: list[CellMark] = field(default_factory=list)  # The notebook, as the model knows it,
     cells_turn: int = 0  # and the turn in which it last read or edited one.
 
@@ -293,10 +300,6 @@ class Replay:
     @property
     def beat(self) -> Beat:
         return self.script.beats[self.position]
-
-
-def variables_in(scene: str) -> dict[str, str]:
-    return dict(re.findall(r"^- (\w+): (.*)$", scene.partition("\n\n")[0], re.M))
 
 
 @dataclass(eq=False)

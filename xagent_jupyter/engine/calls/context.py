@@ -37,6 +37,7 @@ class CallContext:
         self._streamed = False
         self._variables: list[str] = []
         self._files: list[str] = []
+        self._failed_line = 0
 
     @property
     def call(self) -> Call:
@@ -66,7 +67,8 @@ class CallContext:
             now = policy.judged(
                 call.part.tool, call.review, task.options, self.journal.host.rules()
             )
-            if now.asks and not (call.decided_by or task.replay):
+            user = call.decided_by or self.journal.driver.allowed_by(call.part.tool, now)
+            if now.asks and not user:
                 self.record(e.CallReviewed(call.id, now))
                 return False
             self.record(e.CallStarted(call.id))
@@ -85,9 +87,7 @@ class CallContext:
                 self.record(moves.not_run(self.call.id), e.Ending("failed", str(error)))
 
     def show(self, *outputs: Output) -> None:
-        if self.task.replay:
-            kept = [*self.journal.unmasked.get(self.call.id, []), *outputs]
-            self.journal.unmasked[self.call.id] = clipped(kept, limits.KEPT_CHARACTERS)
+        self.journal.driver.hear(self.call, outputs)
         safe: list[Output] = []
         for output in outputs:
             if isinstance(output, Plain) and output.style in self._streams:
@@ -132,6 +132,7 @@ class CallContext:
             raise
         finally:
             self._variables += result.variables
+            self._failed_line = result.failed_line
             self.changed(*map(Path, result.files))
         if self.call.started is None or not self.call.open:
             raise Unanswered  # The claim was refused.
@@ -145,6 +146,7 @@ class CallContext:
 
     def with_changes(self, ended: e.CallEnded) -> e.CallEnded:
         ended.variables, ended.files = self._variables, self._files
+        ended.failed_line = self._failed_line
         # A value can have been learnt since it was shown, and its digest would let it be guessed.
         # And a few shapes are plain only once the whole of a stream is there.
         ended.outputs = mask_event(self.masker, ended.outputs, by_shape=self._streamed)

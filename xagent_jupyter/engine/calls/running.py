@@ -4,10 +4,8 @@ import asyncio
 import logging
 from collections.abc import Callable
 from functools import partial
-from hashlib import sha256
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from ...protocol import events as e
@@ -26,16 +24,6 @@ from . import policy
 from .context import CallContext, Unanswered
 
 log = logging.getLogger(__name__)
-
-
-async def offered(journal: Journal, lane: int) -> list[Tool]:
-    task = journal.task
-    if task.replay:
-        return await journal.host.tools(task)
-    if task.run.mode == "flash":
-        return []
-    plans = lane == e.MAIN and (task.run.mode != "balanced" or task.plan is not None)
-    return [tool for tool in await journal.host.tools(task) if plans or tool.spec.name != "plan"]
 
 
 async def reviews(journal: Journal, lane: int, parts: list[ToolCall]) -> list[e.Review]:
@@ -136,15 +124,8 @@ def _footing(review: e.Review) -> object:
     return review.basis, review.guarded
 
 
-def signature(tool: str, review: e.Review) -> str:
-    """Of exactly what the user was shown."""
-    return sha256(msgspec.json.encode([tool, previews.seen(review), review.guarded])).hexdigest()[
-        :32
-    ]
-
-
 async def bind(context: CallContext, name: str, parse: Callable[[], Any]) -> tuple[Tool, Use]:
-    tools = {tool.spec.name: tool for tool in await offered(context.journal, context.lane)}
+    tools = {tool.spec.name: tool for tool in await context.journal.driver.tools(context.lane)}
     if name not in tools:
         raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(tools)}.")
     try:
@@ -163,7 +144,7 @@ async def bind(context: CallContext, name: str, parse: Callable[[], Any]) -> tup
 async def _prepare(
     context: CallContext, name: str, parse: Callable[[], Any], call: Call | None = None
 ) -> tuple[Use, e.Review]:
-    journal, places, replay = context.journal, context.places, context.task.replay
+    journal, places = context.journal, context.places
     tool, use = await bind(context, name, parse)
     action = await use.action(context)
     context.paths = action.paths
@@ -181,11 +162,6 @@ async def _prepare(
     review = policy.judged(name, review, context.task.options, journal.host.rules())
     typed = call is not None and call.edited is not None
     review = masked_action(context.masker, context.task, review, typed)
-    if (
-        replay
-        and replay.gate
-        and replay.gate.decided_by
-        and signature(name, review) in replay.covers
-    ):
-        review = replace(review, asks=False, waived_by=replay.gate.decided_by)
+    if user := journal.driver.allowed_by(name, review):
+        review = replace(review, asks=False, waived_by=user)
     return use, review

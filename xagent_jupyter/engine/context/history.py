@@ -134,7 +134,7 @@ class History:
     def _full(self, entry: Note | Reply, fresh: bool = False) -> list[Message]:
         """`fresh` is for a reply that was made since the last compaction."""
         if isinstance(entry, Note):
-            return [UserMessage(entry.text, typed=entry.kind == "user")]
+            return [UserMessage(entry.text, entry.kind == "user", entry.kernel)]
         whole = limits.result_characters(self.window)
         share = max(min(whole, self.window // 2 // max(len(entry.calls), 1)), SHORT)
         # In a small context, long reasoning would crowd out the results.
@@ -189,7 +189,8 @@ def _result(call: Call, characters: int, images: bool, of_answer: int | None = N
     if call.edited is not None:
         text = prompts.edited(call.review.editable, call.edited[:characters]) + text
     uris = [output.uri for output in call.outputs if isinstance(output, Image)] if images else []
-    return ToolResult(call.part, text, call.status != "done", uris[: max(characters // 2000, 1)])
+    uris, failed = uris[: max(characters // 2000, 1)], call.status != "done"
+    return ToolResult(call.part, text, failed, uris, call.status == "denied", call.failed_line)
 
 
 def _gone(calls: list[Call]) -> UserMessage:

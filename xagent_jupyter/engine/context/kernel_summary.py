@@ -1,46 +1,85 @@
-"""What the model is told of its kernel."""
+"""Tells the model what is in its kernel. Here the kernel's state becomes English, once."""
 
-from msgspec.structs import replace
+from collections.abc import Iterable
+from typing import TypeVar
 
 from ...protocol import events as e
 from ...protocol import limits
-from ...protocol.kernel.jobs import Scene
+from ...protocol.kernel.state import KernelState, RanCell, Variable
 from ...protocol.secrets import Masker
-from ...protocol.task import Lane, variables_in
+from ...protocol.task import Lane
 from ..journal import Journal
 from . import prompts
 
+T = TypeVar("T")
 
-async def set_scene(journal: Journal, lane: Lane, window: int) -> None:
+
+async def update(journal: Journal, lane: Lane, window: int) -> None:
     """Describe the kernel at the start of a turn, and again if it is no longer the same one."""
     task = journal.task
     kernel = journal.host.kernel(task, lane.number)
     events: list[e.Event] = []
-    if lane.scene_turn != task.turn or lane.kernel_life not in ("", kernel.life):
+    if lane.described_in != task.turn or lane.kernel_life not in ("", kernel.life):
         seen = await kernel.describe(task.request)
-        seen = seen and _with_cells(seen, journal.host.masker)
-        text = prompts.scene(seen, limits.result_characters(window)) if seen else ""
+        state = seen and _fitted(seen, limits.result_characters(window), journal.host.masker)
         if lane.kernel_life not in ("", kernel.life):
-            events.append(e.Noted(lane.number, prompts.kernel_gone(_missing(lane, text))))
-        if text and text != lane.scene:
-            events.append(e.Noted(lane.number, text, "scene"))
-    if events or (lane.kernel_life, lane.scene_turn) != (kernel.life, task.turn):
+            present = {variable.name for variable in state.variables} if state else set()
+            missing = [name for name in reversed(lane.variables) if name not in present]
+            events.append(e.Noted(lane.number, prompts.kernel_gone(missing)))
+        if state and state != lane.kernel:
+            events.append(note(lane.number, state))
+    if events or (lane.kernel_life, lane.described_in) != (kernel.life, task.turn):
         journal.record(e.KernelSeen(lane.number, kernel.life), *events)
 
 
-def _with_cells(seen: Scene, masker: Masker) -> Scene:
-    lines = list(seen.cells)
-    for number, cell in enumerate(seen.ran, 1):
-        ending = cell.ending and f"\n→ {_brief(masker.mask(cell.ending), 300)}"
-        lines.append(f"[{number}] {_brief(masker.mask(cell.source), 400)}{ending}")
-    return replace(seen, cells=lines)
+def note(lane: int, state: KernelState) -> e.Noted:
+    """The text is logged beside the state, so that a past request can be shown as it was sent."""
+    lines = ["Variables in the kernel:" if state.variables else "The kernel has no variables."]
+    lines += map(_variable, state.variables)
+    if state.more_variables:
+        lines.append(f"- and {state.more_variables} more")
+    if state.modules:
+        modules = (
+            name if name == own else f"{name} ({own})" for name, own in state.modules.items()
+        )
+        lines.append(f"Modules: {', '.join(modules)}")
+    if state.cells:
+        cells = (f"[{number}] {_cell(cell)}" for number, cell in enumerate(state.cells, 1))
+        lines += ["", "Cells run so far:", *cells]
+    return e.Noted(lane, "\n".join(lines), "scene", state)
 
 
-def _brief(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width // 2]} … {text[-width // 2 :]}"
+def _variable(variable: Variable) -> str:
+    return f"- {variable.name}: {variable.summary}"
 
 
-def _missing(lane: Lane, scene: str) -> list[str]:
-    """The variables that the model knew of and the new kernel lacks, the newest first."""
-    present = variables_in(scene)
-    return [name for name in reversed(lane.variables) if name not in present]
+def _cell(cell: RanCell) -> str:
+    if cell.error:
+        return f"{cell.source}\n→ failed with {cell.error}"
+    return f"{cell.source}\n→ the agent answered: {cell.answer}" if cell.answer else cell.source
+
+
+def _fitted(seen: KernelState, characters: int, masker: Masker) -> KernelState:
+    """As much of the state as there is room for. A cell is masked before it is cut short."""
+
+    def brief(text: str, width: int) -> str:
+        text = masker.mask(text)
+        return text if len(text) <= width else f"{text[: width // 2]} … {text[-width // 2 :]}"
+
+    variables = _first(((v, _variable(v)) for v in seen.variables), characters * 2 // 3)
+    cells = [
+        RanCell(brief(cell.source, 400), brief(cell.error, 280), brief(cell.answer, 280))
+        for cell in reversed(seen.cells)
+    ]
+    cells = _first(((cell, _cell(cell)) for cell in cells), characters // 3)
+    more = seen.more_variables + len(seen.variables) - len(variables)
+    return KernelState(variables, more, seen.modules, cells[::-1])
+
+
+def _first(worded: Iterable[tuple[T, str]], characters: int) -> list[T]:
+    kept = []
+    for thing, text in worded:
+        if len(text) <= characters:
+            kept.append(thing)
+            characters -= len(text)
+    return kept

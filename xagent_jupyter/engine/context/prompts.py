@@ -1,7 +1,6 @@
 """The engine's instructions and notes to the model."""
 
 from ...protocol import limits, undo
-from ...protocol.kernel.jobs import Scene
 from ...protocol.outputs import Plain, as_text
 from ...protocol.secrets import MASK
 from ...protocol.task import Plan, Step, Task
@@ -66,29 +65,6 @@ def attached(path: str, size: int) -> str:
 
 def detached(path: str) -> str:
     return f"The user has removed the attached file {path}."
-
-
-def scene(seen: Scene, characters: int) -> str:
-    variables = _first(seen.variables, characters * 2 // 3)
-    more = seen.more_variables + len(seen.variables) - len(variables)
-    lines = ["Variables in the kernel:" if variables else "The kernel has no variables."]
-    lines += [f"- {line}" for line in variables]
-    if more:
-        lines.append(f"- and {more} more")
-    if seen.modules:
-        lines.append(f"Modules: {', '.join(seen.modules)}")
-    if cells := _first(seen.cells[::-1], characters // 3):
-        lines += ["", "Cells run so far:", *cells[::-1]]
-    return "\n".join(lines)
-
-
-def _first(lines: list[str], characters: int) -> list[str]:
-    kept = []
-    for line in lines:
-        if len(line) <= characters:
-            kept.append(line)
-            characters -= len(line)
-    return kept
 
 
 def kernel_gone(names: list[str]) -> str:

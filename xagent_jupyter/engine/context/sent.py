@@ -12,6 +12,8 @@ from ...protocol.events import Event, Replied
 from ...protocol.task import Lane, Task
 from .history import History
 
+_UNSENT = ("kernel", "denied", "failed_line")  # These say again, as data, what the text says.
+
 
 def request_for(task_id: str, events: Iterable[Event], reply: int) -> dict[str, Any]:
     """`reply` is the number of the `requested` event. The log is folded up to its answer."""
@@ -30,7 +32,8 @@ def request_for(task_id: str, events: Iterable[Event], reply: int) -> dict[str, 
         if isinstance(message, ModelMessage) and message.model != lane.draft.model:
             message = ModelMessage([p for p in message.parts if not isinstance(p, Reasoning)])
         role = {ModelMessage: "assistant", ToolResult: "tool"}.get(type(message), "user")
-        messages.append({"role": role} | msgspec.to_builtins(message))
+        fields = msgspec.to_builtins(message).items()
+        messages.append({"role": role} | {name: it for name, it in fields if name not in _UNSENT})
     return {
         "model": lane.draft.model,
         "system": lane.equipment.system,

@@ -1,7 +1,7 @@
-"""One request to the model, from setting the scene to proposing the calls in its reply."""
+"""The driver that asks a model. Each decision is one request, and the calls in its reply."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -18,12 +18,14 @@ from ...protocol.chat import (
     Unavailable,
 )
 from ...protocol.events import MAIN
-from ...protocol.task import Lane, Task
-from .. import moves
+from ...protocol.outputs import Output
+from ...protocol.task import Call, Lane, Task
+from ...tools import Tool
+from .. import controls, moves
 from ..calls import running
-from ..context import prompts
+from ..context import kernel_summary, prompts
 from ..context.history import History, affordable
-from ..context.kernel_summary import set_scene
+from ..driver import Move
 from ..host import NoModel
 from ..journal import Journal
 from .draft import Draft
@@ -32,37 +34,61 @@ OVERFLOW_RETRIES = 4
 SMALLEST_WINDOW = 1024
 
 
-async def ask(
-    journal: Journal, lane: Lane, histories: dict[int, History], wake: Callable[[], None]
-) -> None:
-    task, host = journal.task, journal.host
-    try:
-        model = await host.model(task)
-    except NoModel as unset:
-        return journal.record(e.Asked("model", "Which model should answer?", unset.choices))
-    except ModelError as error:
-        return await _give_up(journal, lane, error)
+class ModelDriver:
+    def __init__(self, journal: Journal, wake: Callable[[], None]) -> None:
+        self._journal, self._wake = journal, wake
+        self._histories: dict[int, History] = {}
 
-    window = task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
-    await set_scene(journal, lane, window)
-    tools = [tool.spec for tool in await running.offered(journal, lane.number)]
-    journal.record(e.Requested(lane.number, model.name, window))
-    assert lane.draft
-    draft = Draft(journal, lane.draft, wake)
-    try:
-        completion = await _complete(journal, lane, histories, model, tools, draft)
-        proposals = await _proposals(journal, lane, completion)
-    except asyncio.CancelledError:
-        journal.record(draft.as_partial())
-        raise
-    except ModelError as error:
-        journal.record(draft.as_partial())
-        if isinstance(error, Unavailable) and lane.number != MAIN:
-            journal.record(*_unless_ending(task, moves.fail(task, lane, str(error))))
+    def moves(self) -> Iterator[tuple[int, Move]]:
+        return moves.moves(self._journal.task, self._journal.host.settings)
+
+    def next_turn(self) -> list[e.Event]:
+        return controls.next_turn(self._journal.task)
+
+    async def tools(self, lane: int) -> list[Tool]:
+        task = self._journal.task
+        tools = [] if task.run.mode == "flash" else await self._journal.host.tools(task)
+        plans = lane == MAIN and (task.run.mode != "balanced" or task.plan is not None)
+        return [tool for tool in tools if plans or tool.spec.name != "plan"]
+
+    def allowed_by(self, tool: str, review: e.Review) -> None:
+        """Nobody knows beforehand what a model will do."""
+
+    def hear(self, call: Call, outputs: Iterable[Output]) -> None:
+        """The model reads a result from the log, with its next request."""
+
+    async def decide(self, lane: int) -> None:
+        journal, task, host = self._journal, self._journal.task, self._journal.host
+        own = task.lanes[lane]
+        try:
+            model = await host.model(task)
+        except NoModel as unset:
+            return journal.record(e.Asked("model", "Which model should answer?", unset.choices))
+        except ModelError as error:
+            return await _give_up(journal, own, error)
+
+        window = (
+            task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
+        )
+        await kernel_summary.update(journal, own, window)
+        tools = [tool.spec for tool in await self.tools(lane)]
+        journal.record(e.Requested(lane, model.name, window))
+        assert own.draft
+        draft = Draft(journal, own.draft, self._wake)
+        try:
+            completion = await _complete(journal, own, self._histories, model, tools, draft)
+            proposals = await _proposals(journal, own, completion)
+        except asyncio.CancelledError:
+            journal.record(draft.as_partial())
+            raise
+        except ModelError as error:
+            journal.record(draft.as_partial())
+            if isinstance(error, Unavailable) and lane != MAIN:
+                journal.record(*_unless_ending(task, moves.fail(task, own, str(error))))
+            else:
+                await _give_up(journal, own, error)
         else:
-            await _give_up(journal, lane, error)
-    else:
-        journal.record(*_accept(journal, lane, completion, proposals))
+            journal.record(*_accept(journal, own, completion, proposals))
 
 
 async def _give_up(journal: Journal, lane: Lane, error: ModelError) -> None:

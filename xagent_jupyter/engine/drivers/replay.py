@@ -1,4 +1,4 @@
-"""Repeats a recorded run with no model, for as long as everything comes out the same.
+"""The driver that repeats a recorded run, for as long as everything comes out the same.
 
 A replay makes the same events as the run did, one beat of the script at a time. So at the first
 difference the task has an ordinary history, and a model can take over from there.
@@ -6,29 +6,33 @@ difference the task has an ordinary history, and a model can take over from ther
 
 import difflib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from hashlib import sha256
 from itertools import product
 from uuid import uuid4
 
+import msgspec
 from msgspec.structs import replace
 
 from ...protocol import events as e
+from ...protocol import limits, previews
 from ...protocol.chat import Part, Text, ToolCall
-from ...protocol.kernel.jobs import Scene
-from ...protocol.outputs import Output, abridged
+from ...protocol.kernel.state import KernelState
+from ...protocol.outputs import Output, abridged, clipped
 from ...protocol.previews import Preview
 from ...protocol.record import compare
 from ...protocol.record import script as s
+from ...protocol.record.folders import swapped
 from ...protocol.secrets import Masker
 from ...protocol.secrets.events import mask_event
-from ...protocol.task import Call, Replay, Task, variables_in
-from ...tools import ToolError
+from ...protocol.task import Call, Replay, Task
+from ...tools import Tool, ToolError
 from .. import controls, moves
 from ..calls import running
 from ..calls.context import CallContext
-from ..context import prompts
-from ..context.kernel_summary import set_scene
+from ..context import kernel_summary, prompts
+from ..driver import Decide, Move
 from ..journal import Journal
 
 WINDOW = 32_768  # Stands in for the context of a model.
@@ -40,17 +44,60 @@ class _Differs(Exception):
         self.what, self.diff = what, "\n".join(list(lines)[2:60])
 
 
-async def play(journal: Journal) -> None:
-    task = journal.task
-    replay = task.replay
-    assert replay
-    try:
-        for call, recorded in replay.due if replay.started.acts else ():
-            _compare(journal, replay, call, recorded)
-        journal.record(*await _events(journal, replay))
-    except _Differs as difference:
-        takes_over = replay.started.takeover and await journal.host.has_model(task)
-        journal.record(*_diverge(replay, difference, takes_over))
+class ReplayDriver:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._unmasked: dict[str, list[Output]] = {}  # By call, until its result is compared.
+
+    @property
+    def _replay(self) -> Replay:
+        assert self._journal.task.replay
+        return self._journal.task.replay
+
+    def moves(self) -> Iterator[tuple[int, Move]]:
+        """One thing at a time, in the recorded order."""
+        task = self._journal.task
+        call = next(iter(task.open_calls.values()), None)
+        if call and call.status == "running" and call is not self._replay.gate:
+            yield call.reply.lane, call
+        elif not (task.transition == "pausing" or (call and call.status == "pending_approval")):
+            yield e.MAIN, Decide()
+
+    async def decide(self, lane: int) -> None:
+        journal, replay = self._journal, self._replay
+        try:
+            for call, recorded in replay.due if replay.started.acts else ():
+                _compare(journal, replay, call, recorded, self._unmasked.pop(call.id, call.outputs))
+            journal.record(*await _events(journal, replay))
+        except _Differs as difference:
+            takes_over = replay.started.takeover and await journal.host.has_model(journal.task)
+            journal.record(*_diverge(replay, difference, takes_over))
+
+    def next_turn(self) -> list[e.Event]:
+        task = self._journal.task
+        if not (task.outcome and isinstance(beat := self._replay.beat, s.Turn)):
+            return controls.next_turn(task)
+        inherited = task.state == "paused" if beat.run.inherits is None else beat.run.inherits
+        return controls.start_turn(task, beat.run.prompt, beat.run.resumed, inherited)
+
+    async def tools(self, lane: int) -> list[Tool]:
+        return await self._journal.host.tools(self._journal.task)
+
+    def allowed_by(self, tool: str, review: e.Review) -> str | None:
+        replay = self._journal.task.replay  # Stop can have ended it while the call was reviewed.
+        if replay and replay.gate and _signature(tool, review) in replay.covers:
+            return replay.gate.decided_by
+        return None
+
+    def hear(self, call: Call, outputs: Iterable[Output]) -> None:
+        so_far = [*self._unmasked.get(call.id, []), *outputs]
+        self._unmasked[call.id] = clipped(so_far, limits.KEPT_CHARACTERS)
+
+
+def _signature(tool: str, review: e.Review) -> str:
+    """A digest of exactly what the user was shown."""
+    shown = msgspec.json.encode([tool, previews.seen(review), review.guarded])
+    return sha256(shown).hexdigest()[:32]
 
 
 async def _events(journal: Journal, replay: Replay) -> list[e.Event]:
@@ -73,23 +120,22 @@ async def _events(journal: Journal, replay: Replay) -> list[e.Event]:
             assert isinstance(following, s.Turn)
             turn = controls.start_turn(task, following.run.prompt, inherited=True)
             return [e.Played(), e.StatusChanged("paused"), *turn]
-    raise AssertionError("`controls.next_turn` starts a turn")
+    raise AssertionError("`next_turn` starts a turn")
 
 
 async def _check(journal: Journal, replay: Replay, run: s.RecordedRun) -> list[e.Event]:
     main = journal.task.lanes[e.MAIN]
     events: list[e.Event] = [e.ModeChosen(run.chosen)] if run.chosen else []
     if not replay.started.acts:
-        scene = Scene([f"{name}: {line}" for name, line in run.told.items()])
-        return [*events, e.Noted(e.MAIN, prompts.scene(scene, 10**6), "scene")]
-    await set_scene(journal, main, 10**6)
-    now = variables_in(main.scene)
-    for name, line in run.told.items():
-        if not compare.same_variable(line, now.get(name, "")):
-            what = (
-                f"The variable {name} is {'not as it was recorded' if name in now else 'missing'}"
-            )
-            raise _Differs(what, line, now.get(name, ""))
+        return [*events, kernel_summary.note(e.MAIN, KernelState(run.variables))]
+    await kernel_summary.update(journal, main, 10**6)
+    now = {variable.name: variable for variable in main.kernel.variables} if main.kernel else {}
+    for then in run.variables:
+        if then.name not in now:
+            raise _Differs(f"The variable {then.name} is missing", then.summary)
+        if not compare.same_variable(then, now[then.name]):
+            what = f"The variable {then.name} is not as it was recorded"
+            raise _Differs(what, then.summary, now[then.name].summary)
     return events
 
 
@@ -122,7 +168,7 @@ async def _gate(journal: Journal, replay: Replay) -> list[e.Event]:
         e.ReplayProposed(
             f"replay{task.turn}",
             e.Review(title, shown, access="asks", guarded=guarded, asks=True),
-            [running.signature(tool, review) for tool, review in batch],
+            [_signature(tool, review) for tool, review in batch],
         )
     ]
     if host.trusts(task):
@@ -174,9 +220,9 @@ def _part(journal: Journal, replay: Replay, call: s.RecordedCall) -> ToolCall:
     given, then = call.arguments, replay.script.head
     text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
     now = journal.host.places(journal.task)
-    for old, new in (then.workspace, now.workspace), (then.folder, now.folder):
-        if len(old) > 3 and old != str(new):
-            text = text.replace(json.dumps(old, ensure_ascii=False)[1:-1], new.as_posix())
+    folders = {then.workspace: now.workspace, then.folder: now.folder}
+    moved = {old: new.as_posix() for old, new in folders.items() if old != str(new)}
+    text = swapped(text, moved, in_json=True)
     return ToolCall(call.tool, text, f"call_{uuid4().hex[:16]}")
 
 
@@ -196,12 +242,13 @@ async def _as_recorded(journal: Journal, replay: Replay, call: s.RecordedCall) -
         return False
 
 
-def _compare(journal: Journal, replay: Replay, call: Call, recorded: s.RecordedCall) -> None:
+def _compare(
+    journal: Journal, replay: Replay, call: Call, recorded: s.RecordedCall, unmasked: list[Output]
+) -> None:
     if recorded.status not in ("done", "error"):
         return
     step = call.reply.step
     where = f"Step {step.number} ({call.review.title})" if step else call.review.title
-    unmasked = journal.unmasked.pop(call.id, call.outputs)
     if (call.status, call.digest) != (recorded.status, recorded.digest):
         then, now = replay.script.head, journal.host.places(journal.task)
         old = compare.comparable(recorded.results, then.folder, then.workspace)

@@ -13,7 +13,8 @@ MOST = 30
 unread: deque[tuple[str, list[tuple[str, str]]]] = deque(maxlen=1000)
 # By cell id, or by source where the front end sends none: a cell that is run again counts once.
 _sources: dict[str, str] = {}
-_endings: dict[str, str] = {}
+_errors: dict[str, str] = {}
+_answers: dict[str, str] = {}
 _running = ""
 _shell: InteractiveShell | None = None
 
@@ -36,14 +37,15 @@ def running() -> str:
     return _running
 
 
-def set_ending(key: str, ending: str) -> None:
-    _endings[key] = ending
+def set_ending(key: str, answer: str) -> None:
+    _answers[key] = answer.removeprefix("the agent answered: ")
+    _errors.pop(key, None)
 
 
 def _add(key: str, source: str) -> None:
     for old in (key, source.rstrip("\n")):
-        _sources.pop(old, None)
-        _endings.pop(old, None)
+        for known in _sources, _errors, _answers:
+            known.pop(old, None)
     _sources[key] = source
 
 
@@ -59,7 +61,7 @@ def _finished(result: Any) -> None:
     error = None
     if result and not result.success:
         error = result.error_before_exec or result.error_in_exec
-        _endings[_running] = f"failed with {type(error).__name__}: {error}"
+        _errors[_running] = f"{type(error).__name__}: {error}"
     if source := _sources.get(_running):  # Its variables are set only now.
         if unread and unread[-1][0] == source:
             unread.pop()
@@ -83,7 +85,7 @@ def sources() -> list[str]:
     return list(_sources.values())[-MOST:]
 
 
-def ran() -> list[tuple[str, str]]:
-    """The source of each of the last cells, and how it ended."""
+def ran() -> list[tuple[str, str, str]]:
+    """Each of the last cells: its source, its error, and the agent's answer."""
     last = list(_sources.items())[-MOST:]
-    return [(source, _endings.get(key, "")) for key, source in last if key != _running]
+    return [(s, _errors.get(key, ""), _answers.get(key, "")) for key, s in last if key != _running]

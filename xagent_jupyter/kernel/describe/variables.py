@@ -14,7 +14,7 @@ from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from ...protocol.kernel.jobs import RanCell, Scene
+from ...protocol.kernel.state import Column, Content, KernelState, RanCell, Variable
 from ...protocol.secrets import is_secret_name
 from ..secrets import finder
 from ..undo.objects import package_of
@@ -41,11 +41,11 @@ def of(shell: InteractiveShell) -> dict[str, Any]:
     }
 
 
-def scene(shell: InteractiveShell, focus: str) -> Scene:
+def scene(shell: InteractiveShell, focus: str) -> KernelState:
     variables = of(shell)
     finder.current().look(shell)
     modules = [
-        name if name == value.__name__ else f"{name} ({value.__name__})"
+        (name, str(value.__name__))
         for name, value in variables.items()
         if issubclass(type(value), ModuleType)
     ]
@@ -53,18 +53,17 @@ def scene(shell: InteractiveShell, focus: str) -> Scene:
     names = [n for n in reversed(variables) if not issubclass(type(variables[n]), ModuleType)]
     names.sort(key=lambda name: (name not in named, _kind(variables[name]) != "DataFrame"))
     frames = [name for name in names[:MOST] if _kind(variables[name]) == "DataFrame"][:CLOSELY]
-    lines = [f"{name}: {summary(name, variables[name], name in frames)}" for name in names[:MOST]]
-    return Scene(lines, len(names[MOST:]), modules[:40], ran=list(_cells()))
+    described = [describe(name, variables[name], name in frames) for name in names[:MOST]]
+    return KernelState(described, len(names[MOST:]), dict(modules[:40]), list(_cells()))
 
 
 def _cells() -> Iterator[RanCell]:
     secrets = finder.current()
-    for source, ending in cells.ran():
+    for source, error, answer in cells.ran():
         lines = secrets.masked_source(source).splitlines()
         if kept := [line for line in lines if line.strip() and "%load_ext" not in line]:
-            failed = ending.startswith("failed")
-            ending = secrets.hiding(source, typed_too=True)(ending) if failed else ending
-            yield RanCell(_bounded("\n".join(kept)), _bounded(ending))
+            error = error and secrets.hiding(source, typed_too=True)(error)
+            yield RanCell(_bounded("\n".join(kept)), _bounded(error), _bounded(answer))
 
 
 def _bounded(text: str) -> str:
@@ -83,71 +82,62 @@ def _kind(value: Any) -> str:
     return ""
 
 
-def summary(name: str, value: Any, closely: bool = True) -> str:
+def describe(name: str, value: Any, closely: bool = True) -> Variable:
+    """Only a table that is looked at `closely` has the content of its columns described."""
     try:
-        return _summary(name, value, closely)
+        return _variable(name, value, closely)
     except Exception:  # One odd object must not hide all the others.
-        return type(value).__name__
+        return Variable(name, type(value).__name__)
 
 
-def _summary(name: str, value: Any, closely: bool) -> str:
+def _variable(name: str, value: Any, closely: bool) -> Variable:
     cls, kind = type(value), _kind(value)
     package = package_of(cls)
     label = cls.__name__ if package in ("builtins", "__main__") else f"{package} {cls.__name__}"
     if kind == "DataFrame":
-        return f"{label}, {_frame(value, closely)}"
+        levels = getattr(getattr(value, "index", None), "names", ())
+        index = [str(level) for level in levels if level is not None]
+        columns = list(_columns(value, closely))
+        return Variable(name, label, "table", list(value.shape), columns=columns, index=index)
     if kind == "Series":
-        return f"{label}, {len(value)} values ({value.dtype})"
+        return Variable(name, label, "series", [len(value)], str(value.dtype))
     if kind == "ndarray":
-        return f"{label}, shape {value.shape} ({value.dtype})"
+        return Variable(name, label, "array", list(value.shape), str(value.dtype))
     if cls in _SIZED:
-        return f"{label}, length {len(value)}"
-    small = cls in (bool, float, type(None)) or (cls is int and value.bit_length() < 128)
-    if small and not is_secret_name(name):
-        return f"{label}, {value}"
+        return Variable(name, label, "sized", [len(value)])
     if cls is FunctionType:
-        code = value.__code__
-        return f"function ({', '.join(code.co_varnames[: code.co_argcount])})"
-    return label
+        parameters = value.__code__.co_varnames[: value.__code__.co_argcount]
+        return Variable(name, label, "function", parameters=list(parameters))
+    small = cls in (bool, float, type(None)) or (cls is int and value.bit_length() < 128)
+    return Variable(name, label, value=str(value) if small and not is_secret_name(name) else "")
 
 
-def _frame(frame: Any, closely: bool) -> str:
-    rows, width = frame.shape
+def _columns(frame: Any, closely: bool) -> Iterator[Column]:
+    rows = frame.shape[0]
     sample = frame.iloc[:: rows // SAMPLE + 1] if closely and hasattr(frame, "iloc") else None
-    columns = []
     pairs = islice(zip(frame.columns, frame.dtypes, strict=True), COLUMNS)
     for place, (name, dtype) in enumerate(pairs):
-        content = ""
+        content = None
         if sample is not None and not is_secret_name(str(name)):
             content = _content(sample.iloc[:, place], rows)
-        columns.append(f"{_column(name)} ({dtype}{content})")
-    more = f", and {width - COLUMNS} more" if width > COLUMNS else ""
-    levels = getattr(getattr(frame, "index", None), "names", ())
-    index = ", ".join(str(level) for level in levels if level is not None)
-    indexed = f", indexed by {index}" if index else ""
-    return f"{rows} rows × {width} columns{indexed}: {', '.join(columns)}{more}"
+        literal = "" if isinstance(name, str) and name.isidentifier() else repr(name)[:80]
+        yield Column(str(name)[: 80 if literal else None], str(dtype), literal, content)
 
 
-def _content(column: Any, rows: int) -> str:
-    """What a model would guess wrongly about a column, from a sample of its `rows`."""
-    whole, missing = len(column) == rows, int(column.isna().sum())
-    text = f", {missing if whole else 'some'} missing" if missing else ""
-    if not str(column.dtype).startswith(("object", "str", "category")):
-        return text
-    with suppress(TypeError):  # Cells that hold lists.
-        values = column.dropna().unique()
-        short = [value for value in values[:50] if isinstance(value, str) and len(value) <= 30]
-        if 0 < len(values) == len(short) <= min(LABELS, len(column) // 2):  # 'male', not 'Male'.
-            return f"{text}: {', '.join(map(repr, map(str, short)))}{'' if whole else ', …'}"
-        figures = [value for value in short if _FIGURE.fullmatch(value)]
-        if len(figures) > 0.8 * len(values[:50]):  # Only their shape, for they may be private.
-            return f"{text}, numbers as text, shaped like {re.sub('[0-9]', '9', figures[0])!r}"
-    return text
-
-
-def _column(name: object) -> str:
-    """Quoted unless it is a plain word, so that stray spaces and number labels show."""
-    return name if isinstance(name, str) and name.isidentifier() else repr(name)[:80]
+def _content(column: Any, rows: int) -> Content:
+    """`column` is a sample of a column that has so many `rows`."""
+    sampled, missing = len(column) < rows, int(column.isna().sum())
+    missing = min(missing, 1) if sampled else missing
+    if str(column.dtype).startswith(("object", "str", "category")):
+        with suppress(TypeError):  # Cells that hold lists cannot be counted.
+            values = column.dropna().unique()
+            short = [value for value in values[:50] if isinstance(value, str) and len(value) <= 30]
+            if 0 < len(values) == len(short) <= min(LABELS, len(column) // 2):
+                return Content(sampled, missing, labels=list(map(str, short)))
+            figures = [value for value in short if _FIGURE.fullmatch(value)]
+            if len(figures) > 0.8 * len(values[:50]):  # They may be private, so they get no digits.
+                return Content(sampled, missing, figure=re.sub("[0-9]", "9", figures[0]))
+    return Content(sampled, missing)
 
 
 class _MaskedRepr(reprlib.Repr):
@@ -172,7 +162,7 @@ class _MaskedRepr(reprlib.Repr):
 
 def inspect(name: str, value: Any) -> list[Any]:
     """What to show of a variable: text to print, and objects to display."""
-    parts: list[Any] = [f"{name}: {summary(name, value)}"]
+    parts: list[Any] = [f"{name}: {describe(name, value).summary}"]
     finder.current().look_into([(name, value)])
     if is_secret_name(name):
         return [*parts, "Its name says that it is a secret, so its value is not shown."]

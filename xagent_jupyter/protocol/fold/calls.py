@@ -55,6 +55,7 @@ def end_call(task: Task, event: e.CallEnded) -> None:
     call = task.open_calls.pop(event.id)
     call.status, call.ended = event.status, event.time
     call.variables, call.files, call.digest = event.variables, event.files, event.digest
+    call.failed_line = event.failed_line
     show_outputs(task, call, event.outputs)
     task.questions.pop(call.id, None)
     task.run.variables |= dict.fromkeys(event.variables)

@@ -2,7 +2,9 @@
 
 from .. import events as e
 from ..chat import Reasoning, Text
-from ..task import Attachment, Note, Remark, RemarkKind, Reply, Task, variables_in
+from ..kernel.state import KernelState
+from ..record import format1
+from ..task import Attachment, Note, Remark, RemarkKind, Reply, Task
 
 
 def add_remark(task: Task, lane: int, kind: RemarkKind, text: str, diff: str = "") -> None:
@@ -24,10 +26,12 @@ def add_note(task: Task, event: e.Noted) -> None:
         *before, request = lane.unheard
         lane.history += [note for note in before if note.kind == "user"]
         lane.unheard = [*(note for note in before if note.kind != "user"), request]
-    lane.unheard.append(Note(event.text, "note" if event.kind == "farewell" else event.kind))
     if event.kind == "scene":
-        lane.scene = event.text
-        lane.variables |= dict.fromkeys(variables_in(event.text))
+        lane.kernel = event.kernel or format1.kernel_state(event.text)
+        lane.variables |= dict.fromkeys(variable.name for variable in lane.kernel.variables)
+        lane.unheard.append(Note(event.text, "scene", kernel=lane.kernel))
+    else:
+        lane.unheard.append(Note(event.text, "note" if event.kind == "farewell" else event.kind))
 
 
 def attach(task: Task, event: e.Attached) -> None:
@@ -58,7 +62,7 @@ def see_kernel(task: Task, event: e.KernelSeen) -> None:
         text = f"The kernel {fate}, so the variables from before are gone."
         add_remark(task, event.lane, "kernel", text)
     lane.kernel_life = event.life
-    lane.scene_turn = task.turn if event.described else lane.scene_turn
+    lane.described_in = task.turn if event.described else lane.described_in
 
 
 def compact(task: Task, event: e.Compacted) -> None:
@@ -75,8 +79,7 @@ def begin_reply(task: Task, event: e.Requested) -> None:
     order = {"scene": 0, "briefing": 1, "note": 2, "user": 3}
     lane.history += sorted(lane.unheard, key=lambda note: order[note.kind])
     lane.unheard = []
-    if task.run.scene is None:
-        task.run.scene = lane.scene
+    task.run.kernel = task.run.kernel or lane.kernel or KernelState()
     step = None if event.lane == e.MAIN else task.step(event.lane)
     lane.draft = Reply(event.seq, task.turn, event.lane, event.model, step)
     lane.given_up, task.window, task.run.models[event.model] = False, event.window, None

@@ -4,8 +4,9 @@ import re
 
 from .. import events as e
 from .. import states
+from ..kernel.state import Variable
 from ..record import script
-from ..task import Effort, Note, Run, Task, variables_in
+from ..task import Effort, Note, Run, Task
 from .lanes import tell_all
 
 
@@ -66,7 +67,7 @@ def _close(task: Task, time: float) -> None:
     run.ended, task.ending, task.questions = time, None, {}
     if reply and not reply.calls and reply.turn == run.turn:
         run.answer = reply.text
-    run.told = _relied_on(task, run)
+    run.relied_on = _relied_on(task, run)
     # A run with no outcome was paused, and so were its steps.
     paused: list[states.StepStatus] = [
         "paused" if s.status == "running" else s.status for s in run.plan
@@ -79,12 +80,12 @@ def _close(task: Task, time: float) -> None:
     task.touch(run)
 
 
-def _relied_on(task: Task, run: Run) -> dict[str, str]:
-    """What the model was told of the variables that the run names, other than those it made."""
-    told = variables_in(run.scene or "")
+def _relied_on(task: Task, run: Run) -> list[Variable]:
+    """The variables that the run was told of and names, other than those that it made."""
+    told = run.kernel.variables if run.kernel else []
     calls = [call for call in task.calls.values() if call.turn == run.turn]
     words = " ".join([run.prompt, run.answer or "", *(call.part.arguments for call in calls)])
     named = set(re.findall(r"\w+", words.replace("\\n", " "))) - run.variables.keys()
-    if not calls and not named & told.keys():  # Then it answered from the tables that it saw.
-        named = {name for name, line in told.items() if "DataFrame" in line}
-    return {name: line for name, line in told.items() if name in named}
+    used = [variable for variable in told if variable.name in named]
+    # A run with no call that names none has answered from the tables that it saw.
+    return used if used or calls else [variable for variable in told if variable.is_table]

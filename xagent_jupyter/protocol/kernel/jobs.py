@@ -5,21 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from .state import KernelState
 
-class RanCell(Struct, frozen=True):
-    source: str
-    ending: str = ""  # Its error, or the agent's answer.
-
-
-class Scene(Struct, frozen=True):
-    """What the model is told about a kernel, a line for each thing."""
-
-    variables: list[str] = []  # Those that matter most come first.
-    more_variables: int = 0
-    modules: list[str] = []
-    cells: list[str] = []
-    # The server makes `cells` of these, since it must mask them before they are cut short.
-    ran: list[RanCell] = []
+Scene = KernelState
 
 
 class Result(Struct, frozen=True):
@@ -27,6 +15,7 @@ class Result(Struct, frozen=True):
     variables: list[str] = []
     files: list[str] = []
     value: Any = None
+    failed_line: int = 0  # The line of the code at which it failed, if it did.
 
 
 class Interrupted(CancelledError):

@@ -4,8 +4,14 @@ import re
 from collections.abc import Iterable
 from hashlib import sha256
 
+import msgspec
+from msgspec.structs import replace
+
+from ..kernel.state import Variable
 from ..outputs import Image, Output, Plain, as_text
 from ..secrets import MASK
+from . import format1
+from .folders import swapped
 
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
 # A duration is a timing only on a line that says so. Anywhere else it may be the data.
@@ -19,7 +25,6 @@ _DURATION = re.compile(
     r"(?:it/s|s/it|[nuµμm]?s|secs?|(?:milli)?seconds?|min(?:utes?)?|loops?)\b"
     r"|\d+:\d\d(?::\d\d)?(?:\.\d+)?|(?<=[:=] )\d+\.\d+(?:e-?\d+)?$"
 )
-_CONTENT = re.compile(r"""(?:: ['"]|, \w+ missing|, numbers as text)[^()]*\)""")
 _GAP = re.compile(r"\n\[… [\d,]+ lines \([\d,]+ characters\) left out …\]\n")
 _NOTEBOOK_SIZE = re.compile(r"(?<=\.ipynb) \d+$", re.M)  # It changes with every save.
 
@@ -27,8 +32,7 @@ _NOTEBOOK_SIZE = re.compile(r"(?<=\.ipynb) \d+$", re.M)  # It changes with every
 def comparable(outputs: Iterable[Output], folder: str, workspace: str) -> str:
     """The result without what differs from run to run: addresses, timings, warnings and places."""
     text = as_text(o for o in outputs if not (isinstance(o, Plain) and o.style == "stderr"))
-    for path, name in (workspace, "<workspace>"), (folder, "<folder>"):
-        text = text.replace(path, name) if len(path) > 3 else text
+    text = swapped(text, {workspace: "<workspace>", folder: "<folder>"})
     text = _NOTEBOOK_SIZE.sub("", _ADDRESS.sub("0x…", text))
     return "\n".join(map(_without_timings, text.split("\n")))
 
@@ -91,8 +95,15 @@ def same_plots(one: Iterable[Output], other: Iterable[Output]) -> bool:
     return all(a[0] != b[0] or a[2] == b[2] for a, b in zip(*looks, strict=False))
 
 
-def same_variable(one: str, other: str) -> bool:
-    """Of two lines of a summary. Only some frames have their content described, and which ones
-    depends on what else is in the kernel."""
-    plain, other_plain = _CONTENT.sub(")", one), _CONTENT.sub(")", other)
-    return _alike(one, other) or _alike(one, other_plain) or _alike(plain, other)
+def same_variable(recorded: Variable, now: Variable) -> bool:
+    """Content counts only if both have it, since only the first few tables have theirs read."""
+    if recorded.kind == "worded":
+        old, new, plain = recorded.summary, now.summary, format1.without_content
+        return _alike(old, new) or _alike(old, plain(new)) or _alike(plain(old), new)
+    both = all(any(column.content for column in one.columns) for one in (recorded, now))
+
+    def facts(variable: Variable) -> str:
+        columns = [c if both else replace(c, content=None) for c in variable.columns]
+        return msgspec.json.encode(replace(variable, columns=columns)).decode()
+
+    return _alike(facts(recorded), facts(now))

@@ -11,8 +11,10 @@ from .. import limits
 from ..commands import Mode
 from ..errors import Refusal, TooLarge
 from ..events import CallStatus, Shown
-from ..outputs import Output
+from ..kernel.state import Variable
+from ..outputs import Output, as_text
 from ..states import Outcome, StepStatus
+from . import format1
 from .mime import RECORD, RECORD_FORMAT, pictures_in
 
 _Text = Annotated[str, Meta(max_length=limits.MESSAGE_CHARACTERS)]
@@ -29,6 +31,7 @@ class RecordedCall(Struct):
     digest: str
     variables: list[str]
     outputs: list[dict[str, Any]]
+    failed_line: int = 0
     results: list[Output] = []  # The outputs, checked, and with their pictures.
 
 
@@ -41,9 +44,14 @@ class RecordedRun(Struct):
     reason: str
     told: dict[str, str]
     answer: str | None
+    relied_on: list[Variable] | None = None
     undone: bool = False
     inherits: bool | None = None  # An older record does not say. Then Stop left work to inherit.
     left_as: list[StepStatus] = []
+
+    @property
+    def variables(self) -> list[Variable]:
+        return format1.variables(self.told) if self.relied_on is None else self.relied_on
 
 
 class _Reply(Struct):
@@ -163,6 +171,8 @@ def read(data: dict[str, Any]) -> Script:
         calls: dict[int, list[RecordedCall]] = defaultdict(list)
         for call in sorted(view.calls, key=lambda call: call.at):
             calls[turns[call.reply]].append(call)
+            if call.status == "error" and not call.failed_line:
+                call.failed_line = format1.failed_line(as_text(call.results))
         # Popped, here and below, or runs that repeat one id would each get all of its calls.
         runs = [(run, calls.pop(run.id, [])) for run in view.runs]
         return Script(view.head, sorted(runs, key=lambda pair: pair[0].id), beats)

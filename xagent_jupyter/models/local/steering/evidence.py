@@ -4,7 +4,7 @@ import re
 from difflib import get_close_matches
 
 from ....protocol.chat import Message, ToolCall, ToolResult, UserMessage
-from .listing import listing
+from ....protocol.kernel.state import Variable
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _MINUS = r"(?<![\w)\]%-])[-\u2212\u2013][$€£]?"  # Not the dash in 10-12, or in COVID-19.
@@ -76,8 +76,19 @@ def extremes(question: str, output: str) -> str:
     return f"In that output the largest is {high} ({most}), and the smallest is {low} ({least})."
 
 
+def variables(messages: list[Message]) -> list[Variable]:
+    """As the kernel was last described. An earlier description may be from before a restart."""
+    states = (message.kernel for message in reversed(messages) if isinstance(message, UserMessage))
+    return next((state.variables for state in states if state), [])
+
+
+def _names(messages: list[Message]) -> set[str]:
+    found = variables(messages)
+    return {v.name for v in found} | {column.name for v in found for column in v.columns}
+
+
 def concerns_data(question: str, messages: list[Message]) -> bool:
-    names = [*listing(messages).names, "column", "columns", "dataset", "rows"]
+    names = [*_names(messages), "column", "columns", "dataset", "rows"]
     return any(
         re.search(rf"(?<!\w){re.escape(name)}(?!\w)", question, re.I) for name in names if name
     )
@@ -85,7 +96,7 @@ def concerns_data(question: str, messages: list[Message]) -> bool:
 
 def misspelt(call: ToolCall, messages: list[Message]) -> dict[str, str]:
     """Names quoted in a call that the engine never listed, each with the nearest that it did."""
-    names = listing(messages).names
+    names = _names(messages)
     quoted = re.findall(r"""\[\\?['"]([^'"\\\]]+)\\?['"](?!\] =[^=])""", call.arguments)
     return {
         name: nearest[0]

@@ -10,12 +10,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ....protocol.chat import Message, Request, ToolResult, UserMessage
+from ....protocol.statements import split_at
 from . import template
-from .evidence import concerns_data, extremes, invented, misspelt
+from .evidence import concerns_data, extremes, invented, misspelt, variables
 from .fence import OPEN
-from .listing import listing
-from .prompt import PYTHON, code_of, denied, silent
-from .resumption import resumption
+from .prompt import PYTHON, code_of, silent
 
 MAX_FAILURES = 3
 MAX_RUNS = 6
@@ -53,7 +52,7 @@ def choose(request: Request) -> Move:
 
     question, results = _turn(request.messages)
     move = _next(request, question, results) if results else _first(request, question)
-    tables = listing(request.messages).tables
+    tables = [variable.name for variable in variables(request.messages) if variable.is_table]
     if "grammar" in move.options or not (tables and _asks(question)):
         return move
     name, changes = tables[0], _CHANGE.search(question)
@@ -69,7 +68,7 @@ def _first(request: Request, question: str) -> Move:
 
 def _next(request: Request, question: str, results: list[ToolResult]) -> Move:
     last, earlier = results[-1], results[:-1]
-    if denied(last):
+    if last.denied:
         return _words("The code was not run. Say so in one sentence, and ask what I want instead.")
     if last.failed:
         return _after_error(request, results)
@@ -92,8 +91,11 @@ def _after_error(request: Request, results: list[ToolResult]) -> Move:
         return _words("Stop. Say that the code failed, and why. Give no result.")
     names = misspelt(last.call, request.messages)
     note = "Fix the code." + "".join(f" Use {new!r}, not {old!r}." for old, new in names.items())
-    if failures == 1 and (cue := resumption(code_of(last.call), last.text)):
-        return Move(note, OPEN, cue=cue)
+    ran, failed = split_at(code_of(last.call), last.failed_line)
+    if failures == 1 and failed:
+        # A model that starts afresh tends to write the same code, and so does its first part twice.
+        cue = f"{ran}\n# This fails: {failed.strip()}\n# The rest, done another way:\n"
+        return Move(note, OPEN, cue=cue.lstrip("\n"))
     # Some randomness, or it tends to write the very same code.
     return Move(f"{note} Take a simpler way.", OPEN, {"temperature": 0.7, "seed": failures})
 

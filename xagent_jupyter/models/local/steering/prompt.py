@@ -76,10 +76,6 @@ def render(messages: list[Message], note: str = "") -> list[dict[str, str]]:
     return chat
 
 
-def denied(result: ToolResult) -> bool:
-    return result.text.startswith("The user denied")
-
-
 def silent(result: ToolResult) -> bool:
     return not _NO_NEWS.sub("", result.text).strip()
 
@@ -97,7 +93,7 @@ def _turn(message: Message) -> tuple[str, str]:
             return "user", message.text
         case ModelMessage():
             return "assistant", "\n\n".join(filter(None, map(_part, message.parts)))
-        case ToolResult() if denied(message):
+        case ToolResult(denied=True):
             return "user", message.text
         case ToolResult(failed=True):
             return "user", f"Error:\n{_clip(message.text, ERROR_CHARACTERS)}"
