@@ -271,13 +271,13 @@ def test_a_wait_for_approval_counts_as_activity_until_the_run_ends(model, serve,
 
 BROKEN = """
 import os
-from xagent_jupyter.server import rest
-from xagent_jupyter.tools import files
+from xagent_jupyter.server.routes import rest
+from xagent_jupyter.tools.files import tools
 
 def broken(*_):
     raise RuntimeError(f"It broke on {os.environ['OPENAI_API_KEY']}.")
 
-files.ListFiles.run = rest.Status.get = broken
+tools.ListFiles.run = rest.Status.get = broken
 """
 
 

@@ -17,7 +17,7 @@ from xagent_jupyter.protocol import fold
 from xagent_jupyter.protocol.errors import Unusable
 from xagent_jupyter.protocol.secrets import Masker
 from xagent_jupyter.protocol.task import Task
-from xagent_jupyter.server.tasks.roster import Roster
+from xagent_jupyter.server.tasks.manager import TaskManager
 from xagent_jupyter.sharing import record
 from xagent_jupyter.store.log import Log
 from xagent_jupyter.store.preferences import Preferences
@@ -32,7 +32,7 @@ def log(tmp_path):
 
 
 @pytest.fixture
-def roster(tmp_path):
+def tasks(tmp_path):
     """That of a second server on the same log."""
     (tmp_path / "servers").mkdir()
     with (
@@ -40,9 +40,9 @@ def roster(tmp_path):
         closing(Log(tmp_path / "events.sqlite", presence.id)) as log,
     ):
         host = SimpleNamespace(masker=Masker())
-        roster = Roster(log, presence, partial(Runner, host=host, slots=None))
-        host.claim, host.append = roster.claim, roster.append
-        yield roster
+        tasks = TaskManager(log, presence, partial(Runner, host=host, slots=None))
+        host.claim, host.append = tasks.claim, tasks.append
+        yield tasks
 
 
 def stored(log, name, state, *more, **origin):
@@ -71,26 +71,26 @@ def deletion(log):
     return [row[0] for row in log.database.read("SELECT deleted FROM tasks WHERE id = 'doomed'")]
 
 
-def test_viewers_hear_when_events_that_were_overdue_are_written(log, roster):
+def test_viewers_hear_when_events_that_were_overdue_are_written(log, tasks):
     def full(*_):
         raise Unusable("The disk is full.")
 
     stored(log, "task", "paused")
-    runner, heard = roster.runner("task"), []
+    runner, heard = tasks.runner("task"), []
     runner.host.append = full
     runner.record(e.Noted(0, "Late."))
     runner.watchers.add(lambda: heard.append(len(log.read("task"))))
-    runner.host.append = roster.append
-    roster.look_around()
+    runner.host.append = tasks.append
+    tasks.poll()
     assert heard == [runner.task.seq]
 
 
-def test_a_damaged_task_that_was_running_does_not_put_scrubbing_off_for_ever(log, roster):
+def test_a_damaged_task_that_was_running_does_not_put_scrubbing_off_for_ever(log, tasks):
     stored(log, "garbled", "running")
     damage(log, "garbled")
     stored(log, "doomed", "paused")
     erase(log, "doomed")
-    roster.look_around()
+    tasks.poll()
     asyncio.run(Upkeep(log.database).run(now=True))
     assert deletion(log) == ["scrubbed"]
 

@@ -4,21 +4,27 @@ import os
 import re
 from typing import Any
 
+from jupyter_events import EventLogger
 from jupyter_server.extension.application import ExtensionApp
+from jupyter_server.serverapp import ServerApp
 from traitlets import Bool, Dict, Enum, Int, List, TraitError, Unicode, default, validate
+from traitlets.utils.bunch import Bunch
 
 from ..protocol.errors import Unusable
+from ..protocol.secrets import Masker, secrets_in
 from ..store.folder import default_data_dir
+from ..tools import Setup
 from .kernels import socket as kernel_socket
-from .kernels.link_file import close_door, open_door
-from .routes import files, overview, pages, rest, sharing, sockets
+from .kernels.link_file import remove_link_file, write_link_file
+from .patches import Patches
+from .routes import files, pages, panel, rest, sharing, sockets
 from .routes.access import Access
 from .service import Service
 from .tasks.saving import refresh_outputs
 
 ROUTES = [
     route
-    for module in (rest, files, sharing, overview, sockets, kernel_socket, pages)
+    for module in (rest, files, sharing, panel, sockets, kernel_socket, pages)
     for route in module.ROUTES
 ]
 
@@ -90,7 +96,7 @@ class XAgent(ExtensionApp):
         return default_data_dir()
 
     @validate("connect_url")
-    def _check_connect_url(self, proposal: Any) -> str:
+    def _check_connect_url(self, proposal: Bunch) -> str:
         shape = r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?/?"
         if proposal.value and not re.fullmatch(shape, proposal.value):
             raise TraitError("XAgent.connect_url must be http(s)://HOST[:PORT], with no path.")
@@ -105,36 +111,43 @@ class XAgent(ExtensionApp):
     def initialize_handlers(self) -> None:
         self.pages = pages.Pages()
         self.access = Access(self.settings["identity_provider"])
+        self._patches = Patches()
+        self._patches.on_logout(self.settings["identity_provider"], self.access.logged_out)
         self.handlers.extend(ROUTES)
 
-    async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
-        # Only now is the port final.
-        self.door = open_door(serverapp, self.private)
+    async def _start_jupyter_server_extension(self, serverapp: ServerApp) -> None:
+        self.door = write_link_file(serverapp, self.private)  # Only now is the port final.
+        secrets = [*secrets_in(os.environ), serverapp.identity_provider.token, self.door.secret]
+        setup = Setup(self, serverapp, Masker(secrets))
+        self._patches.mask_logs(serverapp.log, setup.masker)
         try:
-            self._service = Service(self, serverapp, self.door)
+            self._service = Service(self, serverapp, self.door, self.pages, setup, self._patches)
         except (Unusable, OSError) as error:
             self._fault = str(error)
             self.log.error(self._fault)
             return
-        serverapp.contents_manager.register_pre_save_hook(self._before_save)
-        schema = serverapp.contents_manager.event_schema_id
-        serverapp.event_logger.add_listener(schema_id=schema, listener=self._contents_changed)
+        self._patches.before_save(serverapp.contents_manager, self._before_save)
+        events, schema = self.settings["event_logger"], serverapp.contents_manager.event_schema_id
+        events.add_listener(schema_id=schema, listener=self._changed)
+        self._patches.callback(events.remove_listener, schema_id=schema, listener=self._changed)
 
-    async def _contents_changed(self, logger: Any, schema_id: str, data: dict[str, str]) -> None:
+    async def _changed(self, logger: EventLogger, schema_id: str, data: dict[str, str]) -> None:
         if data["action"] == "rename" and self._service:
-            await self._service.renamed(data["source_path"].strip("/"), data["path"].strip("/"))
+            old, new = data["source_path"].strip("/"), data["path"].strip("/")
+            await self._service.actions.renamed(old, new)
 
     def _before_save(self, model: dict[str, Any], path: str, **_: Any) -> None:
         if model.get("type") == "notebook" and self._service:
-            refresh_outputs(model.get("content") or {}, self._service)
+            refresh_outputs(model.get("content") or {}, self._service.tasks)
             self._service.records.before_save(path, model.get("content") or {})
 
     def current_activity(self) -> bool:
-        return bool(self._service and self._service.working)
+        return bool(self._service and self._service.tasks.working())
 
     async def stop_extension(self) -> None:
         service, self._service = self._service, None
-        close_door()
+        remove_link_file()
         self.access.close()
-        if service:
-            await service.close()
+        with self._patches:  # They are undone last, so that the log is masked until the end.
+            if service:
+                await service.close()

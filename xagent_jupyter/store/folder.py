@@ -1,11 +1,18 @@
-"""The data folder: where it is, who may read it, and what kind of disk it is on."""
+"""The data folder: where it is, what it holds, who may read it, and what kind of disk it is on."""
 
 import os
 import shutil
+from functools import lru_cache
 from pathlib import Path
+from uuid import uuid4
 
 import psutil
 from jupyter_core.paths import jupyter_data_dir
+
+from ..protocol.task import Task
+from .backups import Backups
+from .presence import Presence
+from .workspace import Workspace
 
 _LOCAL = {
     *("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "overlay", "tmpfs"),
@@ -17,11 +24,37 @@ def default_data_dir() -> str:
     return os.environ.get("XAGENT_DATA_DIR") or str(Path(jupyter_data_dir(), "xagent"))
 
 
-def private_folder(path: Path) -> Path:
-    """The data folder itself may be one that the user has made, and uses for more."""
-    path.mkdir(mode=0o700, exist_ok=True)
-    path.chmod(0o700)
-    return path
+class DataFolder:
+    """The data folder as one running server uses it."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        # An existing root keeps its mode, since the user may have made it and use it for more.
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name in "servers", "staging", "workspaces", "backups", "records":
+            (root / name).mkdir(mode=0o700, exist_ok=True)
+            (root / name).chmod(0o700)
+        self.presence = Presence(root / "servers")
+
+    def workspace(self, task: Task) -> Workspace:
+        return _workspace(self.root, task.id)
+
+    def backups(self, task: Task, turn: int) -> Backups:
+        return Backups(self.root / "backups" / task.id / str(turn))
+
+    def staging_file(self) -> Path:
+        """Return a path for an upload to arrive at, on the same disk as the workspaces."""
+        return self.root / "staging" / f"{self.presence.id}.{uuid4().hex}"
+
+    def drop_dead_uploads(self) -> None:
+        for file in list((self.root / "staging").iterdir()):
+            if not self.presence.is_alive(file.stem):
+                file.unlink(missing_ok=True)
+
+
+@lru_cache(256)  # Every call asks several times, and paths are slow to join.
+def _workspace(root: Path, task_id: str) -> Workspace:
+    return Workspace(root / "workspaces" / task_id)
 
 
 def remove_folder(path: Path) -> None:

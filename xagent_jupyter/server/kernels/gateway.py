@@ -2,12 +2,13 @@
 
 import json
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 import msgspec
-from jupyter_server.gateway.connections import GatewayWebSocketConnection
+from jupyter_server.gateway.managers import GatewayKernelManager
+from jupyter_server.serverapp import ServerApp
 from jupyter_server.utils import url_path_join
 from msgspec.structs import replace
 from tornado.httpclient import HTTPRequest
@@ -20,7 +21,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Gateway:
-    def __init__(self, server: Any, door: Door, connect_url: str) -> None:
+    def __init__(self, server: ServerApp, door: Door, connect_url: str) -> None:
         self._client, self._manager = server.gateway_config, server.kernel_manager
         if connect_url:
             # On any other port a proxy answers, with a certificate of its own.
@@ -31,23 +32,26 @@ class Gateway:
             # Whoever has our port on that machine would get the credential, and the kernel.
             door = replace(door, url="")
         self._door = door
-        settings, name = server.web_app.settings, "kernel_websocket_connection_class"
-        settings[name] = type("Connection", (_Addressing, settings[name]), {"gateway": self})
 
     def address(self, kernel_id: str) -> Address:
         return self._door.address(REMOTE + kernel_id)
 
+    def metadata(self, kernel_id: str) -> dict[str, Any]:
+        """Every request from a page carries this, so even the first cell has the address."""
+        return {METADATA: msgspec.to_builtins(self.address(kernel_id))}
+
     async def refresh(self, kernel_id: str) -> None:
         """The server learns only by asking that a kernel is busy, or has been culled."""
         if kernel_id in self._manager:
+            kernel = cast(GatewayKernelManager, self._manager.get_kernel(kernel_id))
             with suppress(HTTPError):  # A gateway that is down says so to the next request too.
-                if await self._manager.get_kernel(kernel_id).refresh_model() is None:
+                if await kernel.refresh_model() is None:
                     self._manager.remove_kernel(kernel_id)
 
     async def execute(self, kernel_id: str, content: dict[str, Any]) -> dict[str, Any]:
         """Jupyter's own client for this blocks the loop, and does not send the gateway's token."""
         path = url_path_join(self._client.kernels_endpoint, kernel_id, "channels")
-        url = f"{url_path_join(self._client.ws_url, path)}?session_id={(ours := uuid4().hex)}"
+        url = f"{url_path_join(self._client.ws_url or '', path)}?session_id={(ours := uuid4().hex)}"
         header = {"msg_id": ours, "session": ours, "msg_type": "execute_request", "version": "5.3"}
         request = {"header": header, "parent_header": {}, "metadata": {}, "content": content}
         connecting = websocket_connect(HTTPRequest(url, **self._client.load_connection_args()))
@@ -58,20 +62,3 @@ class Gateway:
                 if message.get("channel") == "shell" and message["parent_header"]["msg_id"] == ours:
                     return dict(message["content"])
         raise ConnectionError("the gateway closed the connection")
-
-
-class _Addressing(GatewayWebSocketConnection):
-    """Puts the kernel's address on each request that a page sends it.
-
-    So the magic has it in the very first cell, and after any restart, with no code run for it.
-    """
-
-    gateway: Gateway
-
-    def handle_incoming_message(self, message: str) -> None:
-        # One with binary buffers comes as bytes, and is never a cell.
-        if isinstance(message, str) and (request := json.loads(message)).get("channel") == "shell":
-            address = msgspec.to_builtins(self.gateway.address(self.kernel_id))
-            request["metadata"] = (request.get("metadata") or {}) | {METADATA: address}
-            message = json.dumps(request)
-        super().handle_incoming_message(message)

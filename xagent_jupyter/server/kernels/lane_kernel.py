@@ -11,7 +11,7 @@ from ...protocol.task import Call
 from .link import Job
 from .registry import Kernels
 
-LOOK_SECONDS = 0.5  # Between two looks at why a call waits for its kernel.
+POLL_SECONDS = 0.5  # This often, the card's reason for a call's delay is checked.
 
 
 class LaneKernel:
@@ -45,12 +45,12 @@ class LaneKernel:
     async def _explain(self, call: Call) -> None:
         """Keep the card saying why the call has not started."""
         call.delay = ""
-        await asyncio.sleep(LOOK_SECONDS)
+        await asyncio.sleep(POLL_SECONDS)
         while call.started is None:
             if (delay := self._delay()) != call.delay:
                 call.delay = delay
                 self._journal.notify(call)
-            await asyncio.sleep(LOOK_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
 
     def _delay(self) -> str:
         kernel_id = self._kernels.id_of(self._task, self._owner)

@@ -7,57 +7,86 @@ a cookie that stays valid. So such a logout is noticed as it happens.
 
 import asyncio
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
-from jupyter_server.auth.logout import LogoutHandler
+from jupyter_server.auth.identity import IdentityProvider
+from jupyter_server.base.websocket import WebSocketMixin
 from tornado.web import HTTPError, RequestHandler
+from tornado.websocket import WebSocketHandler
 
 from ...protocol.errors import Refusal
-
-if TYPE_CHECKING:
-    from .sockets import Socket
+from .base import Handler
 
 # Two rounds of checks, each of which waits for the Hub and then for the authorizer, and the pause
 # between them must fit in a minute.
 PAUSE_SECONDS = 15
 ANSWER_SECONDS = 10
-# Close codes. `labextension/src/link/server.ts` knows the first.
+# A socket is closed with these codes. `labextension/src/link/server.ts` knows the first.
 LOGGED_OUT = 4401
 NOT_ADMITTED = 4403
 
 
-class Access:
-    def __init__(self, identity_provider: Any) -> None:
-        self._provider = identity_provider
-        self._sockets: set[Socket] = set()
-        self._checking: asyncio.Task[None] | None = None
-        # Jupyter has no event for a logout.
-        self._clear_login_cookie = identity_provider.clear_login_cookie
-        identity_provider.clear_login_cookie = self._log_out
+class GuardedSocket(WebSocketMixin, WebSocketHandler, Handler):
+    """A subclass's `get` says who may open the socket. It stays open only while they still may."""
 
-    def add(self, socket: "Socket") -> None:
+    _only_checking = False
+
+    @property
+    def _access(self) -> "Access":
+        return cast(Access, self.settings["xagent"].access)
+
+    async def get(self, *args: Any, **kwargs: Any) -> None:
+        if not self._only_checking:
+            await super().get(*args, **kwargs)
+
+    async def admit_again(self) -> None:
+        """Raises if the request that opened this socket would be refused now."""
+        # It takes a new handler, since identity providers leave their answer on the one they saw.
+        twin = type(self)(self.application, self.request)
+        twin._only_checking = True
+        await twin.prepare()
+        await twin.get(*self.path_args)
+        self.current_user = twin.current_user  # Their groups or scopes may have changed.
+
+    def open(self, *args: str, **kwargs: str) -> None:
+        """The kernel's socket has no user to check, and does not call this."""
+        super().open(*args, **kwargs)
+        self._access.add(self)
+
+    def on_connection_close(self) -> None:
+        self._access.discard(self)
+        super().on_connection_close()
+
+    def end(self, code: int, message: str) -> None:
+        raise NotImplementedError
+
+
+class Access:
+    def __init__(self, identity_provider: IdentityProvider) -> None:
+        self._provider = identity_provider
+        self._sockets: set[GuardedSocket] = set()
+        self._checking: asyncio.Task[None] | None = None
+
+    def add(self, socket: GuardedSocket) -> None:
         self._sockets.add(socket)
         if not self._checking or self._checking.done():
             self._checking = asyncio.create_task(self._keep_checking())
 
-    def discard(self, socket: "Socket") -> None:
+    def discard(self, socket: GuardedSocket) -> None:
         self._sockets.discard(socket)
 
     def close(self) -> None:
         if self._checking:
             self._checking.cancel()
 
-    def _log_out(self, handler: RequestHandler) -> None:
-        self._clear_login_cookie(handler)
-        # Jupyter also clears a cookie that it finds invalid, which is no logout.
-        logs_out = isinstance(handler, LogoutHandler) and self._provider.auth_enabled
-        if logs_out and handler.current_user:
+    def logged_out(self, handler: RequestHandler) -> None:
+        if handler.current_user:
             browser = self._browser(handler)
             for socket in [each for each in self._sockets if self._browser(each) & browser]:
                 socket.end(LOGGED_OUT, "You have logged out.")
 
     def _browser(self, handler: RequestHandler) -> set[str]:
-        """The cookies by which two requests are known to come from one browser.
+        """Return the cookies by which two requests are known to come from one browser.
 
         A user's name would not do, since their other browsers stay logged in. Nor would the login
         cookie alone, which is replaced when they log in again or change their profile.
@@ -86,7 +115,7 @@ async def _forget_if_revoked(hub: Any, token: str) -> None:
             hub.cache.clear()
 
 
-async def _check(socket: "Socket") -> None:
+async def _check(socket: GuardedSocket) -> None:
     try:
         async with asyncio.timeout(ANSWER_SECONDS):
             await socket.admit_again()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from functools import wraps
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 from jupyter_core.utils import ensure_async
@@ -15,19 +15,18 @@ from tornado import web
 from ...protocol import limits
 from ...protocol.errors import Forbidden, Refusal, TooLarge
 from ...protocol.task import Task
-
-if TYPE_CHECKING:
-    from ..service import Service
+from .. import USER as USER
+from ..patches import status_reason
+from ..service import Service
 
 F = TypeVar("F", bound=Callable[..., Any])
 TASK = r"/api/chat/task/([^/]+)"
-USER = "the user"  # Who signs a decision, where no name is known.
 
 may_read: Callable[[F], F] = authorized("read")
 
 
 def may_execute(method: F) -> F:
-    """For whatever starts, steers or approves work."""
+    """Guard a method that starts, steers or approves work."""
 
     @wraps(method)
     async def checked(self: "Handler", *args: str) -> None:
@@ -48,19 +47,19 @@ class Handler(JupyterHandler):
     auth_resource = "xagent"
 
     @property
-    def service(self) -> "Service":
+    def service(self) -> Service:
         service: Service = self.settings["xagent"].service
         return service
 
     @property
     def user(self) -> str:
-        """How a decision is signed. Jupyter makes a name up for a user who has only a token."""
+        """This name signs a decision. Jupyter makes one up for a user who has only a token."""
         user = self.current_user
         return USER if user.name.startswith("Anonymous") else str(user.username)
 
     async def task(self, task_id: str) -> Task:
-        """It stays in memory for the rest of the request, so it is folded only once."""
-        self._runner = await self.service.load(task_id)
+        """Load a task and hold it for the rest of the request, so that it is folded only once."""
+        self._runner = await self.service.tasks.load(task_id)
         return self._runner.task
 
     async def check_control(self) -> None:
@@ -73,8 +72,8 @@ class Handler(JupyterHandler):
 
     @classmethod
     def methods(cls) -> list[str]:
-        missing = web.RequestHandler._unimplemented_method
-        return [name for name in cls.SUPPORTED_METHODS if getattr(cls, name.lower()) is not missing]
+        stubs = vars(web.RequestHandler).values()
+        return [name for name in cls.SUPPORTED_METHODS if getattr(cls, name.lower()) not in stubs]
 
     def number(self, name: str, default: int, most: int = 2**53) -> int:
         text = self.get_query_argument(name, str(default))
@@ -96,12 +95,12 @@ class Handler(JupyterHandler):
         if isinstance(error, web.HTTPError):
             told = error.get_message()
         self.set_header("Content-Type", "application/json")
-        self.finish(json.dumps({"message": told or self._reason}))
+        self.finish(json.dumps({"message": told or status_reason(self)}))
 
 
 @web.stream_request_body
 class Api(Handler, APIHandler):
-    """Tornado would hold 512 MiB of anyone's body before it asked who they are."""
+    """The body is streamed, or Tornado would hold 512 MiB of it before asking who sent it."""
 
     most_bytes = limits.REQUEST_BYTES
 
@@ -124,7 +123,7 @@ class Api(Handler, APIHandler):
         try:
             self.check_size(self._received)
             self.keep(chunk)
-        except Refusal as error:  # From here, Tornado would hang up without a word.
+        except Refusal as error:  # If this were raised, Tornado would hang up with no answer.
             self.send_error(exc_info=(type(error), error, None))
 
     def write_error(self, status_code: int, **kwargs: Any) -> None:

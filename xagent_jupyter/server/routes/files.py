@@ -48,7 +48,7 @@ class Listing(WorkspaceApi):
         def entries() -> Iterator[dict[str, Any]]:
             for relative, size in workspace.files(*["output"] * (which == "output")):
                 yield self.own_entry(task_id, relative, size)
-            # What it made beside the notebook is served by Jupyter, like any file there.
+            # Jupyter serves what the task made beside the notebook, like any file there.
             for name in changed:
                 with suppress(OSError, UnicodeError):
                     path = places.resolve(name)
@@ -133,7 +133,7 @@ class File(WorkspaceApi):
     async def delete(self, task_id: str, relative: str) -> None:
         path = (await self.workspace(task_id)).file(relative)
         with _disk("deleted"):
-            self.service.detach(task_id, path)
+            self.service.actions.detach(task_id, path)
         self.set_status(204)
         self.finish()
 

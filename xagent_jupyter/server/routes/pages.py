@@ -16,15 +16,15 @@ from .sockets import Socket
 ANSWER_SECONDS = 15
 
 
-class Held(msgspec.Struct, order=True):
-    """A page's copy of a notebook. The greatest is the one that the user is working in."""
+class Copy(msgspec.Struct, order=True):
+    """Of the pages' copies of a notebook, the user is working in the one that sorts last."""
 
-    saved: float  # The time of the file that it last loaded or saved.
+    saved: float  # This is the time of the file that the page last loaded or saved.
     dirty: bool
 
 
 class Announcement(msgspec.Struct, tag="open"):
-    notebooks: dict[str, Held]
+    notebooks: dict[str, Copy]
 
 
 class Answer(msgspec.Struct, tag="answer"):
@@ -41,10 +41,10 @@ class Standing(msgspec.Struct, tag="standing"):
 
 class Pages:
     def __init__(self) -> None:
-        self.open: dict[PageSocket, dict[str, Held]] = {}
+        self.open: dict[PageSocket, dict[str, Copy]] = {}
 
     def holding(self, path: str) -> "PageSocket | None":
-        """One page, however many have it open. A copy older than the file could not be saved."""
+        """Choose the page with the newest copy, since one older than the file cannot be saved."""
         pages = [page for page, notebooks in self.open.items() if path in notebooks]
         return max(pages, key=lambda page: self.open[page][path], default=None)
 

@@ -13,7 +13,7 @@ from ...protocol.errors import NotFound
 from ...protocol.events import Origin
 from ..tasks.undo import Undo
 from .base import TASK, Api, may_execute, parse
-from .drawing import drawn
+from .rendering import rendered
 
 
 class NewTask(Api):
@@ -21,11 +21,10 @@ class NewTask(Api):
     @may_execute
     async def post(self) -> None:
         new: commands.NewTask = parse(self.request.body, commands.NewTask)
-        kernels = self.service.kernels
-        if new.kernel_id is not None and new.kernel_id not in kernels.manager:
+        if new.kernel_id is not None and not self.service.kernels.exists(new.kernel_id):
             raise NotFound(f"There is no kernel {new.kernel_id!r}.")
         origin = Origin("api", new.kernel_id)
-        runner = await self.service.create(origin, new)
+        runner = await self.service.actions.create(origin, new)
         runner.command(commands.Message(new.prompt), self.user)
         self.answer({"task_id": runner.task.id})
 
@@ -47,12 +46,12 @@ class OneTask(Api):
     @authorized
     async def get(self, task_id: str) -> None:
         task = await self.task(task_id)
-        self.answer(await drawn(task, partial(view.detail, task)))
+        self.answer(await rendered(task, partial(view.detail, task)))
 
     @web.authenticated
     @authorized
     async def delete(self, task_id: str) -> None:
-        await self.service.delete(task_id)
+        await self.service.actions.delete(task_id)
         self.set_status(204)
         self.finish()
 
@@ -95,18 +94,18 @@ class Settings(Api):
         await self._describe()
 
     async def _describe(self) -> None:
-        choices, rules = self.service.choices, self.service.rules()
-        tools = await self.service.toolbox.tools([])
+        settings, rules = self.service.settings, self.service.settings.rules()
+        tools = await self.service.tools.tools([])
         self.answer(
             {
-                "model": choices.model(),
-                "approval_mode": choices.approval_mode(),
+                "model": settings.model(),
+                "approval_mode": settings.approval_mode(),
                 "low_risk": rules.low_risk,
-                "scratch_folders": choices.value("scratch_folders"),
+                "scratch_folders": settings.value("scratch_folders"),
                 "bypassed_tools": sorted(rules.ticked),
                 "approval_modes": rules.modes,
                 "always_ask_tools": [tool.spec.name for tool in tools if tool.access == "always"],
-                "model_is_fixed": bool(self.service.settings.model),
+                "model_is_fixed": bool(settings.traits.model),
             }
         )
 
@@ -116,10 +115,10 @@ class Settings(Api):
         change: commands.SettingsChange = parse(self.request.body, commands.SettingsChange)
         loosens = change.low_risk or change.scratch_folders
         for mode in change.approval_mode or "ask", "auto" if loosens else "ask":
-            self.service.rules().permit(mode)
+            self.service.settings.rules().permit(mode)
         if change.model:
-            await self.service.check_model(change.model)
-        await self.service.change_settings(**msgspec.to_builtins(change))
+            await self.service.models.check(change.model)
+        await self.service.actions.change_settings(**msgspec.to_builtins(change))
         await self._describe()
 
 

@@ -15,13 +15,13 @@ from ...protocol.errors import Conflict, NotFound
 from ...protocol.events import CellRan, Event, Origin, ReplayStarted
 from ...protocol.record import script
 from ...sharing import export, record
-from ..tasks.roster import SLICE
+from ..tasks.manager import SLICE
 from .base import TASK, Api, may_execute, may_read, parse
-from .drawing import drawn
+from .rendering import rendered
 
 
 class Saved(msgspec.Struct, forbid_unknown_fields=True):
-    data: dict[str, Any]  # An output's MIME bundle.
+    data: dict[str, Any]  # This is an output's MIME bundle.
     notebook: commands.Folder | None = None
     cell_id: commands.Name | None = None
 
@@ -31,7 +31,7 @@ class Record(Api):
     @authorized
     async def get(self, task_id: str) -> None:
         task, first_turn = await self.task(task_id), self.number("first_turn", 1)
-        self.answer(await drawn(task, partial(record.bundle, task, first_turn)))
+        self.answer(await rendered(task, partial(record.bundle, task, first_turn)))
 
 
 class Sent(Api):
@@ -75,7 +75,7 @@ class Adopt(TakesRecord):
         origin = Origin("card", notebook=notebook, cell_id=saved.cell_id)
         # What the record says goes into the model's history, so no default waives an approval.
         new = commands.NewTask(recorded.runs[0][0].prompt, approve="ask")
-        runner = await self.service.create(origin, new)
+        runner = await self.service.actions.create(origin, new)
         places = self.service.places(runner.task)
         runner.record(
             CellRan(recorded.head.key, str(places.folder), str(places.workspace), data),

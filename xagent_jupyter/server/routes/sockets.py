@@ -9,16 +9,16 @@ from typing import Any
 
 import msgspec
 from jupyter_server.auth.decorator import authorized, ws_authenticated
-from jupyter_server.base.websocket import WebSocketMixin
-from tornado.websocket import WebSocketClosedError, WebSocketHandler
+from tornado.websocket import WebSocketClosedError
 
 from ...engine.runner import Runner
 from ...protocol import commands, limits, view
 from ...protocol.errors import Refusal
 from ...protocol.task import Call, Reply
 from ...protocol.throttle import Turnstile
-from .base import TASK, Handler, parse
-from .drawing import drawn
+from .access import GuardedSocket
+from .base import TASK, parse
+from .rendering import rendered
 
 FRAME_SECONDS = 0.04
 EVENTS_AT_ONCE = 16  # This is all the backlog that a client of the events can have.
@@ -45,42 +45,16 @@ async def follow(runner: Runner, send_news: Callable[[], Awaitable[bool]]) -> No
         runner.watchers.discard(changed.set)
 
 
-class Socket(WebSocketMixin, WebSocketHandler, Handler):
-    """A subclass's `get` says who may open the socket. It stays open only while they still may."""
-
-    _only_checking = False
-
+class Socket(GuardedSocket):
     @property
     def max_message_size(self) -> int:
         return limits.REQUEST_BYTES
-
-    async def get(self, *args: Any, **kwargs: Any) -> None:
-        if not self._only_checking:
-            await super().get(*args, **kwargs)
-
-    async def admit_again(self) -> None:
-        """Raises if the request that opened this socket would be refused now."""
-        # It takes a new handler, since identity providers leave their answer on the one they saw.
-        twin = type(self)(self.application, self.request)
-        twin._only_checking = True
-        await twin.prepare()
-        await twin.get(*self.path_args)
-        self.current_user = twin.current_user  # Their groups or scopes may have changed.
 
     def end(self, code: int, message: str) -> None:
         """A last frame says why, since some proxies do not pass the closing of a socket on."""
         with suppress(WebSocketClosedError):
             self.send({"type": "closing", "code": code, "message": message})
         self.close(code, message)
-
-    def open(self, *args: str, **kwargs: str) -> None:
-        """The kernel's socket has no user to check, and does not call this."""
-        super().open(*args, **kwargs)
-        self.settings["xagent"].access.add(self)
-
-    def on_connection_close(self) -> None:
-        self.settings["xagent"].access.discard(self)
-        super().on_connection_close()
 
     def send(self, frame: Any) -> "asyncio.Future[None]":
         """Awaiting the result waits for the peer to read."""
@@ -95,12 +69,12 @@ class TaskSocket(Socket):
     @ws_authenticated
     @authorized
     async def get(self, task_id: str) -> None:
-        self.runner = await self.service.load(task_id)
+        self.runner = await self.service.tasks.load(task_id)
         self.tick = 0
-        self.position()
+        self.read_position()
         await super().get(task_id)
 
-    def position(self) -> None:
+    def read_position(self) -> None:
         raise NotImplementedError
 
     async def send_news(self) -> bool:
@@ -125,26 +99,26 @@ class TaskSocket(Socket):
         except Refusal as error:
             answer = {"type": "error", "status": error.status, "message": str(error)}
         with suppress(WebSocketClosedError):
-            await self.send(answer)  # So a peer that reads no answers is read no further.
+            await self.send(answer)  # Waiting here stops us reading from a peer that reads nothing.
 
 
 class ViewSocket(TaskSocket):
-    def position(self) -> None:
+    def read_position(self) -> None:
         self._first_turn = self.number("first_turn", 1)
 
     async def send_news(self) -> bool:
         task = self.runner.task
-        draw = partial(view.patch, task, self.tick, self._first_turn)
-        patch = draw() if self.tick else await drawn(task, draw)
+        render = partial(view.patch, task, self.tick, self._first_turn)
+        patch = render() if self.tick else await rendered(task, render)
         self.tick = task.tick
         await self.send({"type": "view", "view": patch, "now": time.time()})
         return True
 
 
 class EventSocket(TaskSocket):
-    """Numbered events from the log, then what streams between them, which has no number."""
+    """Sends the log's numbered events, and what streams between them, which has no number."""
 
-    def position(self) -> None:
+    def read_position(self) -> None:
         self._seq = self.number("after", 0)
         if self._seq > self.runner.task.seq:
             raise Refusal(f"The task has only {self.runner.task.seq} events.")

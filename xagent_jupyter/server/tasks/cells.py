@@ -2,8 +2,10 @@
 
 import asyncio
 import shutil
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -13,18 +15,20 @@ from ...protocol import commands
 from ...protocol import events as e
 from ...protocol.errors import Conflict, NotFound, Refusal
 from ...sharing import record
-from .records import CellRun, Found, replayable
-
-if TYPE_CHECKING:
-    from ..service import Service
+from ..kernels.registry import Kernels
+from ..models import Models
+from ..settings import Settings
+from .actions import Actions
+from .manager import TaskManager
+from .records import CellRun, Found, Records, replayable
 
 
 class Asked(msgspec.Struct):
     task: commands.NewTask
     origin: e.Origin
-    cell: CellRun | None  # None for `start()`, which is never replayed.
+    cell: CellRun | None  # It is None for `start()`, which is never replayed.
     follow_up: bool
-    last: str | None  # The kernel's last task.
+    last: str | None  # This is the id of the kernel's last task.
 
 
 class UnreadableRecord(Refusal):
@@ -33,66 +37,95 @@ class UnreadableRecord(Refusal):
         self.data = data
 
 
-async def begin(service: "Service", asked: Asked, files: list[tuple[str, Path]]) -> Runner:
-    """Everything that can be refused is, before anything is recorded."""
-    new, cell = asked.task, asked.cell
-    here = await service.kernels.locate(asked.origin)
-    found = await service.records.find(here, cell) if cell else None
-    replay = False
-    if cell and found:
-        try:
-            replay = replayable(found, cell)
-        except Refusal as error:
-            raise UnreadableRecord(error, found.data) from error
-        if replay and found.foreign:
-            new.approve = None  # It came with the notebook.
-    runner = await _last(service, asked.last, here) if asked.follow_up else None
-    # An answer that built on earlier turns holds only if those held.
-    replay = replay and (not runner or runner.task.run.replayed)
-    if cell and cell.only_replay and not replay:
-        raise Conflict("This cell has no completed run to replay, or has changed since.")
-    service.rules().permit((cell and cell.approve) or "ask")
+@dataclass
+class CellRuns:
+    settings: Settings
+    tasks: TaskManager
+    kernels: Kernels
+    models: Models
+    records: Records
+    actions: Actions
 
-    if runner:
-        if new.model:
-            await service.check_model(new.model)
-        if runner.task.under_way:
-            raise Conflict("The last task is still working. Send it a message from its card.")
-        options = {k: v for k, v in asdict(new).items() if v and k not in ("prompt", "kernel_id")}
-        runner.command(commands.Configure(**options), "")
-        runner.record(e.Moved(here))
-    else:
-        runner = await service.create(here, new)
+    async def begin(self, asked: Asked, files: list[tuple[str, Path]]) -> Runner:
+        """Every check that can refuse the turn comes before anything is recorded."""
+        new, cell = asked.task, asked.cell
+        here = await self.kernels.locate(asked.origin)
+        found = await self.records.find(here, cell) if cell else None
+        replay = False
+        if cell and found:
+            try:
+                replay = replayable(found, cell)
+            except Refusal as error:
+                raise UnreadableRecord(error, found.data) from error
+            if replay and found.foreign:
+                new.approve = None  # A notebook from elsewhere cannot approve its own calls.
+        runner = await self._last_task(asked.last, here) if asked.follow_up else None
+        # An answer that built on earlier turns is replayed only if those were.
+        replay = replay and (not runner or runner.task.run.replayed)
+        if cell and cell.only_replay and not replay:
+            raise Conflict("This cell has no completed run to replay, or has changed since.")
+        self.settings.rules().permit((cell and cell.approve) or "ask")
+
+        if runner:
+            if new.model:
+                await self.models.check(new.model)
+            if runner.task.under_way:
+                raise Conflict("The last task is still working. Send it a message from its card.")
+            given = asdict(new).items()
+            options = {k: v for k, v in given if v and k not in ("prompt", "kernel_id")}
+            runner.command(commands.Configure(**options), "")
+            runner.record(e.Moved(here))
+        else:
+            runner = await self.actions.create(here, new)
+            if cell:
+                self._stop_tasks_of(here)
         if cell:
-            service.stop_tasks_of(here)
-    if cell:
-        await _name_cell(service, runner, cell, found, replay)
-    for name, path in files:
-        service.attach(runner.task.id, name, path)
-    runner.begin_turn(new.prompt)
-    return runner
+            await self._record_cell(runner, cell, found, replay)
+        for name, path in files:
+            self.actions.attach(runner.task.id, name, path)
+        runner.begin_turn(new.prompt)
+        return runner
 
+    async def _record_cell(
+        self, runner: Runner, cell: CellRun, found: Found | None, replay: bool
+    ) -> None:
+        """Say in the log which cell the next turn is for, and whether it is a replay."""
+        places = self.settings.places(runner.task)
+        previous = found.data if found else None
+        runner.record(e.CellRan(cell.key, str(places.folder), str(places.workspace), previous))
+        if not (found and replay):
+            return
+        strict = found.foreign and cell.approve is None
+        if strict or cell.only_replay:
+            # The cell's own --approve came with the notebook, so it is not trusted.
+            own = "bypass" if self.settings.approval_mode() == "bypass" else "ask"
+            options = replace(runner.task.options, approve=cell.approve or own)
+            runner.record(e.Configured(options))
+        subject = record.subject(found.data)
+        if subject and not found.foreign:
+            uploads = self.settings.places(self.tasks.runner(subject[0]).task).workspace / "uploads"
+            await asyncio.to_thread(_copy_folder, uploads, places.workspace / "uploads")
+        runner.record(e.ReplayStarted(found.foreign, strict, takeover=not cell.only_replay))
 
-async def _name_cell(
-    service: "Service", runner: Runner, cell: CellRun, found: Found | None, replay: bool
-) -> None:
-    """Say in the log which cell the next turn is for, and whether it is a replay."""
-    places = service.places(runner.task)
-    previous = found.data if found else None
-    runner.record(e.CellRan(cell.key, str(places.folder), str(places.workspace), previous))
-    if not (found and replay):
-        return
-    strict = found.foreign and cell.approve is None
-    if strict or cell.only_replay:
-        # Whatever --approve the cell carries, it came with the notebook.
-        own = "bypass" if service.choices.approval_mode() == "bypass" else "ask"
-        options = replace(runner.task.options, approve=cell.approve or own)
-        runner.record(e.Configured(options))
-    subject = record.subject(found.data)
-    if subject and not found.foreign:
-        uploads = service.workspace(service.runner(subject[0]).task).root / "uploads"
-        await asyncio.to_thread(_copy_folder, uploads, places.workspace / "uploads")
-    runner.record(e.ReplayStarted(found.foreign, strict, takeover=not cell.only_replay))
+    async def _last_task(self, task_id: str | None, here: e.Origin) -> Runner:
+        if task_id:
+            return self.tasks.of_kernel(task_id, here.kernel_id)
+        for row in self.tasks.log.listing(notebook=here.notebook) if here.notebook else ():
+            if self.kernels.is_here((await self.tasks.load(row["task_id"])).task.origin):
+                return self.tasks.controlled(row["task_id"])
+        raise NotFound("There is no earlier task to continue.")
+
+    def _stop_tasks_of(self, cell: e.Origin) -> None:
+        """A cell that is run again takes the place of its task, which loses its card."""
+        if not (cell.notebook and cell.cell_id):
+            return
+        rows = self.tasks.log.listing(unfinished=True, notebook=cell.notebook, cell_id=cell.cell_id)
+        for row in rows:
+            with suppress(Refusal):
+                runner = self.tasks.controlled(row["task_id"])
+                task = runner.task
+                if task.live and task.cells and task.runs and self.kernels.is_here(task.origin):
+                    runner.command(commands.Stop(), "", "Its cell was run again.")
 
 
 def _copy_folder(source: Path, target: Path) -> None:
@@ -100,10 +133,9 @@ def _copy_folder(source: Path, target: Path) -> None:
         shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
 
 
-async def _last(service: "Service", task_id: str | None, here: e.Origin) -> Runner:
-    if task_id:
-        return service.of_kernel(task_id, here.kernel_id)
-    for row in service.log.listing(notebook=here.notebook) if here.notebook else ():
-        if service.kernels.is_here((await service.load(row["task_id"])).task.origin):
-            return service.controlled(row["task_id"])
-    raise NotFound("There is no earlier task to continue.")
+class _HasCellRuns(Protocol):
+    cell_runs: CellRuns
+
+
+async def begin(holder: _HasCellRuns, asked: Asked, files: list[tuple[str, Path]]) -> Runner:
+    return await holder.cell_runs.begin(asked, files)

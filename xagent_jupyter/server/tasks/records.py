@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
@@ -22,21 +22,19 @@ from ...protocol.record.mime import RECORD
 from ...protocol.task import Task
 from ...sharing import record
 from ...store.log import Damaged
-
-if TYPE_CHECKING:
-    from ..service import Service
+from .manager import TaskManager
 
 Data = dict[str, Any]
 
 
 class CellRun(msgspec.Struct, frozen=True):
-    """What a kernel says of the cell that it is running."""
+    """A kernel describes the cell that it is running with this."""
 
-    key: str  # A digest of the prompt, and of the options that shape the answer.
+    key: str  # This is a digest of the prompt, and of the options that shape the answer.
     replay: bool
-    occurrence: int = 0  # How many other cells with this key it has run.
-    file: str | None = None  # The notebook, where no session names it.
-    # Set by `jupyter xagent replay`, with the command line's own --approve.
+    occurrence: int = 0  # The kernel has run this many other cells with the same key.
+    file: str | None = None  # This names the notebook when no session does.
+    # `jupyter xagent replay` sets the last two, from its command line.
     only_replay: bool = False
     approve: Approve | None = None
 
@@ -48,9 +46,8 @@ class Found:
 
 
 class Records:
-    def __init__(self, service: "Service", root: Path) -> None:
-        self._service, self._root = service, root
-        self._folder = service.folder / "records"
+    def __init__(self, tasks: TaskManager, folder: Path, root: Path) -> None:
+        self._tasks, self._folder, self._root = tasks, folder, root
 
     async def find(self, origin: e.Origin, cell: CellRun) -> Found | None:
         name = origin.notebook or cell.file
@@ -77,7 +74,7 @@ class Records:
         foreign = True
         if subject := record.subject(data):
             try:
-                task = self._service.runner(subject[0]).task
+                task = self._tasks.runner(subject[0]).task
                 data, foreign = record.bundle(task, subject[1]), task.foreign
             except (NotFound, Damaged):
                 if data == record.reference(*subject):

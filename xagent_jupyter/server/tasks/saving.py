@@ -7,10 +7,10 @@ from ...protocol.errors import Refusal
 from ...protocol.record import raised
 from ...protocol.record.mime import RECORD, WIDGET
 from ...sharing import record
-from ..service import Service
+from .manager import TaskManager
 
 
-def refresh_outputs(notebook: dict[str, Any], service: Service) -> None:
+def refresh_outputs(notebook: dict[str, Any], tasks: TaskManager) -> None:
     for cell in notebook.get("cells", []):
         card = None
         for output in list(cell.get("outputs", [])):
@@ -20,13 +20,13 @@ def refresh_outputs(notebook: dict[str, Any], service: Service) -> None:
                     card = subject
                     # Once its kernel is gone, a widget shows an error in place of the HTML.
                     data.pop(WIDGET, None)
-                    if not service.log.is_at_rest(card[0], data[RECORD]["view"]["head"].get("seq")):
-                        data.update(_bundle(service, *card))
+                    if not tasks.log.is_at_rest(card[0], data[RECORD]["view"]["head"].get("seq")):
+                        data.update(_bundle(tasks, *card))
                 elif card and output.get("ename") == raised.NAME:
-                    runs = _bundle(service, *card)[RECORD]["view"]["runs"]
+                    runs = _bundle(tasks, *card)[RECORD]["view"]["runs"]
                     if raised.is_outdated(output.get("evalue", ""), runs):
                         cell["outputs"].remove(output)
 
 
-def _bundle(service: Service, task_id: str, first_turn: int) -> dict[str, Any]:
-    return record.bundle(service.runner(task_id).task, first_turn)
+def _bundle(tasks: TaskManager, task_id: str, first_turn: int) -> dict[str, Any]:
+    return record.bundle(tasks.runner(task_id).task, first_turn)

@@ -1,48 +1,58 @@
-"""The settings in force: the user's preferences over the server's traits, within what the
-operator permits."""
+"""The settings in force: the user's preferences over the traits, as far as the operator permits."""
 
 import json
 import os
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from jupyter_core import paths
+from jupyter_server.serverapp import ServerApp
 
+from ..engine import host
 from ..engine.calls.policy import Rules
 from ..protocol.commands import Approve
 from ..protocol.task import Task
+from ..store.folder import DataFolder
 from ..store.preferences import Preferences
-from ..store.workspace import Workspace
 from ..tools.places import Places
 
-if TYPE_CHECKING:
-    from .app import XAgent
+
+class Traits(host.Settings, Protocol):
+    """These are the extension's traits that the server reads. `app.py` describes them."""
+
+    model: str
+    data_dir: str
+    ssh_config: str
+    connect_url: str
+    allow_auto_approve: bool
+    allow_bypass: bool
 
 
-class Choices:
-    def __init__(self, settings: "XAgent", preferences: Preferences, server: Any) -> None:
-        self.preferences = preferences
-        self._settings = settings
+class Settings:
+    def __init__(
+        self, traits: Traits, preferences: Preferences, folder: DataFolder, server: ServerApp
+    ) -> None:
+        self.traits, self.preferences, self.folder = traits, preferences, folder
         self._root = Path(server.root_dir).resolve()
         self._remote = server.gateway_config.gateway_enabled
         folders = [*paths.jupyter_config_path(), *paths.jupyter_path(), server.runtime_dir]
-        folders += filter(None, [settings.data_dir, server.config_file, settings.ssh_config])
-        self._private = tuple(Path(folder).expanduser().resolve() for folder in folders)
-        self._known = lru_cache(256)(self._places)  # Every call asks, and resolving is slow.
+        folders += filter(None, [traits.data_dir, server.config_file, traits.ssh_config])
+        self._private = tuple(Path(each).expanduser().resolve() for each in folders)
+        self._cached = lru_cache(256)(self._places)  # Every call asks, and resolving is slow.
 
     def value(self, name: str) -> Any:
         chosen = getattr(self.preferences.read(), name)
-        return getattr(self._settings, name) if chosen is None else chosen
+        return getattr(self.traits, name) if chosen is None else chosen
 
     def model(self) -> str | None:
-        return self._settings.model or self.preferences.read().model
+        return self.traits.model or self.preferences.read().model
 
     def modes(self) -> tuple[Approve, ...]:
-        if not self._settings.allow_auto_approve:
+        if not self.traits.allow_auto_approve:
             return ("ask",)
-        return ("ask", "auto", "bypass") if self._settings.allow_bypass else ("ask", "auto")
+        return ("ask", "auto", "bypass") if self.traits.allow_bypass else ("ask", "auto")
 
     def approval_mode(self) -> Approve:
         mode: Approve = self.value("approval_mode")
@@ -52,8 +62,9 @@ class Choices:
         low_risk = self._loosened("low_risk")
         return Rules(self.modes(), low_risk, frozenset(self.value("bypassed_tools")))
 
-    def places(self, task: Task, workspace: Workspace) -> Places:
-        return self._known(task.origin.folder, workspace.root, *self._loosened("scratch_folders"))
+    def places(self, task: Task) -> Places:
+        workspace = self.folder.workspace(task)
+        return self._cached(task.origin.folder, workspace.root, *self._loosened("scratch_folders"))
 
     def _places(self, folder: str | None, workspace: Path, *scratch_folders: str) -> Places:
         configured = (self._root / os.path.expanduser(f) for f in scratch_folders)  # noqa: PTH111
@@ -73,7 +84,7 @@ class Choices:
         assert task.replay
         script = task.replay.script
         actions = json.dumps([[call.tool, call.arguments, call.status] for call in script.calls])
-        # A replay's own record has this machine's folders in it, and is still the same actions.
+        # A replay's own record names this machine's folders, but must count as the same actions.
         for path, name in (script.head.workspace, "\0workspace"), (script.head.folder, "\0folder"):
             actions = actions.replace(json.dumps(path)[1:-1], name) if len(path) > 3 else actions
         cell = f"{self._root}\0{task.origin.notebook}\0{script.head.key}\0{actions}"
@@ -81,5 +92,5 @@ class Choices:
 
     def _loosened(self, name: str) -> Any:
         """Where every call must ask, only the operator can make an exception."""
-        free = self._settings.allow_auto_approve
-        return self.value(name) if free else getattr(self._settings, name)
+        free = self.traits.allow_auto_approve
+        return self.value(name) if free else getattr(self.traits, name)

@@ -28,9 +28,9 @@ class Feed(Socket):
     def open(self, *args: str, **kwargs: str) -> None:
         super().open(*args, **kwargs)
         self._changed: set[str] = set()
-        self._listeners.add(self._hear)
+        self._listeners.add(self._on_change)
 
-    def _hear(self, task_id: str) -> None:
+    def _on_change(self, task_id: str) -> None:
         self._changed.add(task_id)
         if not self._sending or self._sending.done():
             self._sending = asyncio.create_task(self._send())
@@ -45,10 +45,10 @@ class Feed(Socket):
                 await asyncio.sleep(FRAME_SECONDS)
 
     def on_message(self, message: str | bytes) -> None:
-        """It takes none."""
+        """The feed ignores whatever a client sends."""
 
     def on_close(self) -> None:
-        self._listeners.discard(self._hear)
+        self._listeners.discard(self._on_change)
         if self._sending:
             self._sending.cancel()
 
@@ -62,7 +62,7 @@ class ModelTest(Api):
     @may_execute
     async def post(self) -> None:
         trial: Trial = parse(self.request.body, Trial)
-        works, message = await self.service.catalog.try_out(trial.model.strip())
+        works, message = await self.service.models.catalog.try_out(trial.model.strip())
         self.answer({"ok": works, "message": self.service.masker.mask(message)})
 
 

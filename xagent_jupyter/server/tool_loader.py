@@ -1,16 +1,15 @@
-"""Every family of tools that is installed."""
+"""Loads every installed family of tools from its entry point."""
 
 import asyncio
 import logging
-from importlib.metadata import entry_points
-from typing import Any
+from importlib.metadata import EntryPoint, entry_points
 
 from ..tools import Family, Setup, Tool
 
 log = logging.getLogger(__name__)
 
 
-class Toolbox:
+class ToolLoader:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._families: list[Family | list[Tool]] = []
@@ -22,15 +21,15 @@ class Toolbox:
             await asyncio.shield(self._loading)
 
     async def _load(self) -> None:
-        for point in await asyncio.to_thread(_points):
+        for point in await asyncio.to_thread(_entry_points):
             try:
                 loaded = await asyncio.to_thread(point.load)
                 self._families.append(loaded(self._setup) if callable(loaded) else list(loaded))
-            except Exception as error:  # A broken package costs its own tools.
+            except Exception as error:  # A broken package must not stop the others from loading.
                 log.warning("The tools of %s were not loaded: %r", point.value, error)
 
     async def tools(self, extra: list[Tool]) -> list[Tool]:
-        """In a stable order, so that the provider's cache holds. No tool can replace another."""
+        """The order is stable, so that the provider's cache holds. No tool can replace another."""
         await self.load()
         found: dict[str, Tool] = {}
         for family in [*self._families, extra]:
@@ -51,6 +50,6 @@ async def _tools_of(family: Family | list[Tool]) -> list[Tool]:
         return []
 
 
-def _points() -> list[Any]:
+def _entry_points() -> list[EntryPoint]:
     points = entry_points(group="xagent_jupyter.tools")
     return sorted(points, key=lambda p: (not p.value.startswith("xagent_jupyter."), p.name))

@@ -1,0 +1,60 @@
+"""The server as the engine sees it. `engine.host.Host` says what each member must do."""
+
+import asyncio
+from collections.abc import Sequence
+
+from ..engine.host import Kernel
+from ..protocol import events as e
+from ..protocol.secrets import Masker
+from ..protocol.task import Task
+from ..store.folder import DataFolder
+from ..tools import Tool
+from .kernels.lane_kernel import LaneKernel
+from .kernels.registry import Kernels
+from .models import Models
+from .settings import Settings
+from .tasks.housekeeping import Housekeeping
+from .tasks.manager import TaskManager
+from .tasks.records import Records
+from .tool_loader import ToolLoader
+
+
+class ServerHost:
+    def __init__(
+        self,
+        settings: Settings,
+        masker: Masker,
+        folder: DataFolder,
+        tasks: TaskManager,
+        kernels: Kernels,
+        models: Models,
+        tools: ToolLoader,
+        records: Records,
+        housekeeping: Housekeeping,
+    ) -> None:
+        self._tasks, self._kernels, self._tools = tasks, kernels, tools
+        self._records, self._housekeeping = records, housekeeping
+        self.settings, self.masker, self.claim = settings.traits, masker, tasks.claim
+        self.rules, self.places, self.trusts = settings.rules, settings.places, settings.trusts
+        self.model, self.has_model = models.get, models.is_ready
+        self.other_models = models.alternatives
+        self.workspace, self.backups = folder.workspace, folder.backups
+
+    def append(self, task: Task, events: Sequence[e.Event]) -> None:
+        self._tasks.append(task, events)
+        if not task.live:
+            self._housekeeping.run_ended()
+        if any(isinstance(event, e.StepEnded | e.StatusChanged) for event in events):
+            self._kernels.end_unused(task)
+            if task.state == "completed":
+                self._records.completed(task)
+
+    async def sync(self) -> None:
+        await asyncio.to_thread(self._tasks.log.database.sync)
+
+    async def tools(self, task: Task) -> list[Tool]:
+        link = self._kernels.links.get(task.origin.kernel_id or "")
+        return await self._tools.tools(link.tools if link else [])
+
+    def kernel(self, task: Task, lane: int) -> Kernel:
+        return LaneKernel(self._kernels, self._tasks.runner(task.id), lane)
