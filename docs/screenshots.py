@@ -58,6 +58,12 @@ def main(url: str, folder: Path) -> None:
         print(f"{time.monotonic() - began:.0f} s:", card.inner_text())
         print(page.locator(".jp-OutputArea-executeResult").nth(1).inner_text())
 
+        page.set_viewport_size({"width": 1200, "height": 2000})
+        card.get_by_role("button", name="Undo…").click()
+        preview = card.get_by_role("group", name="Undo")
+        preview.get_by_text("Undo this run?").wait_for()
+        preview.screenshot(path=folder / "undo.png")
+
 
 if __name__ == "__main__":
     main(sys.argv[1], Path(sys.argv[2]))
