@@ -1,4 +1,4 @@
-"""The manual's examples, as typed. The Python of tools.md is run where tools are tested."""
+"""The manual's examples, as typed. The cells of guide.md and tools.md have their own tests."""
 
 import json
 import runpy
@@ -15,7 +15,7 @@ from jupyter_server.auth import User
 from jupyter_server.serverapp import ServerApp
 from jupyterhub.spawner import Spawner
 from support import docs
-from support.scripted import call, python, say
+from support.scripted import call, say
 from support.server import TOKEN, Server, Task, clean_environment
 from traitlets.config import Config
 
@@ -93,15 +93,11 @@ def test_jupyterlab_starts_with_an_operators_examples_and_a_setting_on_its_line(
 
 
 def test_the_examples_of_the_magic_run_as_cells(model, kernel):
-    model.script(python("by_region = 7"), say("North."), say("Nine."), say("None."))
-    load, cell, line, handle = docs.examples("magic.md", "python")
-    kernel.run(load)
-    asking, task = kernel.agent(cell)
-    task.decide()
-    assert asking.wait().status == "ok"
+    model.script(say("Nine."), say("None."))
+    line, handle = docs.examples("magic.md", "python")
     kernel.run(line)
     kernel.run(handle)
-    assert kernel.value("[by_region, answer]") == [7, "None."]
+    assert kernel.value("answer") == "None."
 
 
 def test_the_examples_of_the_api_start_a_task_and_allow_its_call(model, server):
@@ -160,11 +156,11 @@ def test_the_doctor_prints_what_its_example_shows(tmp_path):
     assert printed.replace(str(tmp_path), "/home/me") == shown
 
 
-def test_the_examples_of_sharing_replay_and_export_a_notebook(tmp_path):
+def test_the_examples_replay_and_export_a_shared_notebook(tmp_path):
     notebooks = docs.DOCS.parent / "notebooks"
     shutil.copy(notebooks / "penguins.csv", tmp_path)
     shutil.copy(notebooks / "sharing.ipynb", tmp_path / "analysis.ipynb")
-    script = "".join(docs.examples("sharing.md", "sh"))
+    script = "".join(docs.examples("guide.md", "sh") + docs.examples("sharing.md", "sh"))
     assert "No differences." in shell(script, tmp_path, clean_environment(tmp_path / "home"))
     assert "counts" in (tmp_path / "analysis-code.ipynb").read_text("utf-8")
     assert "Adelie" in (tmp_path / "analysis.html").read_text("utf-8")
