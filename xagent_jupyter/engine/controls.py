@@ -20,7 +20,7 @@ from .moves import abandon
 def interpret(
     task: Task, command: c.Command, user: str, rules: Rules, reason: str = ""
 ) -> list[e.Event]:
-    """`reason` is for a stop that the user did not ask for."""
+    """The events that a command causes. `reason` explains a stop that the user did not ask for."""
     if not task.runs and not isinstance(command, c.Message | c.Configure):
         raise Conflict("The task has not started yet.")
     match command:
@@ -72,9 +72,9 @@ def next_turn(task: Task) -> list[e.Event]:
 def start_turn(
     task: Task, prompt: str, resumed: bool = False, inherited: bool = False
 ) -> list[e.Event]:
-    """A message goes on with paused work, but only Resume takes up work that has ended.
+    """The events that start a turn. A message inherits paused work, and Resume inherits ended work.
 
-    A replay says whether the recorded turn `inherited`.
+    A replay passes `inherited` to say whether the recorded turn took up unfinished work.
     """
     paused = task.state == "paused" and not task.outcome
     inherits = (resumed or paused or inherited) and task.options.mode != "flash"
@@ -142,7 +142,7 @@ def _room_for(task: Task, events: list[e.Event]) -> list[e.Event]:
 
 
 def _answered_by(task: Task, message: c.Message) -> str | None:
-    # The choice of a model is made with its own buttons, so that a message is never taken for one.
+    # A model is chosen with the card's buttons, so a message never answers that question.
     if message.delivery != "queue" or message.answers == "model":
         return None
     if message.answers is not UNSET:
@@ -184,7 +184,7 @@ def _decide(task: Task, command: c.Decide, user: str, rules: Rules) -> list[e.Ev
         refusal = Plain(prompts.denied(command.reason), "value")
         events += [e.CallEnded(name, "denied", [refusal]) for name in ids]
     if command.for_task and calls[0].part.tool == "replay":
-        rules.permit("auto")  # The host remembers it for the cell.
+        rules.permit("auto")  # The host remembers this permission for the cell.
     elif command.for_task:
         if always := [call.part.tool for call in calls if call.review.access == "always"]:
             raise Refusal(f"{always[0]} always asks, so it cannot be allowed for the task.")

@@ -34,10 +34,10 @@ class Driver(Protocol):
         """The events that start a turn, if one is due now that the task has come to rest."""
 
     async def tools(self, lane: int) -> list[Tool]:
-        """Those that the lane may call."""
+        """The tools that the lane may call."""
 
     def allowed_by(self, tool: str, review: Review) -> str | None:
         """Who has allowed this very action beforehand, if anyone has."""
 
     def hear(self, call: Call, outputs: Iterable[Output]) -> None:
-        """A call has shown more of its result, which has not been masked yet."""
+        """Receive more of a call's output, before it is masked."""

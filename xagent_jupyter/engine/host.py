@@ -40,10 +40,10 @@ class NoModel(Exception):
 class Kernel(Protocol):
     @property
     def life(self) -> str:
-        """Names the running process, and so the variables in it. Empty while there is none."""
+        """An id of the kernel's process, which a restart changes. It is empty if none runs."""
 
     async def describe(self, focus: str) -> KernelState | None:
-        """The kernel as it is, or as it was last seen if it is busy. This starts none."""
+        """The kernel's state, or the last one seen if it is busy. This never starts a kernel."""
 
     async def do(
         self,
@@ -62,7 +62,7 @@ class Host(Protocol):
     def settings(self) -> Settings: ...
 
     def claim(self, task: Task) -> None:
-        """Before the task is changed. Raises if it is not this host's to change."""
+        """Take ownership of a task before changing it. Raises if this host may not change it."""
 
     def append(self, task: Task, events: Sequence[Event]) -> None: ...
 
@@ -72,15 +72,15 @@ class Host(Protocol):
     async def model(self, task: Task) -> Model: ...
 
     async def other_models(self, task: Task) -> list[Choice]:
-        """What to offer in place of the task's own, which keeps failing. It can be nothing."""
+        """The models to offer when the task's own keeps failing. The list can be empty."""
 
     async def tools(self, task: Task) -> list[Tool]: ...
 
     async def has_model(self, task: Task) -> bool:
-        """Whether one has been chosen, and can be asked with nothing to set up or download."""
+        """Whether a model has been chosen, and can be asked without any setup or download."""
 
     def trusts(self, task: Task) -> bool:
-        """Whether the user has allowed these very actions for this cell, to be replayed."""
+        """Whether the user has allowed this cell to replay exactly these actions."""
 
     def rules(self) -> Rules: ...
 

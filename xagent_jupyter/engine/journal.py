@@ -20,9 +20,9 @@ class Journal:
         self.host = host
         self.watchers: set[Callable[[], None]] = set()
         self.deleted = False
-        self.fault: str | None = None  # Why the log is behind. Meanwhile nothing may run.
-        self.typed: dict[str, str] = {}  # By call: the user's edit, with any secret in it.
-        self.files_learnt = False  # Whether this server knows the files that the task has used.
+        self.fault: str | None = None  # This says why saving failed. Nothing runs while it is set.
+        self.typed: dict[str, str] = {}  # This holds the user's unmasked edits, by call id.
+        self.files_learnt = False  # It is set once the files of earlier calls are scanned.
         self._unsaved: list[e.Event] = []
 
     @property
@@ -44,7 +44,7 @@ class Journal:
         self.notify()
 
     def _keep_in_memory(self, event: e.Event) -> None:
-        """What the log must not have lasts until its call has ended."""
+        """Keep unmasked edits and previews, which are never logged, until their call ends."""
         if isinstance(event, e.Decided) and event.edited is not None:
             self.typed |= dict.fromkeys(event.ids, event.edited)
         elif isinstance(event, e.CallEnded):
@@ -58,7 +58,7 @@ class Journal:
         try:
             self.host.append(self.task, self._unsaved)
         except Unusable as error:
-            self.fault = str(error)  # They go with the next ones, so the log never has a gap.
+            self.fault = str(error)  # The events are saved with the next ones, leaving no gap.
         else:
             self._unsaved, self.fault = [], None
 

@@ -14,7 +14,7 @@ from ..protocol.task import Task
 
 T = TypeVar("T")
 
-# These hold what a model wrote. No rule of shape touches them, so its code runs as written.
+# These hold what a model wrote. Only known values are masked there, so its code runs as written.
 _ACTIONS = (e.Replied, e.CallProposed, e.CallReviewed, e.ReplayProposed, e.ProcessStarted)
 _WORDS = (e.Planned, e.Listed, e.Asked, e.RoundStarted, e.StepEnded, e.Noted, e.Equipped)
 
@@ -32,9 +32,9 @@ def masked_event(masker: Masker, task: Task, event: e.Event) -> e.Event:
 
 
 def masked_action(masker: Masker, task: Task, action: T, typed: bool) -> T:
-    """`typed` says that the user has edited it.
+    """Mask an action. If the user has `typed` it, secrets are also looked for by their shape.
 
-    A value that stands in one of the task's calls is spared. The model made it up before it was
+    A value that appears in one of the task's calls is spared. The model wrote it before it was
     known as a secret, so the log has it already, and the next call that uses it must still run.
     """
 
@@ -53,7 +53,7 @@ def _gives_a_secret(task: Task, answer: e.Answered) -> bool:
 
 
 def _with_record(masker: Masker, event: e.CellRan) -> e.CellRan:
-    """The cell's last output can be older than the masking of something in its results."""
+    """Mask a cell's previous output, whose results may hold secrets that were saved unmasked."""
     calls: list[dict[str, Any]] = []
     match event.previous and event.previous.get(RECORD):
         case {"view": {"calls": list(rows)}}:

@@ -22,7 +22,7 @@ def moves(task: Task, settings: Settings) -> Iterator[tuple[int, Move]]:
     pausing = task.transition == "pausing"
     if not plan or plan.phase != "working" or main.open_calls:
         move = _next(task, main, settings)
-        # Here each reply is a step of its own, so a pause holds the next one back.
+        # Outside a plan each reply counts as a step, so a pause holds the next reply back.
         if move and not (pausing and isinstance(move, Decide)):
             yield MAIN, move
         return
@@ -44,12 +44,12 @@ def moves(task: Task, settings: Settings) -> Iterator[tuple[int, Move]]:
 
 
 def start_step(task: Task, step: Step) -> list[e.Event]:
-    if step.number in task.lanes:  # Another attempt, in the same conversation.
+    if step.number in task.lanes:  # A retry continues the step's conversation.
         return [e.StepStarted(step.number)]
     return [
         e.StepStarted(step.number),
         e.Noted(step.number, prompts.briefing(task, step), "briefing"),
-        # Apart, and as the user's, or a small model does the whole request in every step.
+        # A small model does the whole request in every step unless this is a separate user message.
         e.Noted(step.number, prompts.assignment(step), "user"),
     ]
 
@@ -72,7 +72,7 @@ def _next(task: Task, lane: Lane, settings: Settings) -> Move | None:
 
 
 def _spent(task: Task) -> str | None:
-    """Why the run may make no further request."""
+    """Why the budget or the token cap forbids another request, if it does."""
     budget, cap, usage = task.options.budget, task.options.max_tokens, task.run.usage
     if budget and usage.cost is None:
         return f"The price of {task.model} is unknown, so the budget cannot be kept."
@@ -84,7 +84,7 @@ def _spent(task: Task) -> str | None:
 
 
 def _guard(task: Task, lane: Lane, reply: Reply) -> list[e.Event]:
-    """Tell a model that is stuck, once. If a later reply does the same, that ends the lane."""
+    """Warn a stuck model once, and fail the lane if a later reply is stuck in the same way."""
     effort = lane.effort
     for call in reply.calls:
         tool = call.part.tool
@@ -103,7 +103,7 @@ def _guard(task: Task, lane: Lane, reply: Reply) -> list[e.Event]:
 
 
 def _conclude(task: Task, lane: Lane, reply: Reply, settings: Settings) -> list[e.Event]:
-    """The model has stopped calling tools. Is the work done?"""
+    """Decide whether the work is done, now that the model has stopped calling tools."""
     number, plan, warned = lane.number, task.plan, lane.effort.warned
     if number == MAIN and plan and plan.phase == "held":
         return [e.PlanContinued()]
@@ -137,7 +137,7 @@ def next_round(task: Task, lane: Lane, settings: Settings) -> list[e.Event]:
 
 
 def fail(task: Task, lane: Lane, reason: str, outcome: Outcome = "incomplete") -> list[e.Event]:
-    """A lane cannot go on. That ends the run, or fails one attempt at a step."""
+    """The events for a lane that cannot go on. They end the run, or fail one attempt at a step."""
     if lane.number == MAIN:
         return [e.Ending(outcome, reason)]
     retry = len(task.step(lane.number).failures) < limits.STEP_RETRIES
@@ -145,7 +145,7 @@ def fail(task: Task, lane: Lane, reason: str, outcome: Outcome = "incomplete") -
 
 
 def halt(task: Task, lane: int, reason: str) -> list[e.Event]:
-    """A failure that another attempt would not mend. It ends the run, from whichever lane."""
+    """The events for a failure that a retry would not mend. They end the run, from any lane."""
     at_work = lane != MAIN and task.step(lane).status == "running"
     failed: list[e.Event] = [e.StepEnded(lane, reason, halts=True)] if at_work else []
     return failed if task.ending else [*failed, e.Ending("failed", reason)]
@@ -156,14 +156,14 @@ def not_run(call_id: str) -> e.CallEnded:
 
 
 def abandon(call: Call) -> e.CallEnded:
-    """The result of a call that will not finish. Providers insist that each has one."""
+    """The result of a call that will not finish. Providers require a result for every call."""
     if call.started is None:
         return not_run(call.id)
     return e.CallEnded(call.id, "interrupted", [*call.outputs, Plain(prompts.INTERRUPTED, "value")])
 
 
 def unanswerable(task: Task) -> list[e.Event]:
-    """End a run that would wait for a person where there is none."""
+    """End a run that needs an answer or an approval when nobody is there to give it."""
     if task.origin.asks != "nobody":
         return []
     for question in task.questions.values():
@@ -175,7 +175,8 @@ def unanswerable(task: Task) -> list[e.Event]:
             reason += "To allow it, tick it in the settings, and run with --approve bypass."
         else:
             value = "bypass" if call.review.guarded else "auto"
-            theirs = task.replay and task.replay.started.strict  # The cell's own does not count.
+            # A strict replay ignores any --approve that the cell itself gives.
+            theirs = task.replay and task.replay.started.strict
             how = "use jupyter xagent replay" if theirs else "run the cell with"
             reason += f"To allow it, {how} --approve {value}."
         return [e.Ending("incomplete", reason)]

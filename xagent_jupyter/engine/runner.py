@@ -27,8 +27,8 @@ class Runner(Journal):
     def __init__(self, task: Task, host: Host, slots: Slots) -> None:
         super().__init__(task, host)
         self._slots = slots
-        self._work: dict[int, asyncio.Task[None]] = {}  # By lane: one reply or one call each.
-        self._held: set[int] = set()  # Lanes whose request was given up for a pause.
+        self._work: dict[int, asyncio.Task[None]] = {}  # A lane has one request or call under way.
+        self._held: set[int] = set()  # A pause has cancelled the requests of these lanes.
         self._model, self._replay = ModelDriver(self, self.wake), ReplayDriver(self)
         self._woken = False
         self._closed = False
@@ -50,7 +50,7 @@ class Runner(Journal):
             raise Unusable(self.fault)
 
     def begin_turn(self, prompt: str) -> None:
-        """For a cell's prompt, which is never the answer to a question."""
+        """Start a turn with a cell's prompt, which is never taken as an answer to a question."""
         self.record(*controls.start_turn(self.task, prompt))
         self.wake()
 
@@ -106,7 +106,7 @@ class Runner(Journal):
         return self._enter(ENDS_IN[ending.outcome], ending.outcome, ending.reason)
 
     def _wind_down(self, now: bool) -> None:
-        """Give up what has not begun. If `now`, interrupt the rest too."""
+        """Cancel the work that has not begun. If `now` is set, interrupt the rest too."""
         for number, work in self._work.items():
             lane = self.task.lanes[number]
             replying = lane.draft and not _waits_for_model(lane)
@@ -116,7 +116,7 @@ class Runner(Journal):
         self.record(*(moves.abandon(c) for c in self.task.open_calls.values() if not c.started))
 
     def _give_up_waits(self) -> None:
-        """A plan's step goes on during a pause, so it is held, or it would ask again at once."""
+        """Cancel requests that only wait, and hold their lanes, or a step would ask again."""
         for number, work in self._work.items():
             if _waits_for_model(self.task.lanes[number]) and not work.cancelling():
                 work.cancel()
@@ -139,7 +139,7 @@ class Runner(Journal):
         self._work[lane].add_done_callback(finished)
 
     def _enter(self, state: State, outcome: Outcome | None = None, reason: str = "") -> bool:
-        """Change the state, ending any transition. False if that changes nothing."""
+        """Change the state, ending any transition. Return False if that changes nothing."""
         if state not in ("running", "pending"):
             self._slots.leave(self.wake)
         if (self.task.state, self.task.outcome, self.task.transition) == (state, outcome, None):
@@ -151,7 +151,7 @@ class Runner(Journal):
         return bool(events)
 
     def _drop_work(self, number: int) -> None:
-        """Close what a lane had under way, when whatever was doing it is gone."""
+        """Close a lane's open reply and started calls, after the work on them has died."""
         lane = self.task.lanes[number]
         if lane.draft:
             self.record(e.Replied(number, [], partial=True))
@@ -188,5 +188,5 @@ class Runner(Journal):
 
 
 def _waits_for_model(lane: Lane) -> bool:
-    """A download, or the wait before a retry, is not work that anyone wants finished."""
+    """Whether a request is only waiting, as for a download or a retry, and can be cancelled."""
     return bool(lane.draft and lane.draft.progress)

@@ -12,7 +12,7 @@ class Slots:
     """Keeps the number of running tasks within a limit."""
 
     def __init__(self, size: int) -> None:
-        self.turnstile = Turnstile()  # For each piece of their work.
+        self.turnstile = Turnstile()  # Every request and call passes this before it starts.
         self._size = size
         self._holders: set[Waker] = set()
         self._queue: dict[Waker, None] = {}

@@ -18,7 +18,7 @@ from . import policy
 
 
 class Unanswered(Exception):
-    """The call stays open until the user has answered, or decided."""
+    """The call has to wait for the user's answer or approval, so it stays open."""
 
 
 class CallContext:
@@ -30,7 +30,7 @@ class CallContext:
         self.places, self.masker = journal.host.places(journal.task), journal.host.masker
         self.owner: Any = None
         self.planned: dict[Path, bytes] = {}
-        self.paths: list[Path] = []  # Of the action that was worked out last.
+        self.paths: list[Path] = []  # These are the paths of the action that was prepared last.
         self.target = call.review.target if call else ""
         self._call = call
         self._streams = {name: MaskedStream(journal.host.masker) for name in ("stdout", "stderr")}
@@ -58,12 +58,12 @@ class CallContext:
         self._files += map(self.places.label, paths)
 
     async def claim(self) -> bool:
-        """The last check before anything happens, so that nothing starts after Stop."""
+        """Whether the call may start. It is checked last, so that nothing starts after Stop."""
         if self.task.ending or self.call.status != "running":
             return False
         call, task = self.call, self.task
         if call.started is None:
-            # It may have waited long for the kernel, under a rule that has since been turned off.
+            # The call may have waited for the kernel while the rule that waived it was turned off.
             now = policy.judged(
                 call.part.tool, call.review, task.options, self.journal.host.rules()
             )
@@ -72,14 +72,14 @@ class CallContext:
                 self.record(e.CallReviewed(call.id, now))
                 return False
             self.record(e.CallStarted(call.id))
-            if self.journal.fault:  # After a crash, nobody would know that it had run.
+            if self.journal.fault:  # The log cannot be written, so a crash would hide this call.
                 self.record(moves.not_run(call.id))
             elif call.review.access != "free":  # A read that is made twice does no harm.
                 await self._sync()
         return call.open
 
     async def _sync(self) -> None:
-        """After a power cut, a call whose start had not reached the disk would run again."""
+        """Wait for the disk, or a call that had started could run again after a power cut."""
         try:
             await self.journal.host.sync()
         except Unusable as error:
@@ -135,7 +135,7 @@ class CallContext:
             self._failed_line = result.failed_line
             self.changed(*map(Path, result.files))
         if self.call.started is None or not self.call.open:
-            raise Unanswered  # The claim was refused.
+            raise Unanswered  # `claim` refused to let the call start.
         return result
 
     def ask(self, question: str, choices: list[e.Choice]) -> str:
@@ -147,8 +147,8 @@ class CallContext:
     def with_changes(self, ended: e.CallEnded) -> e.CallEnded:
         ended.variables, ended.files = self._variables, self._files
         ended.failed_line = self._failed_line
-        # A value can have been learnt since it was shown, and its digest would let it be guessed.
-        # And a few shapes are plain only once the whole of a stream is there.
+        # Mask again: a secret may have been learnt since, and the digest would let it be guessed.
+        # Some secrets can also be recognised only once the whole of a stream has arrived.
         ended.outputs = mask_event(self.masker, ended.outputs, by_shape=self._streamed)
         ended.digest = compare.digest(
             ended.outputs, str(self.places.folder), str(self.places.workspace)

@@ -1,4 +1,4 @@
-"""Which calls wait for the user. The table in docs/approvals.md is checked against `judged`."""
+"""Which calls wait for the user. A test checks the table in docs/approvals.md against `judged`."""
 
 from dataclasses import dataclass
 
@@ -15,9 +15,9 @@ LOW_RISK = "the low-risk rule"
 class Rules:
     """The server's part of the policy. A task's part is in its options."""
 
-    modes: tuple[Approve, ...] = ("ask", "auto", "bypass")  # Those that the operator permits.
+    modes: tuple[Approve, ...] = ("ask", "auto", "bypass")  # The operator permits these modes.
     low_risk: bool = False
-    ticked: frozenset[str] = frozenset()  # Always-ask tools that Bypass covers.
+    ticked: frozenset[str] = frozenset()  # Bypass also covers these always-ask tools.
 
     def permit(self, approve: Approve) -> None:
         if approve not in self.modes:

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 async def reviews(journal: Journal, lane: int, parts: list[ToolCall]) -> list[e.Review]:
-    """What each call would do. One that is wrong as it stands gets its error in its turn."""
+    """Review each call. A faulty call gets a bare review now, and its error when it is run."""
     context, found = CallContext(journal, lane), []
     for part in parts:
         context.target = ""
@@ -51,7 +51,7 @@ async def run(journal: Journal, call: Call) -> None:
         same = same and _footing(now) == _footing(then)
         approved = bool(call.decided_by) and same
         if call.waited and not same and now.access != "free":
-            # The user went by what it showed, also if they let it through by a rule.
+            # The user saw a different action, so ask again, even if a rule now waives it.
             now = replace(now, asks=True, waived_by=None)
         if now != then:
             journal.record(e.CallReviewed(call.id, now, approved))
@@ -103,7 +103,7 @@ def _arguments(journal: Journal, call: Call) -> Any:
 
 
 def _shows_the_same(now: e.Review, then: e.Review) -> bool:
-    """A preview is lost in a restart, but the basis still says whether its file is the same."""
+    """Whether two reviews show one action. A restart loses previews, so stored forms count too."""
     return previews.stored(then).shown in (previews.stored(now).shown, previews.seen(now))
 
 

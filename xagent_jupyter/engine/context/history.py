@@ -1,6 +1,6 @@
 """A lane's history as messages that fit the model's context.
 
-Each entry of the history is drawn in one of three ways: in full, shortened, or dropped. Only a
+Each entry of the history is sent in one of three ways: in full, shortened, or dropped. Only a
 `Compacted` event moves the two borders between them, so between compactions each request extends
 the last one unchanged, and the provider's cache holds.
 """
@@ -28,19 +28,19 @@ from ...protocol.outputs import Image, Plain, as_text
 from ...protocol.task import Call, Lane, Note, Reply
 from . import prompts
 
-SHORT = 200  # Characters that are left of a shortened result.
+SHORT = 200  # A shortened result keeps this many characters.
 IMAGE_TOKENS = 800
 
 
 def tokens(text: str) -> int:
-    """An estimate on the high side. Some tokenizers spend a token on every digit."""
+    """Estimate a text's tokens, on the high side. Some tokenizers spend one on every digit."""
     data = text.encode()
     digits = len(data) - len(data.translate(None, b"0123456789"))
     return (len(data) + 2 * digits) // 3 + 4
 
 
 def affordable(system: str, tools: list[ToolSpec], window: int) -> tuple[list[ToolSpec], int]:
-    """The first tools that leave a small context room to work, and the tokens that they take."""
+    """The first tools that fit in 40% of the window, and their tokens with the system prompt's."""
     spent = tokens(system)
     for count, tool in enumerate(tools):
         size = len(msgspec.json.encode(tool)) // 4 + 8
@@ -69,7 +69,7 @@ class History:
         return self._size
 
     def _draw(self) -> None:
-        """Only what is new since the last time."""
+        """Add messages for the new entries of the history, or start over after a compaction."""
         history, cut = self.lane.history, self.lane.compaction
         if cut is not self._compaction:
             self._compaction, self._messages, self._size, self._drawn = cut, [], 0, 0
@@ -85,8 +85,8 @@ class History:
     def compaction(self, fixed: int) -> Compacted | None:
         """The compaction that a request with `fixed` tokens of its own needs, if any.
 
-        It frees half of the room or more, so that the next one is far off. To drop any call costs
-        the cache the whole history, so then all that are shortened go at once.
+        It aims to free half of the room, so that the next one is far off. Dropping any call voids
+        the provider's whole cache, so all the shortened calls are dropped together.
         """
         room = max(self.window - min(self.window // 5, 16_000) - fixed, 0)
         if self.size() <= room:
@@ -103,7 +103,7 @@ class History:
             return _size(self._before(cut)) + tails[cut.shortened]
 
         def cuts() -> Iterator[Compacted]:
-            """From the gentlest to the hardest."""
+            """The compactions to try, from the gentlest to the hardest."""
             for shortened in (max(recent, old.shortened), len(history)):
                 cut = Compacted(
                     self.lane.number, old.dropped, shortened, old.clipped, old.characters
@@ -119,7 +119,7 @@ class History:
         return None if _borders(cut) == _borders(old) else cut
 
     def _clippings(self, cut: Compacted) -> Iterator[Compacted]:
-        """Without these, one message that is too long would make every later turn fail."""
+        """Cuts that also clip earlier user messages, or a long one would fail every later turn."""
         history = self.lane.history
         opens = (i for i, entry in enumerate(history) if isinstance(entry, Note) and entry.opens)
         request = max(opens, default=0)
@@ -132,7 +132,7 @@ class History:
                 yield replace(cut, shortened=shortened, clipped=request, characters=characters)
 
     def _full(self, entry: Note | Reply, fresh: bool = False) -> list[Message]:
-        """`fresh` is for a reply that was made since the last compaction."""
+        """An entry's messages, in full. `fresh` says that no compaction has happened since."""
         if isinstance(entry, Note):
             return [UserMessage(entry.text, entry.kind == "user", entry.kernel)]
         whole = limits.result_characters(self.window)
@@ -149,7 +149,7 @@ class History:
         messages: list[Message] = []
         gone: list[Call] = []
         for index, entry in enumerate(entries):
-            most = cut.characters if index < cut.clipped else None  # Of the user's own words.
+            most = cut.characters if index < cut.clipped else None  # This limits the user's words.
             if isinstance(entry, Note):
                 if entry.kind == "user" and most:
                     messages.append(UserMessage(as_text([Plain(entry.text)], most)))

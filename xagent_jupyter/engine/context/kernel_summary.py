@@ -1,4 +1,4 @@
-"""Tells the model what is in its kernel. Here the kernel's state becomes English, once."""
+"""Tells the model what is in its kernel. Only here does the kernel's state become English."""
 
 from collections.abc import Iterable
 from typing import TypeVar

@@ -34,7 +34,7 @@ EDIT_LOST = (
     "Propose the call again, and ask the user to repeat the edit."
 )
 STEP_FAILED = "FAILED:"
-MOST_NAMES = 100  # Of missing variables.
+MOST_NAMES = 100  # A note names at most this many missing variables.
 
 
 def system(places: Places) -> str:

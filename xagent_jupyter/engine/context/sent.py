@@ -12,11 +12,11 @@ from ...protocol.events import Event, Replied
 from ...protocol.task import Lane, Task
 from .history import History
 
-_UNSENT = ("kernel", "denied", "failed_line")  # These say again, as data, what the text says.
+_UNSENT = ("kernel", "denied", "failed_line")  # These fields only repeat the text as data.
 
 
 def request_for(task_id: str, events: Iterable[Event], reply: int) -> dict[str, Any]:
-    """`reply` is the number of the `requested` event. The log is folded up to its answer."""
+    """The request behind a reply, which is named by the number of its `requested` event."""
     task = Task(task_id)
     lane: Lane | None = None
     for event in events:

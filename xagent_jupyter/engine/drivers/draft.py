@@ -37,7 +37,7 @@ class Draft:
         self._reply.progress = (self._journal.host.masker.mask(label), fraction) if label else None
         self._journal.notify(self._reply)
         task = self._journal.task
-        if task.ending or task.transition == "pausing":  # Neither sits a wait out.
+        if task.ending or task.transition == "pausing":  # Stop and Pause cancel a waiting request.
             self._wake()
 
     def _add(self, name: str, delta: str) -> None:

@@ -52,10 +52,10 @@ class ModelDriver:
         return [tool for tool in tools if plans or tool.spec.name != "plan"]
 
     def allowed_by(self, tool: str, review: e.Review) -> None:
-        """Nobody knows beforehand what a model will do."""
+        """A model's calls are not known in advance, so nobody can have allowed them."""
 
     def hear(self, call: Call, outputs: Iterable[Output]) -> None:
-        """The model reads a result from the log, with its next request."""
+        """Do nothing, because the model gets results from the log with its next request."""
 
     async def decide(self, lane: int) -> None:
         journal, task, host = self._journal, self._journal.task, self._journal.host
@@ -92,7 +92,7 @@ class ModelDriver:
 
 
 async def _give_up(journal: Journal, lane: Lane, error: ModelError) -> None:
-    """A conversation never changes its model unasked. If that fails again, the card offers to."""
+    """End the run on a model's error, or offer other models if the run before it failed too."""
     task = journal.task
     again = task.turn > 1 and task.runs[-2].outcome == "failed" and task.origin.asks == "card"
     choices = await journal.host.other_models(task) if again else []
@@ -124,7 +124,7 @@ async def _complete(
         if compaction := history.compaction(fixed):
             journal.record(compaction)
         size = fixed + history.size()
-        if size > 2 * task.window:  # Some servers would cut it without a word.
+        if size > 2 * task.window:  # Some servers would silently truncate such a request.
             break
         request = Request(
             lane.equipment.system,
