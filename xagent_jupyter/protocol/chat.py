@@ -13,7 +13,7 @@ from .kernel.state import KernelState
 
 
 class _Part(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"):
-    # Ids and signatures that the provider must get back unmodified.
+    # This holds ids and signatures that the provider must get back unmodified.
     opaque: dict[str, Any] = {}
 
 
@@ -27,12 +27,12 @@ class Reasoning(_Part, frozen=True, tag="reasoning"):
 
 class ToolCall(_Part, frozen=True, tag="call"):
     tool: str
-    arguments: str  # JSON as the model wrote it, so it may be broken.
-    id: str = ""  # The provider's. The engine replaces one that is empty or taken.
+    arguments: str  # This is JSON as the model wrote it, so it may be broken.
+    id: str = ""  # The provider gives this id. The engine replaces one that is empty or taken.
 
     def parsed(self) -> Any:
         """Raises `ValueError` if the arguments are not JSON."""
-        try:  # Not strict, since models put real line breaks in strings.
+        try:  # Parsing is not strict, since models put real line breaks in strings.
             value = json.loads(self.arguments or "{}", strict=False)
         except RecursionError:
             raise ValueError("It is nested too deeply") from None
@@ -48,7 +48,7 @@ class Usage(Struct, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
-    cost: float | None = 0.0  # US dollars; None if the price is unknown.
+    cost: float | None = 0.0  # The cost is in US dollars, or None if the price is unknown.
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -61,13 +61,13 @@ class Usage(Struct, frozen=True):
 
 class UserMessage(Struct, frozen=True):
     text: str
-    typed: bool = True  # False for what the engine says, such as the list of variables.
-    kernel: KernelState | None = None  # If the text describes the kernel, this is what it says.
+    typed: bool = True  # It is False for the engine's own notes, such as the list of variables.
+    kernel: KernelState | None = None  # If the text describes the kernel, this is the same as data.
 
 
 class ModelMessage(Struct, frozen=True):
     parts: list[Part]
-    model: str = ""  # The one that made it, and that alone can read its signatures.
+    model: str = ""  # Only the model that wrote the message can read its signatures.
 
 
 class ToolResult(Struct, frozen=True):
@@ -76,7 +76,7 @@ class ToolResult(Struct, frozen=True):
     failed: bool = False
     images: list[str] = []  # Each is a data: URI.
     denied: bool = False
-    failed_line: int = 0  # The line of the call's code at which it failed, if it did.
+    failed_line: int = 0  # If the call's code failed, this is the line at which it did.
 
 
 Message = UserMessage | ModelMessage | ToolResult
@@ -92,17 +92,17 @@ class Request(Struct, frozen=True):
     system: str
     messages: list[Message]
     tools: list[ToolSpec]
-    wants: str | None = None  # A tool that the reply is expected to call.
-    tokens: int = 0  # An estimate of its size, on the high side.
-    # The same for every request from one history, so that a model can keep what it has encoded.
+    wants: str | None = None  # The reply is expected to call this tool.
+    tokens: int = 0  # This estimates the request's size, on the high side.
+    # All requests from one history share this, so that a model can cache what it has encoded.
     memo: dict[object, Any] = {}
 
 
 class Completion(Struct, frozen=True):
     parts: list[Part]
     usage: Usage = Usage()
-    cut_off: bool = False  # By a length limit or a filter: it is neither an answer nor a call.
-    window: int | None = None  # The context that the server turned out to have, if it says.
+    cut_off: bool = False  # A length limit or a filter ended the reply, so it is not acted on.
+    window: int | None = None  # This is the size of the server's context, if the server gave it.
 
 
 class Listener(Protocol):
@@ -113,13 +113,13 @@ class Listener(Protocol):
     def reasoning(self, delta: str) -> None: ...
 
     def code(self, delta: str) -> None:
-        """More of a call that the model is writing."""
+        """Receive more of a call that the model is writing."""
 
     def restart(self) -> None:
-        """What was heard so far is void, because the request is being sent again."""
+        """Discard what was heard so far, because the request is being sent again."""
 
     def progress(self, label: str, fraction: float | None = None) -> None:
-        """What the reply waits for, such as a download. An empty label clears it."""
+        """Show what the reply waits for, such as a download. An empty label clears it."""
 
 
 class Model(Protocol):
@@ -135,7 +135,7 @@ class ModelError(Exception):
 
 
 class Unavailable(ModelError):
-    """A passing fault that outlasted the retries."""
+    """A temporary fault outlasted the retries."""
 
 
 class Overflow(ModelError):
@@ -143,4 +143,4 @@ class Overflow(ModelError):
 
     def __init__(self, message: str, window: int | None = None) -> None:
         super().__init__(message)
-        self.window = window  # In tokens, if the server has said.
+        self.window = window  # This is the context's size in tokens, if the server gave it.

@@ -60,7 +60,7 @@ class NewTask(Struct, forbid_unknown_fields=True):
 
 
 class SettingsChange(Struct, forbid_unknown_fields=True):
-    """Null gives a setting back to the server's default."""
+    """A change of the user's settings. Null resets a setting to the server's default."""
 
     model: Name | UnsetType | None = UNSET
     approval_mode: Approve | UnsetType | None = UNSET
@@ -78,7 +78,7 @@ class Pause(_Command, tag="pause"):
 
 
 class Resume(_Command, tag="resume"):
-    """Continue a paused run; after a stop or a failure, as a new turn."""
+    """Continue a paused run. After a stop or a failure, this starts a new turn."""
 
 
 class Cancel(_Command, tag="cancel"):
@@ -96,7 +96,7 @@ class Background(_Command, tag="background"):
 class Message(_Command, tag="message"):
     text: str
     delivery: Delivery = "queue"
-    # The question that it answers. Null is none, and by default it is the one that is waited for.
+    # This names the question that is answered. Null means none, and unset means the one that waits.
     answers: Name | UnsetType | None = UNSET
 
     def __post_init__(self) -> None:

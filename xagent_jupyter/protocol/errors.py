@@ -14,7 +14,7 @@ class NotFound(Refusal):
 
 
 class Conflict(Refusal):
-    """The request is sound, but not in the task's present state."""
+    """The request is valid, but the task's present state does not allow it."""
 
     status = 409
 

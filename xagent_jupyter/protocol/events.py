@@ -35,16 +35,16 @@ class Options(Struct, frozen=True):
     model: str | None = None
     budget: float | None = None
     max_tokens: int | None = None
-    allowed: list[str] = []  # Tools that the user has allowed for the rest of the task.
+    allowed: list[str] = []  # The user has allowed these tools for the rest of the task.
 
 
 class Origin(Struct, frozen=True):
-    asks: Literal["card", "api", "nobody"] = "api"  # Who answers approvals and questions.
+    asks: Literal["card", "api", "nobody"] = "api"  # This says who answers approvals and questions.
     kernel_id: str | None = None
-    notebook: str | None = None  # From the server's root.
+    notebook: str | None = None  # The path is relative to the server's root.
     cell_id: str | None = None
     kernel_name: str | None = None
-    folder: str | None = None  # Where relative paths start.
+    folder: str | None = None  # Relative paths start here.
 
 
 class Shown(Struct, frozen=True, omit_defaults=True):
@@ -63,12 +63,12 @@ class Review(Struct, frozen=True, omit_defaults=True):
     basis: str = ""
     editable: str | None = None
     access: Access = "free"
-    guarded: list[str] = []  # Its paths that are hidden, outside the root, or settings.
+    guarded: list[str] = []  # These paths are hidden, outside the root, settings or credentials.
     low_risk: bool = False
     polls: bool = False
     asks: bool = False
-    waived_by: str | None = None  # The rule that lets it run unasked.
-    target: str = ""  # What its arguments named when it was proposed, in its tool's own terms.
+    waived_by: str | None = None  # This names the rule that lets the call run without asking.
+    target: str = ""  # The tool notes here what the arguments referred to when they were proposed.
 
 
 class Choice(Struct, frozen=True):
@@ -91,14 +91,14 @@ class PlanStep(Struct, frozen=True):
 
 
 class CellMark(Struct, frozen=True, array_like=True):
-    """A notebook's cell, as it was at some time."""
+    """A notebook cell's id, and a digest of the source that it had at some time."""
 
     id: str
-    digest: str  # Of its source.
+    digest: str
 
 
 class _Event(Struct, kw_only=True, omit_defaults=True):
-    # Stamped by the fold, as they are once the event has been applied.
+    # The fold fills in these three, with the values that they have after the event.
     seq: int = -1
     turn: int = -1
     version: int = -1
@@ -124,19 +124,19 @@ class Moved(_Event, tag="moved"):
 class CellRan(_Event, tag="cell_ran"):
     """The turns from the next one on are shown under this cell."""
 
-    key: str  # A digest of its prompt, and of the options that shape the answer.
+    key: str  # This is a digest of the cell's prompt, and of the options that shape the answer.
     folder: str
     workspace: str
-    previous: dict[str, Any] | None = None  # The output that executing it has cleared.
+    previous: dict[str, Any] | None = None  # This is the output that running the cell has cleared.
 
 
 class ReplayStarted(_Event, tag="replay_started"):
     """The next turns repeat the cell's previous output."""
 
-    foreign: bool  # It was not made on this machine.
-    strict: bool  # Only Bypass waives its approval.
-    takeover: bool = True  # At a difference, a model may go on.
-    acts: bool = True  # If not, its calls keep their recorded results, and nothing runs.
+    foreign: bool  # The record was not made on this machine.
+    strict: bool  # Only Bypass waives the replay's approval.
+    takeover: bool = True  # A model may take over when something differs from the record.
+    acts: bool = True  # If this is False, nothing runs, and calls keep their recorded results.
 
 
 class ReplayProposed(_Event, tag="replay_proposed"):
@@ -148,7 +148,7 @@ class ReplayProposed(_Event, tag="replay_proposed"):
 
 
 class Played(_Event, tag="played"):
-    """The events before this one were the replay's next beat."""
+    """The events before this one carried out the next beat of the replay's script."""
 
     lane: int = MAIN
 
@@ -162,8 +162,8 @@ class Diverged(_Event, tag="diverged"):
 
 class TurnStarted(_Event, tag="turn_started"):
     prompt: str
-    inherits: bool = False  # The plan, checklist and results of an unfinished run.
-    resumed: bool = False  # By Resume, so the prompt is not the user's.
+    inherits: bool = False  # The turn takes over an unfinished run's plan, checklist and results.
+    resumed: bool = False  # Resume started the turn, so the prompt is not the user's.
 
 
 class StatusChanged(_Event, tag="status", omit_defaults=False):
@@ -174,7 +174,7 @@ class StatusChanged(_Event, tag="status", omit_defaults=False):
 
 
 class Ending(_Event, tag="ending"):
-    """No new work starts, and the run ends like this once the work under way has."""
+    """No new work starts, and the run ends with this outcome once the work under way is over."""
 
     outcome: Outcome
     reason: str = ""
@@ -185,7 +185,7 @@ class ModeChosen(_Event, tag="mode_chosen"):
 
 
 class Awaited(_Event, tag="awaited"):
-    blocking: bool  # Whether a cell waits for the task, and keeps the kernel busy.
+    blocking: bool  # A cell is waiting for the task, and keeps the kernel busy.
 
 
 class MessageKept(_Event, tag="message_kept"):
@@ -210,7 +210,7 @@ class Attached(_Event, tag="attached"):
 
 class Detached(_Event, tag="detached"):
     name: str
-    note: str  # For a model that has already been told of the file.
+    note: str  # The model reads this only if it has already been told of the file.
 
 
 class Noted(_Event, tag="noted"):
@@ -219,13 +219,13 @@ class Noted(_Event, tag="noted"):
     lane: int
     text: str
     kind: NoteKind = "note"
-    kernel: KernelState | None = None  # What a `scene` describes.
+    kernel: KernelState | None = None  # A `scene` note carries the state that its text describes.
 
 
 class KernelSeen(_Event, tag="kernel_seen"):
     lane: int
-    life: str  # Changes when the kernel restarts.
-    described: bool = True  # If not, it has only been given a call.
+    life: str  # This id changes when the kernel restarts.
+    described: bool = True  # It is False if the kernel was given a call without being described.
 
 
 class CellsSeen(_Event, tag="cells_seen"):
@@ -249,7 +249,7 @@ class Compacted(_Event, tag="compacted"):
 
 
 class Overflowed(_Event, tag="overflowed"):
-    """The provider refused a request as too large. From now on, its model gets less."""
+    """The provider refused a request as too large, so the model gets a smaller window from now."""
 
     model: str
     window: int
@@ -266,19 +266,19 @@ class Equipped(_Event, tag="equipped"):
 class Requested(_Event, tag="requested"):
     lane: int
     model: str
-    window: int  # In tokens.
+    window: int  # The model's context holds this many tokens.
 
 
 class Replied(_Event, tag="replied"):
     lane: int
     parts: list[Part]
     usage: Usage = Usage()
-    partial: bool = False  # Shown, but never acted on or sent back.
+    partial: bool = False  # A partial reply is shown, but never acted on or sent back.
 
 
 class RoundStarted(_Event, tag="round_started"):
     lane: int
-    left: list[str] = []  # The checklist's open items.
+    left: list[str] = []  # These items of the checklist are still open.
 
 
 class Warned(_Event, tag="warned"):
@@ -306,7 +306,7 @@ class Decided(_Event, tag="decided"):
     ids: list[str]
     allow: bool
     by: str
-    edited: str | None = None  # What the user put in place of the call's editable argument.
+    edited: str | None = None  # The user put this in place of the call's editable argument.
 
 
 class CallStarted(_Event, tag="call_started"):
@@ -319,8 +319,8 @@ class CallEnded(_Event, tag="call_ended"):
     outputs: list[Output] = []
     variables: list[str] = []
     files: list[str] = []
-    digest: str = ""  # Of the whole result, for a replay to compare.
-    failed_line: int = 0  # The line of the call's code at which it failed, if it did.
+    digest: str = ""  # A replay compares this digest of the whole result.
+    failed_line: int = 0  # If the call's code failed, this is the line at which it did.
 
 
 class ProcessStarted(_Event, tag="process_started"):
@@ -330,12 +330,12 @@ class ProcessStarted(_Event, tag="process_started"):
 
 class ProcessEnded(_Event, tag="process_ended"):
     id: str
-    code: int | None  # None if it was stopped.
-    output: str = ""  # The end of it.
+    code: int | None  # The exit code is None if the process was stopped.
+    output: str = ""  # Only the end of the output is kept.
 
 
 class Asked(_Event, tag="asked"):
-    id: str  # The call's, or "model".
+    id: str  # This is the id of the call that asks, or "model" for the choice of a model.
     text: str
     choices: list[Choice] = []
 
@@ -376,7 +376,7 @@ class StepEnded(_Event, tag="step_ended"):
 
 
 class Undone(_Event, tag="undone"):
-    run: int  # Its turn.
+    run: int  # This is the turn of the run that was undone.
     restored: list[undo.Item]
     skipped: list[undo.Item]
     by: str

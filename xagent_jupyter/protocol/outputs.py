@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 MOST_PIECES = 200
-_OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.M)  # By a progress bar.
+_OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.M)  # This matches what a progress bar overwrote.
 
 
 class _Output(Struct, frozen=True, tag_field="kind"):
@@ -22,16 +22,16 @@ class Plain(_Output, frozen=True, tag="text"):
 
 
 class Table(_Output, frozen=True, tag="table"):
-    text: str  # What the model reads.
+    text: str  # The model reads this text in place of the cells.
     head: list[list[str]]
     body: list[list[str]]
-    index: int = 0  # How many leading columns label the rows.
+    index: int = 0  # This many leading columns label the rows.
 
 
 class Image(_Output, frozen=True, tag="image"):
     text: str
     uri: str
-    look: str = ""  # The program that drew it, a space, and a digest of its pixels.
+    look: str = ""  # This is the program that drew the image, a space, and a digest of its pixels.
 
 
 class Omitted(_Output, frozen=True, tag="omitted"):
@@ -75,7 +75,7 @@ def clipped(outputs: Iterable[Output], limit: int) -> list[Output]:
     Tables and plots stay wherever they are.
     """
     outputs = merged(outputs)
-    if len(outputs) > MOST_PIECES:  # Streams that take turns line by line become one.
+    if len(outputs) > MOST_PIECES:  # Merge stderr into stdout if the two alternate too often.
         outputs = merged(
             Plain(o.text) if isinstance(o, Plain) and o.style == "stderr" else o for o in outputs
         )
@@ -103,7 +103,7 @@ def clipped(outputs: Iterable[Output], limit: int) -> list[Output]:
 
 
 def abridged(outputs: Iterable[Output], characters: int) -> list[Output]:
-    """For showing: tables are cut down too, to about as many characters as the text."""
+    """Clip outputs for display. Tables are cut down too, to about as many characters as text."""
     return [
         _fewer_rows(output, characters) if isinstance(output, Table) else output
         for output in clipped(outputs, characters)

@@ -13,7 +13,7 @@ class Preview(Shown, frozen=True, kw_only=True):
     It lives only in the server's memory, and only until its call has ended.
     """
 
-    stored: Shown  # The same, as far as the call itself says it.
+    stored: Shown  # The log keeps this instead. It holds only what the call's arguments say.
 
 
 def stored(review: Review) -> Review:
@@ -23,7 +23,7 @@ def stored(review: Review) -> Review:
 
 
 def seen(review: Review) -> list[Shown]:
-    """Just what the user reads."""
+    """The blocks that the user reads, without their stored forms."""
     return [Shown(block.text, block.language, block.label) for block in review.shown]
 
 

@@ -6,8 +6,8 @@ import msgspec
 
 
 def schema_of(struct: type[msgspec.Struct]) -> dict[str, Any]:
-    """A JSON schema without references or titles: not every server follows the one, and a small
-    model pays for every token of the other."""
+    """A JSON schema without references, which some servers do not follow, and without titles,
+    which would cost a small model tokens."""
     (schema,), named = msgspec.json.schema_components([struct], ref_template="{name}")
 
     def inline(node: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Splits code that failed at the statement that did it."""
+"""Splits code at the statement that failed."""
 
 import ast
 import re

@@ -60,8 +60,8 @@ class Run:
     resumed: bool = False
     inherits: bool = False
     replayed: bool = False
-    recalled: bool = False  # Taken in from a record as it was, with nothing run.
-    kernel: KernelState | None = None  # As its first request described it.
+    recalled: bool = False  # The run was copied from a record, and nothing was executed.
+    kernel: KernelState | None = None  # This is the kernel as the run's first request described it.
     relied_on: list[Variable] = field(default_factory=list)  # A replay checks these.
     chosen: Mode | None = None
     outcome: Outcome | None = None
@@ -70,14 +70,14 @@ class Run:
     answer: str | None = None
     usage: Usage = field(default_factory=Usage)
     checklist: list[Item] = field(default_factory=list)
-    plan: list[Step] = field(default_factory=list)  # With the steps that failed before a revision.
-    # How they stood when the run ended. A later run can take them up and change them.
+    plan: list[Step] = field(default_factory=list)  # Steps that failed stay here after a revision.
+    # These are the steps' statuses when the run ended. A later run can take the steps up again.
     left_as: list[StepStatus] = field(default_factory=list)
-    models: dict[str, None] = field(default_factory=dict)  # Those that it asked, or replayed.
-    steps: set[int] = field(default_factory=set)  # Those that it worked on.
-    undoable: bool = False  # It has changes that have not been undone.
+    models: dict[str, None] = field(default_factory=dict)  # The run asked or replayed these.
+    steps: set[int] = field(default_factory=set)  # The run worked on the steps with these numbers.
+    undoable: bool = False  # The run has changes that have not been undone.
     undone: bool = False
-    restored: set[str] = field(default_factory=set)  # The variables that Undo has put back.
+    restored: set[str] = field(default_factory=set)  # Undo has put these variables back.
     calls: int = 0
     variables: dict[str, None] = field(default_factory=dict)
     files: dict[str, None] = field(default_factory=dict)
@@ -92,13 +92,13 @@ class Run:
 class Step:
     number: int
     turn: int
-    at: int  # Here and below: the number of the event that made it, for ordering.
-    # The rest is for the steps of a plan. Any other is one reply, and has its calls' status.
+    at: int  # In every class here, `at` is the number of the event that made the object.
+    # The rest is for the steps of a plan. Any other step is one reply, and has its calls' status.
     node: PlanStep | None = None
     needs: list[Step] = field(default_factory=list)
     status: StepStatus = "pending"
     failures: list[str] = field(default_factory=list)
-    halt: str = ""  # A failure that was the run's, and does not use up one of the step's attempts.
+    halt: str = ""  # This failure ended the whole run, and does not use up one of the attempts.
     replies: list[Reply] = field(default_factory=list)
     checklist: list[Item] = field(default_factory=list)
 
@@ -128,7 +128,7 @@ class Reply:
     code: str = ""
     progress: tuple[str, float | None] | None = None
     parts: list[Part] = field(default_factory=list)
-    cut: Compacted | None = None  # The compaction of the history that the model replied to.
+    cut: Compacted | None = None  # This compaction was in force when the model replied.
     calls: list[Call] = field(default_factory=list)
 
 
@@ -142,8 +142,8 @@ class Call:
     status: CallStatus = "running"
     started: float | None = None
     ended: float | None = None
-    decided_by: str | None = None  # A person, unlike the review's `waived_by`.
-    waited: bool = False  # It has been put to the user for approval.
+    decided_by: str | None = None  # This is a person, while the review's `waived_by` is a rule.
+    waited: bool = False  # The call has been put to the user for approval.
     edited: str | None = None
     edit_reviewed: bool = False
     answer: str | None = None
@@ -152,8 +152,8 @@ class Call:
     files: list[str] = field(default_factory=list)
     digest: str = ""
     failed_line: int = 0
-    fingerprint: str = ""  # Of the call with its result.
-    delay: str = ""  # Why the kernel has not taken it yet. No log holds this.
+    fingerprint: str = ""  # This digest of the call and its result detects repetition.
+    delay: str = ""  # This says why the kernel has not taken the call yet. It is never logged.
 
     @property
     def turn(self) -> int:
@@ -165,7 +165,7 @@ class Call:
 
     @property
     def shown(self) -> list[Shown]:
-        """What would run. The review catches up with the user's edit only in the call's turn."""
+        """What would run. The review reflects the user's edit only once the call is due to run."""
         if self.edited is None or not self._edit_is_new:
             return self.review.shown
         first = next(iter(self.review.shown), Shown(""))
@@ -178,7 +178,7 @@ class Call:
         return self.edited is not None and not self.edit_reviewed
 
     def arguments(self) -> Any:
-        """The model's, with the user's edit. Raises `ValueError` if they are not JSON."""
+        """The model's arguments, with the user's edit. Raises `ValueError` if they are not JSON."""
         given = self.part.parsed()
         return given if self.edited is None else given | {self.review.editable: self.edited}
 
@@ -213,7 +213,7 @@ class Process:
     id: str
     turn: int
     command: str
-    output: str = ""  # The end of it, masked.
+    output: str = ""  # Only the end of the output is kept, and it is masked.
     code: int | None = None
     stop: Callable[[], None] | None = None
 
@@ -225,15 +225,15 @@ Entity = Run | Step | Reply | Call | Remark | Picture | Process
 class Note:
     text: str
     kind: NoteKind
-    opens: bool = False  # It is the request that began a turn.
-    kernel: KernelState | None = None  # What a `scene` describes.
+    opens: bool = False  # The note is the request that began a turn.
+    kernel: KernelState | None = None  # A `scene` note carries the state that its text describes.
 
 
 @dataclass
 class Attachment:
     at: int
     note: Note
-    sent: bool = False  # Until a request has told the model of it, it belongs to no turn.
+    sent: bool = False  # The file belongs to no turn until a request has told the model of it.
 
 
 @dataclass
@@ -241,10 +241,11 @@ class Effort:
     """What a lane has spent on its present run, or attempt at a step."""
 
     round: int = 1
-    calls: int = 0  # In this round.
-    repeats: Counter[str] = field(default_factory=Counter)  # By fingerprint.
-    failures: Counter[str] = field(default_factory=Counter)  # In a row, by tool.
-    warned: dict[str, Reply | None] = field(default_factory=dict)  # By guard: after which reply.
+    calls: int = 0  # This counts only the present round.
+    repeats: Counter[str] = field(default_factory=Counter)  # This counts calls by fingerprint.
+    failures: Counter[str] = field(default_factory=Counter)  # Only a tool's errors in a row count.
+    # This maps each guard that has warned the model to the reply that set it off.
+    warned: dict[str, Reply | None] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -253,16 +254,16 @@ class Lane:
     history: list[Note | Reply] = field(default_factory=list)
     unheard: list[Note] = field(default_factory=list)
     draft: Reply | None = None
-    given_up: bool = False  # Its last request ended with no reply.
+    given_up: bool = False  # The lane's last request ended with no reply.
     effort: Effort = field(default_factory=Effort)
     compaction: Compacted | None = None
     equipment: Equipped | None = None
     kernel_life: str = ""
-    variables: dict[str, None] = field(default_factory=dict)  # That it was told of, or has set.
-    kernel: KernelState | None = None  # As it was last described,
-    described_in: int = 0  # and the turn in which that was.
-    cells: list[CellMark] = field(default_factory=list)  # The notebook, as the model knows it,
-    cells_turn: int = 0  # and the turn in which it last read or edited one.
+    variables: dict[str, None] = field(default_factory=dict)  # The lane saw or set these variables.
+    kernel: KernelState | None = None  # This is the kernel as it was last described.
+    described_in: int = 0  # The kernel was last described in this turn.
+    cells: list[CellMark] = field(default_factory=list)  # The model believes these are the cells.
+    cells_turn: int = 0  # The model last read or edited a cell in this turn.
 
     @property
     def reply(self) -> Reply | None:
@@ -280,7 +281,7 @@ class Plan:
     request: str
     steps: list[Step] = field(default_factory=list)
     revisions: int = 0
-    # `held` while the model reads a new turn's message, `reported` once it has the results.
+    # A plan is `held` while the model reads a new message, and `reported` once it has the results.
     phase: Literal["working", "held", "reported"] = "working"
 
     @property
@@ -295,7 +296,7 @@ class Replay:
     position: int = 0
     gate: Call | None = None
     covers: list[str] = field(default_factory=list)
-    due: list[tuple[Call, RecordedCall]] = field(default_factory=list)  # To be compared.
+    due: list[tuple[Call, RecordedCall]] = field(default_factory=list)  # These await comparison.
 
     @property
     def beat(self) -> Beat:
@@ -315,26 +316,26 @@ class Task:
     reason: str = ""
     ending: Ending | None = None
     blocking: bool = False
-    asked: str | None = None  # The last model that was sent a request. A replay sends none.
-    window: int = 0  # The context of the last request, in tokens.
-    windows: dict[str, int] = field(default_factory=dict)  # Of models that proved smaller.
+    asked: str | None = None  # This model was sent the last request. A replay sends none.
+    window: int = 0  # The last request's context held this many tokens.
+    windows: dict[str, int] = field(default_factory=dict)  # These models overflowed their window.
     usage: Usage = field(default_factory=Usage)
     runs: list[Run] = field(default_factory=list)
-    cells: dict[int, CellRan] = field(default_factory=dict)  # By their first turn.
+    cells: dict[int, CellRan] = field(default_factory=dict)  # The key is the cell's first turn.
     replay: Replay | None = None
-    foreign: bool = False  # It holds actions from a record that was not made here.
+    foreign: bool = False  # The task holds actions from a record that was not made on this machine.
     steps: list[Step] = field(default_factory=list)
     calls: dict[str, Call] = field(default_factory=dict)
     open_calls: dict[str, Call] = field(default_factory=dict)
-    wire_ids: set[str] = field(default_factory=set)  # The providers' ids for those calls.
-    pictures: dict[tuple[int, str], Picture] = field(default_factory=dict)  # By turn and URI.
+    wire_ids: set[str] = field(default_factory=set)  # The providers gave the calls these ids.
+    pictures: dict[tuple[int, str], Picture] = field(default_factory=dict)  # Keys are (turn, URI).
     processes: dict[str, Process] = field(default_factory=dict)
     lanes: dict[int, Lane] = field(default_factory=lambda: {MAIN: Lane(MAIN)})
     plan: Plan | None = None
     inbox: dict[str, MessageKept] = field(default_factory=dict)
     questions: dict[str, Asked] = field(default_factory=dict)
-    attachments: dict[str, Attachment] = field(default_factory=dict)  # By name.
-    shared: list[Note] = field(default_factory=list)  # For steps that have yet to start.
+    attachments: dict[str, Attachment] = field(default_factory=dict)  # The key is the file's name.
+    shared: list[Note] = field(default_factory=list)  # Steps that start later get these notes.
     tick: int = 0
     _touched: dict[Entity, int] = field(default_factory=dict)
 
@@ -353,12 +354,12 @@ class Task:
 
     @property
     def model(self) -> str | None:
-        """The one that the conversation goes to. Only a task that has none takes the default."""
+        """The model that the task talks to. Only a task that has none takes the default."""
         return self.options.model or self.asked
 
     @property
     def message_waits(self) -> Waits | None:
-        """What a new message would wait for. With nothing, it starts a turn at once."""
+        """What a new message would wait for, or None if it would start a turn at once."""
         if self.transition == "pausing":
             return "pause"
         return "queue" if self.ending or (self.runs and self.under_way) else None
@@ -376,25 +377,25 @@ class Task:
 
     @property
     def under_way(self) -> bool:
-        """A run is active, or is about to be again."""
+        """Whether a run is active, or is about to be again."""
         return self.active or self.transition is not None
 
     @property
     def settled(self) -> bool:
-        """The run has ended, and no message waits to start another."""
+        """Whether the run has ended, and no message waits to start another."""
         waiting = any(message.waits != "hold" for message in self.inbox.values())
         return bool(self.outcome) and not (waiting or self.replay)
 
     @property
     def due(self) -> bool:
-        """The run has come to rest, and another is to start by itself."""
+        """Whether the run has come to rest, and another is to start by itself."""
         if self.outcome:
             return not self.settled
         return self.state == "paused" and any(m.waits == "pause" for m in self.inbox.values())
 
     @property
     def live(self) -> bool:
-        """It can change with no command, so one server has to look after it."""
+        """Whether the task can change with no command, so that a server has to look after it."""
         running = any(process.stop for process in self.processes.values())
         return self.under_way or self.blocking or self.due or running
 
@@ -424,7 +425,7 @@ class Task:
             self._touched[entity] = self.tick
 
     def touched(self, since: int) -> Iterator[Entity]:
-        """What has changed after a tick, newest first, at a cost that ignores the rest."""
+        """The entities changed after a tick, newest first. Unchanged ones cost no time."""
         for entity, tick in reversed(self._touched.items()):
             if tick <= since:
                 return

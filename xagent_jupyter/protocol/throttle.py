@@ -4,7 +4,7 @@ import asyncio
 
 
 class Turnstile:
-    """Lets `width` through at a time, in the order that they came."""
+    """Lets `width` waiters through in each turn of the event loop, in the order that they came."""
 
     def __init__(self, width: int = 1) -> None:
         self._inside = asyncio.Semaphore(width)

@@ -12,7 +12,7 @@ class Item(Struct, frozen=True):
 
 class Change(Item, frozen=True):
     action: Literal["restore", "remove"]
-    changed_since: bool  # By the user or by another run, so undoing it would lose their work.
+    changed_since: bool  # The user or another run changed it later, and Undo would lose that work.
 
 
 class Obstacle(Struct, frozen=True):
@@ -23,7 +23,7 @@ class Obstacle(Struct, frozen=True):
 class Offer(Struct, frozen=True):
     restores: list[Change] = []
     cannot: list[Obstacle] = []
-    seen: list[str] = []  # The variables that a kernel can answer for.
+    seen: list[str] = []  # The kernel has tracked these variables for the run.
 
 
 class Request(Struct, frozen=True, forbid_unknown_fields=True):

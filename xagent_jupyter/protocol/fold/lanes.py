@@ -1,4 +1,4 @@
-"""What is said in a lane, and to the user beside it."""
+"""How events change a lane's conversation, and which remarks they add to the card."""
 
 from .. import events as e
 from ..chat import Reasoning, Text
@@ -75,7 +75,7 @@ def compact(task: Task, event: e.Compacted) -> None:
 
 def begin_reply(task: Task, event: e.Requested) -> None:
     lane = task.lanes[event.lane]
-    # The setting comes first and the user's own words last, where a model heeds them most.
+    # Background comes first and the user's own words last, where a model heeds them most.
     order = {"scene": 0, "briefing": 1, "note": 2, "user": 3}
     lane.history += sorted(lane.unheard, key=lambda note: order[note.kind])
     lane.unheard = []

@@ -19,7 +19,7 @@ def set_plan(task: Task, event: e.Planned) -> None:
         steps[node.id].needs = [steps[name] for name in node.depends_on]
         task.touch(steps[node.id])
     task.plan = Plan(old.request, list(steps.values()), old.revisions + (old.phase != "held"))
-    # A step that failed has left the plan, but not the run's picture of what happened.
+    # A step that failed leaves the plan, but the run still shows it.
     failed = [step for step in task.run.plan if step.status == "failed"]
     task.run.plan = sorted([*task.plan.steps, *failed], key=lambda step: step.number)
 

@@ -19,7 +19,7 @@ def advance_replay(
     assert replay
     match event:
         case e.ReplayProposed():
-            # It is no part of the conversation, so it has a reply that no lane holds.
+            # The approval is no part of the conversation, so its reply belongs to no lane.
             reply = Reply(event.seq, task.turn, e.MAIN, "", streaming=False, partial=True)
             gate = Call(event.id, event.seq, reply, ToolCall("replay", "{}"), event.review)
             task.open_calls[gate.id] = task.calls[gate.id] = gate
@@ -43,7 +43,7 @@ def advance_replay(
 
 
 def _leave_as_recorded(run: Run, recorded: script.RecordedRun) -> None:
-    """A record has no reply of a step that was cut short, so its replay cannot get as far."""
+    """Give unfinished steps their recorded status. A record lacks the reply that was cut short."""
     for step, status in zip(run.plan, recorded.left_as, strict=False):
         if step.status in ("pending", "running") and status == "failed":
             step.status, step.halt = "failed", recorded.reason or "It failed."

@@ -52,7 +52,7 @@ def set_status(task: Task, event: e.StatusChanged) -> None:
     task.state, task.transition = event.state, event.transition
     task.outcome, task.reason = event.outcome, event.reason
     task.version += 1
-    # How these are shown depends on whether the task works.
+    # Open calls and unfinished steps are shown differently when the task's state changes.
     calls = task.open_calls.values()
     task.touch(*calls, *(c.reply.step for c in calls), *(task.plan.unfinished if task.plan else ()))
     if event.outcome:
@@ -62,7 +62,7 @@ def set_status(task: Task, event: e.StatusChanged) -> None:
 
 
 def _close(task: Task, time: float) -> None:
-    """The run is over, by an outcome or because a new turn takes its place."""
+    """Close the run, which has an outcome or is being replaced by a new turn."""
     run, reply = task.run, task.lanes[e.MAIN].reply
     run.ended, task.ending, task.questions = time, None, {}
     if reply and not reply.calls and reply.turn == run.turn:
@@ -81,11 +81,11 @@ def _close(task: Task, time: float) -> None:
 
 
 def _relied_on(task: Task, run: Run) -> list[Variable]:
-    """The variables that the run was told of and names, other than those that it made."""
+    """The variables that the run was told of and mentions, other than those that it changed."""
     told = run.kernel.variables if run.kernel else []
     calls = [call for call in task.calls.values() if call.turn == run.turn]
     words = " ".join([run.prompt, run.answer or "", *(call.part.arguments for call in calls)])
     named = set(re.findall(r"\w+", words.replace("\\n", " "))) - run.variables.keys()
     used = [variable for variable in told if variable.name in named]
-    # A run with no call that names none has answered from the tables that it saw.
+    # A run that made no call and names no variable has answered from the tables that it saw.
     return used if used or calls else [variable for variable in told if variable.is_table]

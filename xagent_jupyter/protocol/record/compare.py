@@ -20,13 +20,13 @@ _TIMING = re.compile(
     r"|(?:finished|done|completed|passed|ran) in\b|(?:run|execution|fit|training) ?time"
 )
 _DURATION = re.compile(
-    r"(?:\d+(?:d|h|min) (?=\d))*"  # As in 1h 2min 3s.
+    r"(?:\d+(?:d|h|min) (?=\d))*"  # This matches the "1h 2min " of "1h 2min 3s".
     r"\d[\d.,]*(?:e[-+]?\d+)? ?"
     r"(?:it/s|s/it|[nuµμm]?s|secs?|(?:milli)?seconds?|min(?:utes?)?|loops?)\b"
     r"|\d+:\d\d(?::\d\d)?(?:\.\d+)?|(?<=[:=] )\d+\.\d+(?:e-?\d+)?$"
 )
 _GAP = re.compile(r"\n\[… [\d,]+ lines \([\d,]+ characters\) left out …\]\n")
-_NOTEBOOK_SIZE = re.compile(r"(?<=\.ipynb) \d+$", re.M)  # It changes with every save.
+_NOTEBOOK_SIZE = re.compile(r"(?<=\.ipynb) \d+$", re.M)  # A notebook's size changes with each save.
 
 
 def comparable(outputs: Iterable[Output], folder: str, workspace: str) -> str:
@@ -38,7 +38,7 @@ def comparable(outputs: Iterable[Output], folder: str, workspace: str) -> str:
 
 
 def _without_timings(line: str) -> str:
-    line = line.rpartition("\r")[2]  # What a progress bar has overwritten.
+    line = line.rpartition("\r")[2]  # Drop what a progress bar has overwritten.
     return _DURATION.sub("…", line) if len(line) < 500 and _TIMING.search(line.lower()) else line
 
 
@@ -67,7 +67,7 @@ def same_but_for_masks(recorded: str, whole_digest: str, text: str) -> bool:
 
 
 def _alike(recorded: str, line: str) -> bool:
-    """What a record has masked is taken for one word, or anything at all would be the same."""
+    """Whether lines are equal but for masks. A recorded mask matches one word, not any text."""
     return recorded == line or _fits(recorded, line, but=" ") or _fits(line, recorded, but=MASK)
 
 
@@ -96,7 +96,7 @@ def same_plots(one: Iterable[Output], other: Iterable[Output]) -> bool:
 
 
 def same_variable(recorded: Variable, now: Variable) -> bool:
-    """Content counts only if both have it, since only the first few tables have theirs read."""
+    """Whether a variable is unchanged. Content counts if both have it, as only a few tables do."""
     if recorded.kind == "worded":
         old, new, plain = recorded.summary, now.summary, format1.without_content
         return _alike(old, new) or _alike(old, plain(new)) or _alike(plain(old), new)

@@ -1,4 +1,4 @@
-"""A run names its own folders in calls and results, and on another machine they are others."""
+"""Swaps the folders that a run names in calls and results, which differ on another machine."""
 
 import json
 from collections.abc import Mapping

@@ -11,5 +11,5 @@ _PICTURE = re.compile(r'<img id="xagent-([\w-]+)" src="(data:image/\w+;base64,[\
 
 
 def pictures_in(data: dict[str, Any]) -> dict[str, str]:
-    """A plot is stored once, in the HTML, which viewers without this package need it in."""
+    """The pictures in an output, by id. They are stored once, in the HTML that any viewer shows."""
     return dict(_PICTURE.findall("".join(data.get("text/html", ""))))

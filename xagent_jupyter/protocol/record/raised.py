@@ -1,6 +1,6 @@
 """The error that a cell raises when the run that it waits for does not complete.
 
-`labextension/src/lab/errors.ts` does the same in a page.
+`labextension/src/notebook/errors.ts` does the same in the browser.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ NAME = "AgentError"
 
 
 def message(run: dict[str, Any]) -> str | None:
-    """For a run's row in a view. There is none while it works, or if it completed."""
+    """The error's text for a run's row in a view, or None if the run is going on or completed."""
     if run["outcome"] in (None, "completed"):
         return None
     reason = " ".join(run["reason"].split())
@@ -17,6 +17,6 @@ def message(run: dict[str, Any]) -> str | None:
 
 
 def is_outdated(error: str, runs: list[dict[str, Any]]) -> bool:
-    """Whether an error tells of a run of this card, after which the task has gone on."""
+    """Whether an error belongs to one of these runs, and the task has gone on since then."""
     messages = [message(run) for run in sorted(runs, key=lambda run: run["id"])]
     return error in messages and error != messages[-1]

@@ -32,7 +32,7 @@ class RecordedCall(Struct):
     variables: list[str]
     outputs: list[dict[str, Any]]
     failed_line: int = 0
-    results: list[Output] = []  # The outputs, checked, and with their pictures.
+    results: list[Output] = []  # These are the outputs, validated, and with their pictures.
 
 
 class RecordedRun(Struct):
@@ -46,7 +46,7 @@ class RecordedRun(Struct):
     answer: str | None
     relied_on: list[Variable] | None = None
     undone: bool = False
-    inherits: bool | None = None  # An older record does not say. Then Stop left work to inherit.
+    inherits: bool | None = None  # Older records lack this, and inherit paused or stopped work.
     left_as: list[StepStatus] = []
 
     @property
@@ -85,7 +85,7 @@ class Head(Struct):
     key: str
     folder: str
     workspace: str
-    characters: Annotated[int, Meta(gt=1)]  # Of each output that were kept.
+    characters: Annotated[int, Meta(gt=1)]  # The record keeps this much of each output.
 
 
 class _View(Struct):
@@ -121,7 +121,7 @@ class Steer:
 
 @dataclass
 class Say:
-    step: str | None  # The plan's id for it.
+    step: str | None  # This is the step's id in the plan.
     model: str
     text: str
     calls: list[RecordedCall]
@@ -145,7 +145,7 @@ Beat = Turn | Check | Gate | Steer | Say | EndStep | End
 class Script:
     head: Head
     runs: list[tuple[RecordedRun, list[RecordedCall]]]
-    beats: list[Beat]  # Up to the last turn that completed.
+    beats: list[Beat]  # The beats end with the last turn that completed.
 
     @property
     def calls(self) -> list[RecordedCall]:
@@ -153,7 +153,7 @@ class Script:
 
 
 def read(data: dict[str, Any]) -> Script:
-    """`data` is the output's MIME bundle."""
+    """Read the script from an output's MIME bundle. Raises `Refusal` if it cannot be used."""
     record = data.get(RECORD)
     number = record.get("format") if isinstance(record, dict) else None
     if isinstance(number, int) and number > RECORD_FORMAT:
@@ -173,7 +173,7 @@ def read(data: dict[str, Any]) -> Script:
             calls[turns[call.reply]].append(call)
             if call.status == "error" and not call.failed_line:
                 call.failed_line = format1.failed_line(as_text(call.results))
-        # Popped, here and below, or runs that repeat one id would each get all of its calls.
+        # `pop` keeps runs that repeat one id from each getting all of that id's calls.
         runs = [(run, calls.pop(run.id, [])) for run in view.runs]
         return Script(view.head, sorted(runs, key=lambda pair: pair[0].id), beats)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
@@ -217,7 +217,7 @@ def _beats(view: _View, pictures: dict[str, str]) -> list[Beat]:
 def _output(output: dict[str, Any], pictures: dict[str, str]) -> Output:
     if output["kind"] == "image":
         output = output | {"uri": pictures.get(output["picture"], "")}
-        if not output["uri"]:  # Its HTML was stripped.
+        if not output["uri"]:  # The output's HTML, which held the picture, was stripped.
             output = {"kind": "text", "style": "value", "text": output["text"]}
     checked: Output = msgspec.convert(output, Output)
     return checked

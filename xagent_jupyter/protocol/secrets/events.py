@@ -13,7 +13,7 @@ from .values import MASK, is_secret
 
 T = TypeVar("T")
 
-# Fields that hold our own bookkeeping, which would break if a secret happened to equal it.
+# These fields hold our own bookkeeping, which would break if a secret happened to equal it.
 _NOT_CONTENT = frozenset(
     {"origin", "options", "folder", "workspace", "type", "kind", "uri", "look", "style", "language"}
     | {"status", "state", "transition", "outcome", "mode", "waits", "access", "editable", "tool"}
@@ -32,7 +32,7 @@ def mask_event(
 ) -> T:
     """A copy with known values masked, but for those that `spares` accepts.
 
-    `by_shape` is for what comes from outside. It would make a model's own code run differently.
+    Set `by_shape` only for outside text, since it could change what a model's own code does.
     """
     find = masker.find if by_shape else masker.known.find
 
@@ -43,7 +43,7 @@ def mask_event(
         return masked(text, [s for s in spans if not spares(text[slice(*s)])]) if spans else text
 
     def field(name: str, value: Any) -> Any:
-        if name == "opaque" and value:  # It can repeat the reasoning. A provider takes all or none.
+        if name == "opaque" and value:  # This can quote a secret, and is kept whole or not at all.
             return {} if masker.known.find(json.dumps(value)) else value
         return value if name in _NOT_CONTENT else walk(value)
 
@@ -66,7 +66,7 @@ def mask_event(
 
 
 def mask_json(masker: Masker, value: Any, name: str = "") -> Any:
-    """Of somebody else's JSON, in which no field is bookkeeping and any key can name a secret."""
+    """Mask somebody else's JSON, in which no field is bookkeeping and any key can name a secret."""
     if isinstance(value, dict):
         return {mask_json(masker, k): mask_json(masker, v, str(k)) for k, v in value.items()}
     if isinstance(value, list | tuple):

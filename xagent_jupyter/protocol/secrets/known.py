@@ -1,4 +1,4 @@
-"""The values that are known to be secrets, and a search for them that ignores how many there are.
+"""The values that are known to be secrets, and a search that stays fast however many there are.
 
 They are kept only in memory.
 """
@@ -17,11 +17,11 @@ from urllib.parse import quote, quote_plus, unquote
 
 from .values import MASK, SHORTEST, Span, is_ordinary
 
-# Each has room of its own, so that a file full of passwords cannot push out the server's keys.
+# Each source has its own quota, so a file full of passwords cannot push out the server's keys.
 Source = Literal["server", "kernel", "text"]
 
-MOST = 4000  # Values from one source. Past that, the half that was seen longest ago is forgotten.
-LONGEST = 4096  # Characters of one value that are kept.
+MOST = 4000  # Past this many values from one source, the half seen longest ago is forgotten.
+LONGEST = 4096  # Only this many characters of a value are kept.
 PREFIX = 16  # A secret that was cut short, as pandas cuts a cell, is known by this much of it.
 
 _GRAM = 3
@@ -56,11 +56,11 @@ class Known:
                     self._index = _Index(v for some in self._sources.values() for v in some)
 
     def find(self, text: str) -> list[Span]:
-        """In order, and with no overlaps."""
+        """Where the text holds known secrets, in order and with no overlaps."""
         return list(self._index.find(text)) if len(text) >= SHORTEST else []
 
     def unfinished(self, text: str) -> int:
-        """Where an end of the text starts that is too short to tell from a secret's beginning."""
+        """Where the text's tail starts to look like the beginning of a secret, else its length."""
         index = self._index
         for start in range(max(len(text) - PREFIX, 0), len(text)):
             if text[start] in index.initials and index.continues(text[start:]):
@@ -73,7 +73,7 @@ class Known:
 
 
 class _Index:
-    """Text is probed at every fourth place, since one of those falls on the start of any value."""
+    """Finds values by probing every fourth place. One probe always falls near a value's start."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self.initials: set[str] = set()
@@ -110,10 +110,10 @@ class _Index:
         neighbours = self._sorted[max(at - 1, 0) : at + 1]
         shared = max(len(commonprefix([rest, form])) for form in neighbours)  # noqa: RUF071 (not paths)
         if shared >= PREFIX and rest[:shared] not in self._forms:
-            # The whole word goes, or where the mask ends would show whether a guess was right.
+            # Mask the whole word, or the mask's end would show how much of a guess was right.
             word = _REST_OF_WORD.match(rest, shared)
             assert word
-            # Plain words at a secret's start stand in other text too, so they count only at a cut.
+            # A secret's first words may occur in other text, so they count only where text is cut.
             if _NOT_WORDS.search(rest, 0, shared) or _CUT.match(text, start + word.end()):
                 return word.end()
         return next((n for n in range(shared, SHORTEST - 1, -1) if rest[:n] in self._forms), 0)

@@ -8,7 +8,7 @@ from .values import MASK, Span
 
 
 class Masker:
-    """It may be used from any thread."""
+    """Finds and masks secrets. It may be used from any thread."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.known = Known()
@@ -33,7 +33,7 @@ class Masker:
 
 
 def joined(spans: list[Span]) -> list[Span]:
-    """In order, with those that overlap made one."""
+    """The spans in order, with those that overlap joined."""
     result: list[Span] = []
     for start, end in sorted(spans):
         if result and start < result[-1][1]:

@@ -9,9 +9,9 @@ class Says(IntEnum):
     """The less a name says, the more its value has to look like a secret."""
 
     NOTHING = 0
-    KEY = 1  # As often a column or a hash, so the value must be random, and no hash or UUID.
+    KEY = 1  # It often names a column, so the value must be random, and no hash or UUID.
     SERVICE_KEY = 2  # The value must be random.
-    TOKEN = 3  # As often a piece of text, so the value must look like a password.
+    TOKEN = 3  # It often names a piece of text, so the value must look like a password.
     SERVICE_TOKEN = 4  # The value must be more than a plain word.
     PASSWORD = 5  # Any value is a secret.
 
@@ -65,7 +65,7 @@ _RULES = [
 
 @lru_cache(4096)
 def says(name: str) -> Says:
-    """Of a name in any style: DB_PASSWORD, dbPassword2, db.password or --db-password."""
+    """Classify a name in any style: DB_PASSWORD, dbPassword2, db.password or --db-password."""
     words = "_" + "_".join(_WORDS.findall(name[-100:])).lower()
     said = next((said for rule, said in _RULES if rule.search(words)), Says.NOTHING)
     if said and name.isupper():  # A constant or an environment variable is seldom data.

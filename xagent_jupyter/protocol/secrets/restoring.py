@@ -49,7 +49,7 @@ class Hidden:
         return self.text.replace(HOLE, MASK)
 
     def changed(self, start: int, end: int, new: str) -> "Hidden":
-        """With a part replaced. Each hole in `new` must stand for one of that part's secrets."""
+        """A copy with a part replaced. Each hole in `new` must be one of that part's secrets."""
         text = self.text
         first, last = text.count(HOLE, 0, start), text.count(HOLE, 0, end)
         kept = []
@@ -88,9 +88,9 @@ def restored(masker: Masker, old: str, new: str) -> str:
 
 
 def _matched(old: str, secrets: list[str], new: str) -> list[str]:
-    """A hole is known by the name before it. Among equal names, the lines above it decide.
+    """The secret for each hole in `new`, told by the name before it, then by the lines above.
 
-    The words after it must not have come from another hole, as when a row of a table is deleted.
+    The words after a hole must not come from another hole, as when a table's row is deleted.
     """
     before, after = old.split(HOLE)[:-1], new.split(HOLE)[:-1]
     if list(map(str.split, before)) == list(map(str.split, after)):
@@ -140,7 +140,7 @@ def _label(lead: str) -> str:
 
 
 def _tails(text: str) -> list[str]:
-    """The first words after each hole, to the end of their line, unless they open a part."""
+    """The words after each hole, to the end of their line, unless they begin a new section."""
     tails = ("" if _HEADING.search(tail) else tail for tail in _TAIL.findall(text))
     return [" ".join(re.findall(r"\w+", tail)) for tail in tails]
 

@@ -11,14 +11,14 @@ from . import unquoted
 from .names import STEMS, Says, says
 from .values import MASK, Span, is_secret, looks_like_a_password, looks_random
 
-_REACH = 80  # How far back a name, and then what leads up to it, is looked for.
+_REACH = 80  # A name, and then the text that leads up to it, is looked for this far back.
 
 STEM = "|".join(STEMS)
 # The ? is what the ñ of contraseña has become in the lower-case text.
 _NAME_END = re.compile(rf"(?:{STEM})(?:[\w.-]|\?(?=a\b)){{0,60}}+")
 _NAME_PART = re.compile(r"[\w.-]*")
 _QUOTE = r"""\\{0,3}["'`]"""
-# Each way in which a value can follow its name:
+# A value can follow its name in these ways:
 #   labelled  name: NAME, value: …        default   variable "NAME" { default = …
 #   wrapped   "NAME": and then a new line property  <name>NAME</name><value>…
 #   assigned  NAME = …, NAME: str = …     mapped    NAME: …
@@ -62,7 +62,7 @@ _ONE = r"""(?:"[^"\n]{0,400}+"|'[^'\n]{0,400}+'|[\w.]{1,60}+(?:[(\[][^)\]\n]{0,2
 _ITEM = re.compile(rf"({_ONE})(?:,\s{{0,40}}+)?")
 _SEVERAL = re.compile(rf"\(?{_ONE},\s{{0,40}}+{_ONE}(?! ?=)")
 
-# What leads up to a name.
+# These match the text that leads up to a name.
 _COMMAND = re.compile(
     r"(?:%(?:set_)?env|\bENV|\bsetenv|\bsetx|\bconfigure set|\blogin\s+\S+)\s+\Z|(?<!\S)--?\Z"
 )
@@ -74,7 +74,7 @@ _SETTER = re.compile(
 
 
 def named(text: str, lower: str) -> Iterator[Span]:
-    """`lower` is the text in lower case, character for character."""
+    """Secrets that follow their names. `lower` is the text in lower case, of the same length."""
     at = 0
     while found := _NAME_END.search(lower, at):
         at = found.end()
@@ -96,7 +96,7 @@ def named(text: str, lower: str) -> Iterator[Span]:
 
 
 def unpacked(text: str) -> Iterator[Span]:
-    """As in user, password = "ana", "…"."""
+    """Secrets in an unpacking assignment, such as `user, password = "ana", "…"`."""
     for line in _UNPACKING.finditer(f"\n{text}"):
         at = line.end() - 1
         for name in line[1].split(","):
@@ -111,7 +111,7 @@ def _values(text: str, name: str, lead: str, link: re.Match[str]) -> Iterator[Sp
     kind, at = link.lastgroup, link.end()
     listed = kind == "argument" and link[0].rstrip().endswith(",")
     if listed and not (_SETTER.search(lead) or lead.endswith("--")):
-        kind = "spaced"  # In a list of columns, the next one is no value.
+        kind = "spaced"  # In a list of columns, the next item is not this name's value.
     if kind in ("element", "property"):
         inside = _ELEMENT.match(text, at)
         if inside and _TAG.search(lead) and is_secret(name, inside[1]):
@@ -129,7 +129,7 @@ def _values(text: str, name: str, lead: str, link: re.Match[str]) -> Iterator[Sp
         yield from _block(text, name, lead, block)
     elif span := quoted or unquoted.value(text, name, lead, link):
         value = text[slice(*span)]
-        # After a space there is as often a sentence, but not in a command, or in SQL's quotes.
+        # A name and a space often begin a sentence, except in a command or before SQL's quotes.
         plain = kind != "spaced" or name == "requirepass" or (not listed and _COMMAND.search(lead))
         sql = quoted and name == "PASSWORD" and link[0] == " "
         if (plain or sql or _stands_out(name, value)) and is_secret(name, value):
@@ -164,7 +164,7 @@ def _cookies(text: str, at: int) -> Iterator[Span]:
 
 
 def _block(text: str, name: str, lead: str, block: re.Match[str]) -> Iterator[Span]:
-    """YAML lets a value stand on the next lines, further in than its name."""
+    """Secrets in a YAML value that is on the next lines, indented further than its name."""
     indent = unquoted.INDENT.search(lead)
     if not indent or len(block[1]) <= len(indent[1]):
         return

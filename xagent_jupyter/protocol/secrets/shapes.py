@@ -1,7 +1,7 @@
 """Where a text holds secrets, by their shape alone.
 
-Every pattern starts at a fixed word and looks a bounded way from it, or else takes what it has
-looked at. So the time is linear in the text, whatever that is.
+Every pattern starts at a fixed word and looks a bounded distance from it, or else consumes what
+it has looked at. So the time is linear in the length of any text.
 """
 
 import re
@@ -20,12 +20,12 @@ _WORD = r"""(?P<quote>["']?)(?P<secret>[^\s"'\\]{1,200})"""
 _RANDOM = r"(?=[a-zA-Z_+=-]{0,40}\d)(?P<secret>[\w+=-]{24,200}+)"
 _IN_COMMAND = r"\b[^\n|;&]{0,200}? "
 
-# Passwords that are known by their place. Each has words, in lower case, one of which a text must
-# hold for the pattern to be worth trying.
+# These patterns find passwords by their position. Each has lower-case words, one of which a text
+# must hold for the pattern to be worth trying.
 _PLACED = [
     (words.split("|"), pattern)
     for words, pattern in {
-        # The last @ before the host ends it, since people leave an @ in a password unescaped.
+        # The last @ before the host ends the password, since people leave an @ in one unescaped.
         "://": r"""://[^\s:/"'<>]{0,100}+:(?!\d{1,5}[/?#,]|//)"""
         r"""(?P<secret>[^\s"'@]{1,300}+(?:@[^\s"'@/,;]{0,100}+(?=@)){0,3})@""",
         # pandas cuts a long cell short, and the @ with it.
@@ -56,7 +56,7 @@ _PLACED = [
         rf"(?: ?(?:\d{{1,5}}|(?i:port)),)?+{_ARGUMENT}{_SECRET}",
         "set_password(": rf"set_password\({_ARGUMENT}{_ARGUMENT}{_SECRET}",
         "oracle": rf"[oO]racle(?:db)?\.connect\({_ARGUMENT}{_SECRET}",
-        # A line of PostgreSQL's password file.
+        # This matches a line of PostgreSQL's password file.
         ":5432:|:*:": r"(?m):(?:5432|\*):[\w*-]{1,64}:[\w*@.-]{1,64}:(?P<secret>\S{1,200})\r?$",
     }.items()
 ]
@@ -70,8 +70,8 @@ _MAY_LEAD_TO_ONE = re.compile(
 
 
 def find(text: str) -> list[Span]:
-    """They come in no order, and can overlap."""
-    if len(text) < SHORTEST:  # Such as most cells of a table.
+    """The spans that look like secrets. They come in no order, and can overlap."""
+    if len(text) < SHORTEST:  # This is a fast path for most cells of a table.
         return []
     text = _BARE_RETURN.sub("\n", text)
     lower = _lower(text)
@@ -89,7 +89,7 @@ def find(text: str) -> list[Span]:
 
 
 def _lower(text: str) -> str:
-    """Unlike `str.lower`, this keeps every character in its place."""
+    """The text in lower case. Unlike `str.lower`, this keeps every character in its place."""
     return text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
 
 

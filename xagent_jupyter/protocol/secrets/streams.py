@@ -5,19 +5,19 @@ from .known import PREFIX
 from .masker import Masker, joined, masked
 from .values import Span
 
-_CONTEXT = 1000  # Characters that are read again with each piece, for the names in them.
+_CONTEXT = 1000  # This many characters are read again with each piece, for the names in them.
 _HARMLESS = 4
 _LONGEST_HELD = 20_000
 
 
 class MaskedStream:
-    """Without `by_shape`, only known values are masked. That is for what a model writes."""
+    """Masks one stream. Without `by_shape` it masks only known values, as suits a model's text."""
 
     def __init__(self, masker: Masker, by_shape: bool = True) -> None:
         self._masker, self._by_shape = masker, by_shape
         self._held = ""
-        self._heading = ""  # A table's header or a key's first line, however far back it was.
-        self._recent = ""  # The end of what has been released, as it came.
+        self._heading = ""  # This keeps a table's header or a key's first line, however old.
+        self._recent = ""  # This is the unmasked end of what has been released.
 
     def feed(self, piece: str) -> str:
         # JSON cannot carry a lone surrogate.
@@ -31,8 +31,8 @@ class MaskedStream:
     def harmless(self) -> str:
         """What is held back, if it is too short to give a secret away.
 
-        With many known values, most letters could begin one. This is for a reader who can take it
-        back, and it comes out of a later `feed` or `flush` all the same.
+        With many known values, most letters could begin one. A caller may show this text for now,
+        but must take it back, because a later `feed` or `flush` returns it again.
         """
         return self._held if len(self._held) <= _HARMLESS else ""
 
@@ -78,6 +78,6 @@ class MaskedStream:
 
 
 def heading(text: str) -> str:
-    """The line, if there is one, without which the lines after this text would be misread."""
+    """The table header or key's first line, if any, that the lines after this text belong to."""
     key = tokens.open_key(text)
     return f"{key}\n" if key else tables.last_header(text)

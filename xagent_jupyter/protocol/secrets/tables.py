@@ -21,7 +21,7 @@ def columns(text: str) -> Iterator[Span]:
     at = 0
     for header, names in _headers(text):
         if header.start() < at:
-            continue  # It is a row of the last table.
+            continue  # This line is a row of the previous table.
         between = re.escape(header["between"])
         field = rf'("(?:[^"]|""){{0,4000}}+"|[^{between}\r\n]*+)'
         others = f"(?:{between}{field})?+" * (len(names) - 2)
@@ -40,7 +40,7 @@ def columns(text: str) -> Iterator[Span]:
 
 
 def printed(text: str) -> Iterator[Span]:
-    """As pandas prints a frame: lines of one length, with each cell ending where its name does."""
+    """Secrets in a printed pandas frame, where each cell ends in the same column as its name."""
     for header in _PRINTED_HEADER.finditer(f"\n{text}"):
         names = [name for name in re.finditer(r"\S+", header[1]) if is_secret_name(name[0])]
         at, width = header.end() - 1, len(header[1])
@@ -53,7 +53,7 @@ def printed(text: str) -> Iterator[Span]:
 
 
 def last_header(text: str) -> str:
-    """That of the last table with a secret column, as a line."""
+    """The header line of the last table that has a secret column."""
     return next((f"{header['names']}\n" for header, _ in reversed([*_headers(text)])), "")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from .values import Span
 
-# By the prefix that its issuer gives it: the pattern of the rest of a token.
+# This maps the prefix that an issuer gives its tokens to the pattern of the rest.
 _ISSUED = {
     "sk-": r"[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter, DeepSeek
     "sk_": r"(?:live|test)_\w{16,}",  # Stripe
@@ -72,7 +72,7 @@ def unfinished_token(text: str) -> int:
 
 
 def private_keys(text: str) -> Iterator[Span]:
-    """Each line by itself, so that a file keeps its line numbers, and any one line is known."""
+    """Each line of a private key, apart, so that line numbers stay and any one line is known."""
     at = 0
     while begins := _KEY_BEGINS.search(text, at):
         at = begins.end()

@@ -19,7 +19,7 @@ _BRACED = re.compile(r"\{([^{}]+)\}")
 _REST_OF_LINE = re.compile(r"(?:[ \t]?[^\s#]){0,200}+")
 _PASSPHRASE = re.compile(r"[^\W_]+(?: [^\W_]+){2,}|[^\W_]+ \d+")
 
-# What leads up to a name. In a listing or a diff, a line begins after its place or its sign.
+# These match what leads up to a name. A listing or a diff puts a place or a sign before a line.
 _MARGIN = r"(?:^|\n)\ufeff?(?:[\w/-]*[./][\w./-]+:)?(?: *\d+[:\t])?[+-]?"
 _LINE_START = re.compile(rf"(?:{_MARGIN}|\\n)(?:[#;] ?|[ \t]*- |(?:export|set|ENV|ARG) +)?\Z")
 INDENT = re.compile(rf"{_MARGIN}([ \t]*)\Z")
@@ -33,19 +33,19 @@ _EXPRESSION = re.compile(
 
 
 def value(text: str, name: str, lead: str, link: re.Match[str]) -> Span | None:
-    """`link` is what joins it to its name, and `lead` is the text before the name."""
+    """The span of the value after `link`, which joins it to its name. `lead` precedes the name."""
     at = link.end()
     if not (found := WORD.match(text, at, at + _JUDGED)):
         return None
     word = found[0]
-    if word[0] == "{" and ";" in word:  # ODBC's way of quoting.
+    if word[0] == "{" and ";" in word:  # ODBC quotes a value with braces.
         return found.span()
     if (braced := _BRACED.match(word)) and looks_like_a_password(braced[1]) and not says(braced[1]):
         return at + 1, at + braced.end(1)
     if lead.endswith(";") and link[0] == "=" and (spaced := _WITH_SPACES.match(text, at)):
         return spaced.span()
     if not re.search(r"[(\[{]", word):
-        word = re.sub(r"[)}\]][)}\]:.]*$", "", word)  # These close what the setting stands in.
+        word = re.sub(r"[)}\]][)}\]:.]*$", "", word)  # These brackets belong to the text around.
     if link.lastgroup == "spaced":
         return None if word.startswith("-") else (at, at + len(word.rstrip(".")))
     if found.end() == at + _JUDGED:
@@ -57,14 +57,14 @@ def value(text: str, name: str, lead: str, link: re.Match[str]) -> Span | None:
 
 
 def _plain_word(text: str, name: str, lead: str, link: re.Match[str], word: str) -> Span | None:
-    """Nothing about the word says that it is a password, so its place has to."""
+    """Judge a word that does not look like a password by the place where it stands."""
     at, mapped = link.end(), link.lastgroup == "mapped"
     rest = _REST_OF_LINE.match(text, at + len(word))
     assert rest
     listed = rest[0][:1] in (",", ")", "}", "]", ":")
     if word.replace(".", "").isdigit():
         if len(word) < (6 if listed else 4) or "." in word:
-            return None  # A count or a weight.
+            return None  # Such a number is a count or a weight.
     elif _EXPRESSION.match(word) or (
         _NAME.fullmatch(word) and (listed or _is_a_variable(name, word, lead, link[0]))
     ):

@@ -37,9 +37,9 @@ _ORDINARY = re.compile(
 )
 _HASH = re.compile(r"(?i)(?:\w+[:_/-])*(?:[a-f\d]{16,}|[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12})")
 _PHRASE = re.compile(r"(?=.{18})[a-z]+[_-][a-z_-]+")
-# These are what data has for a token: a piece of a word, a term such as COVID-19, or a coin.
+# In data, a "token" is often one of these: a piece of a word, a term such as COVID-19, or a coin.
 _TERM = re.compile(r"(?:##|▁|Ġ).*|(?=.{,17}$)(?:[^\W_]{1,8}[_-])+[^\W_]{1,8}|0x[\da-fA-F]{40}")
-# These are what data has for a key: a file in a bucket, or a time.
+# In data, a "key" is often one of these: a file in a bucket, or a time.
 _PLACE = re.compile(r".*\.[a-z]{2,7}|\d{8}T\d{6}Z?")
 _ENCODED = re.compile(r"[\w+/=.~:%-]{16,}")
 _RUN = re.compile(r"[A-Za-z\d]{16,}|[A-Za-z\d+/_-]{24,}")
@@ -50,7 +50,7 @@ _NOT_IN_WORDS = re.compile(r"[\d!@#$%^&*+?~]")
 def is_secret(name: str, value: str) -> bool:
     """Whether a value that goes by this name is a secret."""
     if name.lower().endswith("pwd") and value.startswith("/"):
-        return False  # The shell's working folder.
+        return False  # PWD is also the shell's working folder.
     return _suits(name, value) and not (stands_in(value) or _names_another(name, value))
 
 
@@ -81,7 +81,7 @@ def stands_in(value: str) -> bool:
 
 
 def _names_another(name: str, value: str) -> bool:
-    """As in api_key="apiKey" or api_key="OPENAI_API_KEY", which say where the secret is."""
+    """Whether the value only names a secret, as in api_key="apiKey" or "OPENAI_API_KEY"."""
     if re.sub("[_-]", "", name).lower() == re.sub("[_-]", "", value[:100]).lower():
         return True
     constant = re.fullmatch(r"(?:[A-Z]+_)+([A-Z]+)", value[:100])
