@@ -13,7 +13,7 @@ from . import maths
 # These are the parts of nbconvert's page in which JupyterLab would look for maths.
 _TYPESET = ".jp-RenderedMarkdown, .jp-RenderedHTML, .jp-RenderedLatex"
 _VERBATIM = {"pre", "code", "script", "style", "textarea", "math", "svg"}
-# The converter lays these out only under another name.
+# The converter lays these environments out only under the name `align*`.
 _ALIGNED = re.compile(
     r"(?<=\\begin\{)(aligned|gathered)(?=\})|(?<=\\end\{)(aligned|gathered)(?=\})"
 )
@@ -29,7 +29,7 @@ def typeset(page: str) -> str:
 
 
 def _may_hold_maths(text: NavigableString) -> bool:
-    """As for MathJax, the nearest element that says so decides."""
+    """Whether to typeset a text. As in MathJax, the nearest element that says so decides."""
     for parent in text.parents:
         classes = parent.get_attribute_list("class")
         if "mathjax_process" in classes:
@@ -51,7 +51,7 @@ def _drawn(soup: BeautifulSoup, source: str, is_formula: bool) -> Tag | str:
 
 
 def _tag(soup: BeautifulSoup, element: Element) -> Tag:
-    """The converter's own way to a string would let `\\text{<b>}` through as markup."""
+    """Copy an element into the page. The converter's own output leaves `\\text{<b>}` as markup."""
     tag = soup.new_tag(element.tag, attrs=element.attrib)
     tag.append(re.sub(r"\\([$%&#_])", r"\1", html.unescape(element.text or "")))
     tag.extend([_tag(soup, child) for child in element])

@@ -10,7 +10,7 @@ from ..protocol.record.mime import RECORD, RECORD_FORMAT, WIDGET
 from ..protocol.task import Task
 from . import static
 
-# What a run may take of the file besides its plots: in all, or for each call if that is more.
+# Plots aside, a saved run may take RUN_BYTES, or CALL_BYTES for each call if that is more.
 RUN_BYTES, CALL_BYTES = 95_000, 4_750
 # Saving asks for every run in the notebook, and most have not changed since the last save.
 _made: WeakKeyDictionary[Task, dict[int, tuple[int, dict[str, Any]]]] = WeakKeyDictionary()
@@ -40,7 +40,7 @@ def _bundle(task: Task, first_turn: int) -> dict[str, Any]:
         if _size_in_file(data) - plots <= max(RUN_BYTES, CALL_BYTES * len(whole["calls"])):
             break
     cell = task.cells.get(first_turn)
-    # Running a cell clears its output. Until this run has earned its place, the last one stays.
+    # Running a cell clears its output, so the previous run is kept until this one completes.
     if cell and cell.previous and not _supersedes(whole):
         record["previous"] = cell.previous
     return data
@@ -68,7 +68,7 @@ def subject(data: dict[str, Any]) -> tuple[str, int] | None:
 
 
 def reference(task_id: str, first_turn: int) -> dict[str, Any]:
-    """The least that `subject` reads."""
+    """The smallest bundle from which `subject` can read a task and a turn."""
     return {RECORD: {"view": {"head": {"task_id": task_id, "first_turn": first_turn}}}}
 
 
@@ -90,5 +90,4 @@ def in_cell(cell: Any) -> dict[str, Any] | None:
 
 
 def _joined(value: Any) -> Any:
-    """A notebook file has text as a list of lines."""
     return "".join(map(str, value)) if isinstance(value, list) else value

@@ -17,7 +17,7 @@ from markdown_it.token import Token
 from ..protocol.view import Json
 from . import maths
 
-# MathJax would take any two dollars for a formula, so it is let in only where there is one.
+# MathJax would take any two dollars for a formula, so it is enabled only on real formulas.
 # JupyterLab's version of it reads the first class of each pair, and nbconvert's the second.
 _NO_MATHS, _MATHS = "mathjax_ignore tex2jax_ignore", "mathjax_process tex2jax_process"
 
@@ -57,7 +57,7 @@ def text(view: Json) -> str:
     steps = _by_id(view["steps"])
     for run in _by_id(view["runs"]):
         lines.append(f"> {_request(run)}")
-        # A later run can have taken a step up. This one still shows how it left it.
+        # A later run may have taken a step up again. Each run shows the status that it left.
         left = dict(zip(run["plan"], run["left_as"], strict=False))
         for step in steps:
             if step["turn"] == run["id"] or (step["turn"] > run["id"] and step["id"] in left):
@@ -77,7 +77,7 @@ class _Page:
         self.view = view
         self.steps = {step["id"]: step for step in view["steps"]}
         self.pictures = {picture["id"]: picture["uri"] for picture in view["pictures"]}
-        # Rows by what holds them: ("turn", 1), ("step", 3) or ("reply", 17).
+        # Rows are grouped by their parent, such as ("turn", 1), ("step", 3) or ("reply", 17).
         self.inside: dict[tuple[str, int], list[tuple[str, Json]]] = defaultdict(list)
         rows = [(t, row) for t in ("steps", "replies", "calls", "remarks") for row in view[t]]
         for table, row in sorted(rows, key=lambda pair: (pair[1]["at"], pair[1].get("number", 0))):
@@ -148,7 +148,7 @@ class _Page:
                     yield self._picture(output)
 
     def _picture(self, output: Json) -> str:
-        """`mime.pictures_in` reads this back."""
+        """A picture's HTML, in the exact form that `mime.pictures_in` reads back."""
         name, alt = output["picture"], escape(output["text"])
         if name not in self.pictures:
             return _quiet("The same plot again.")
