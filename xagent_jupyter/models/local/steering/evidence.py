@@ -1,4 +1,4 @@
-"""Holds what the model writes against what the conversation has shown."""
+"""Checks what the model writes against what the conversation has shown."""
 
 import re
 from difflib import get_close_matches
@@ -7,13 +7,13 @@ from ....protocol.chat import Message, ToolCall, ToolResult, UserMessage
 from ....protocol.kernel.state import Variable
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_MINUS = r"(?<![\w)\]%-])[-\u2212\u2013][$€£]?"  # Not the dash in 10-12, or in COVID-19.
+_MINUS = r"(?<![\w)\]%-])[-\u2212\u2013][$€£]?"  # The dash in 10-12 or COVID-19 is no minus.
 _FIGURE = re.compile(
     rf"(?P<minus>{_MINUS})?(?<![\w.])"
     r"(?P<size>\d+(?:,\d{3}(?!\d))*(?:\.(?P<decimals>\d+))?(?:e[-+]?\d+)?)"
     r"(?P<percent> ?%| percent)?"
 )
-# Words that stand in for a minus, or say that only the size is meant.
+# These words stand in for a minus, or say that only the size is meant.
 _DIRECTION = re.compile(
     r"\b((by|than|down|below|under|less|fewer|lower|smaller|minus|fell|gaps?)\b|los[est]|short|fall"
     r"|drop|declin|decreas|reduc|shr[aiu]nk|deficit|negativ|invers|differ|absolut|magnitud)",
@@ -49,7 +49,7 @@ def _numbers(texts: list[str]) -> set[float]:
 
 
 def _sizes(figure: re.Match[str], known: set[float]) -> set[float]:
-    """The known numbers, as the figure's digits would have to give them."""
+    """The known numbers, with the signs that the figure's digits would have to match."""
     if figure["minus"]:
         return {-number for number in known}
     before = _SENTENCE_END.split(figure.string[: figure.start()])[-1]
@@ -58,7 +58,7 @@ def _sizes(figure: re.Match[str], known: set[float]) -> set[float]:
 
 
 def _is_among(figure: re.Match[str], sizes: set[float]) -> bool:
-    """Whether the figure could stand for one of them, rounded or cut short."""
+    """Whether the figure could be one of `sizes`, rounded or cut short."""
     size, decimals = float(figure["size"].replace(",", "")), figure["decimals"] or ""
     # A share may be given in percent, and grams as kilograms.
     scales = (1, 100) if figure["percent"] else (1, 0.001) if decimals else (1,)
@@ -67,7 +67,7 @@ def _is_among(figure: re.Match[str], sizes: set[float]) -> bool:
 
 
 def extremes(question: str, output: str) -> str:
-    """For "which is highest?", of one printed series. Left alone, the model takes its first row."""
+    """A note that names a printed series' extremes. Without it, the model picks the first row."""
     rows = [(float(number), label, number) for label, number in _ROW.findall(output)]
     whole = len(rows) > 1 and ".." not in output and output.count("dtype:") == 1
     if not (whole and _SUPERLATIVE.search(question)):
@@ -77,7 +77,7 @@ def extremes(question: str, output: str) -> str:
 
 
 def variables(messages: list[Message]) -> list[Variable]:
-    """As the kernel was last described. An earlier description may be from before a restart."""
+    """The variables in the kernel's latest description. An older one may predate a restart."""
     states = (message.kernel for message in reversed(messages) if isinstance(message, UserMessage))
     return next((state.variables for state in states if state), [])
 
@@ -95,7 +95,7 @@ def concerns_data(question: str, messages: list[Message]) -> bool:
 
 
 def misspelt(call: ToolCall, messages: list[Message]) -> dict[str, str]:
-    """Names quoted in a call that the engine never listed, each with the nearest that it did."""
+    """The unknown names that a call uses as keys, each with the nearest variable or column."""
     names = _names(messages)
     quoted = re.findall(r"""\[\\?['"]([^'"\\\]]+)\\?['"](?!\] =[^=])""", call.arguments)
     return {

@@ -4,7 +4,7 @@ import re
 
 OPEN = "```python\n"
 CLOSE = "\n```"
-# Any whole fence line, or the start of what may yet become one.
+# These match a whole fence line, and the start of a line that may yet become one.
 _FENCE = re.compile(r"^```(?P<language>[^`\n]*)\n", re.MULTILINE)
 _UNDECIDED = re.compile(r"^(`{1,2}|```[^`\n]*)\Z", re.MULTILINE)
 _PYTHON = {"python", "python3", "py", "ipython"}
@@ -31,7 +31,7 @@ class FenceParser:
 
     def _split(self, last: bool) -> tuple[str, str]:
         reply = self._reply.lstrip()
-        # Held back: a line that may become a fence, and (by stripping) the space before it.
+        # Hold back a line that may become a fence, and (by stripping) the space before it.
         settled = reply if last else _UNDECIDED.sub("", reply)
         for fence in _FENCE.finditer(reply):
             if fence["language"].strip().lower() in _PYTHON:

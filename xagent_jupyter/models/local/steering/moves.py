@@ -18,7 +18,7 @@ from .prompt import PYTHON, code_of, silent
 
 MAX_FAILURES = 3
 MAX_RUNS = 6
-# Any text without two backticks in a row, and so without a fence.
+# These grammars forbid two backticks in a row, and so a code fence.
 PROSE = 'root ::= ("`"? [^`])+ "`"?'
 PARAGRAPH = r'root ::= ("`"? [^`\n])+ "`"?'
 NO_FIGURES = r'root ::= ("`"? [^`\n0-9])+ "`"?'
@@ -31,12 +31,12 @@ _UNDEFINED = re.compile(r"(?<![a-z_])nan(?![a-z_])")  # A table shows NaN, and a
 
 @dataclass(frozen=True)
 class Move:
-    note: str = ""  # Said to the model for this reply only.
-    opening: str = ""  # The reply's first words.
-    options: dict[str, Any] = field(default_factory=dict)  # For llama.cpp's sampler.
+    note: str = ""  # The model is told this for one reply only.
+    opening: str = ""  # The reply is made to begin with this text.
+    options: dict[str, Any] = field(default_factory=dict)  # These go to llama.cpp's sampler.
     tool: str | None = None  # The whole reply is the arguments of this tool.
-    final: bool = False  # It is held to words.
-    cue: str = ""  # Follows the opening for the model alone, and is no part of the reply.
+    final: bool = False  # The reply may hold words, but no code.
+    cue: str = ""  # The model reads this after the opening, but it is no part of the reply.
 
 
 def choose(request: Request) -> Move:
@@ -79,7 +79,7 @@ def _next(request: Request, question: str, results: list[ToolResult]) -> Move:
         return Move("No values were printed. Print what the answer needs.", f"{OPEN}print(")
     if [result for result in results if _UNDEFINED.search(result.text)] == [last]:
         return Move("A result is nan. Drop the missing values that cause it, and try again.", OPEN)
-    # By now it has forgotten the format.
+    # By now the model has forgotten the format that was asked for.
     note = form and f"Give the answer now, and nothing else. {form}"
     note = f"{extremes(question, last.text)} {note}".strip()
     return Move(note, options={"grammar": blanks} if blanks else {})
@@ -96,7 +96,7 @@ def _after_error(request: Request, results: list[ToolResult]) -> Move:
         # A model that starts afresh tends to write the same code, and so does its first part twice.
         cue = f"{ran}\n# This fails: {failed.strip()}\n# The rest, done another way:\n"
         return Move(note, OPEN, cue=cue.lstrip("\n"))
-    # Some randomness, or it tends to write the very same code.
+    # Without some randomness, the model tends to write the very same code.
     return Move(f"{note} Take a simpler way.", OPEN, {"temperature": 0.7, "seed": failures})
 
 
@@ -104,7 +104,7 @@ def correct(request: Request, move: Move, answer: str) -> Move | None:
     """A second try, if an answer about the data states a figure that nothing has shown."""
     question, results = _turn(request.messages)
     ran = any(isinstance(message, ToolResult) for message in request.messages)
-    # Other figures are general knowledge.
+    # Figures that are not about the data count as general knowledge.
     if not (ran or concerns_data(question, request.messages)):
         return None
     if not invented(answer, request.messages):
@@ -127,7 +127,7 @@ def _sparing(table: str, columns: bool) -> str:
     """
     bracket = r"\x5b" * columns
     line = rf'([^{bracket}= \n] rest | " " [^=\n] rest)?'
-    for letter in reversed(table):  # Nor is a line a comment, which is slow, or a decorator.
+    for letter in reversed(table):  # Comments, which are slow, and decorators are barred too.
         line = rf'([^{letter}#@\n] rest | "{letter}" {line})?'
     return "\n".join([r'root ::= line ("\n" line)*', f"line ::= {line}", r"rest ::= [^\n]*"])
 

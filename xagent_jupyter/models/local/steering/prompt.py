@@ -1,4 +1,4 @@
-"""Words a conversation for a small model, which reads slowly and can handle one tool: Python.
+"""Builds the prompt for a small model, which reads slowly and can handle one tool: Python.
 
 A message is worded the same way every time. So, but for a closing note, each prompt extends the
 last, and llama.cpp reads only the new part.
@@ -56,14 +56,14 @@ EXAMPLE = [
     ("user", "New notebook."),
 ]
 
-# What drawing leaves behind. It tells the model nothing about the data.
+# Drawing a plot leaves this output, which tells the model nothing about the data.
 _NO_NEWS = re.compile(
     r"\[plot\]|\(no output\)|^\[?<(Axes|Figure|matplotlib|seaborn).*|^Text\(.*", re.M
 )
 
 
 def render(messages: list[Message], note: str = "") -> list[dict[str, str]]:
-    """The chat to send. Neighbours of one role are joined, as many templates insist."""
+    """The chat to send. Consecutive messages of one role are joined, as many templates require."""
     turns = [("system", SYSTEM), *EXAMPLE, *map(_turn, messages), ("user", note)]
     chat: list[dict[str, str]] = []
     for role, text in turns:
@@ -83,7 +83,7 @@ def silent(result: ToolResult) -> bool:
 def code_of(call: ToolCall) -> str:
     try:
         return str(call.parsed()["code"])
-    except (ValueError, KeyError, TypeError):  # Another model's broken call.
+    except (ValueError, KeyError, TypeError):  # Another model may have left a broken call.
         return call.arguments
 
 

@@ -5,9 +5,9 @@ import re
 
 CHARACTERS = 300
 _ASKED = re.compile(r"[^.\n]*\b(format|in the form)( is| as follows| like this)?:", re.I)
-# A label and its blank. Square brackets are written out, and the other kinds only mark the blank.
+# This matches a label and its blank. An answer keeps square brackets, but not <> or {}.
 _FIELD = re.compile(r"([^\s<{[`\",;]+(?:\[|(?=[<{])))[<{]?[^\]>}\n]*[\]>}]")
-_BRACKETED = r'''([^\]\n'"] [^\]\n]*)? "]"'''  # With no quotes around it.
+_BRACKETED = r'''([^\]\n'"] [^\]\n]*)? "]"'''  # The value may not open with a quote.
 _UNLABELLED = re.compile(r"(?<!\S)[<{]\w[\w ]*[>}]")
 
 
@@ -18,7 +18,7 @@ def reminder(question: str) -> str:
 
 
 def grammar(question: str) -> str:
-    """Of the answers that fill in each blank. There is none unless each blank has a label."""
+    """A grammar for answers that fill in the format. It is empty unless each blank has a label."""
     asked = _ASKED.search(question)
     form = question[asked.end() :].replace("\\n", "\n") if asked else ""
     fields = [
