@@ -1,4 +1,4 @@
-"""For a tool that changes a text which the model has read with its secrets masked."""
+"""Helps a tool to change a text that the model has read with its secrets masked."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

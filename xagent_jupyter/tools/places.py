@@ -27,11 +27,11 @@ _KEPT_IN_A_STORE = re.compile(rf"[^.]+{_SETTINGS_ENDING}", re.I)
 class Places:
     """Every path in here is free of symbolic links."""
 
-    folder: Path  # Where relative paths start.
-    root: Path  # The server's.
+    folder: Path  # Relative paths start here.
+    root: Path  # This is the Jupyter server's root.
     workspace: Path
     scratch: tuple[Path, ...] = ()
-    settings: tuple[Path, ...] = ()  # Jupyter's and our own.
+    settings: tuple[Path, ...] = ()  # These folders hold Jupyter's settings and our own.
     remote: bool = False  # Kernels are on a gateway, and see only the workspace.
 
     def resolve(self, path: str) -> Path:
@@ -40,12 +40,12 @@ class Places:
         return Path(os.path.realpath(self.folder / os.path.expanduser(path)))  # noqa: PTH111
 
     def is_guarded(self, path: Path) -> bool:
-        """Whether even reading a resolved path asks, and even with Auto-approve on."""
+        """Whether a resolved path needs approval even to be read, and even under Auto-approve."""
         if self._is_store(path):
             return True
         if _within(path, self.workspace):
             return _hidden(path, self.workspace)
-        # In any letter case, as a Mac's disk takes them.
+        # Letter case is ignored, because a Mac's disk ignores it.
         if _as_folder(path).lower().startswith(self._settings) or is_config(path.name):
             return True
         bases = (base for base in (self.root, *self.scratch) if _within(path, base))
@@ -64,17 +64,17 @@ class Places:
         return any(_within(path, folder) and path != folder for folder in self.scratch)
 
     def label(self, path: Path) -> str:
-        """As short as it can be while `resolve` gives it back."""
+        """A short name for a path, which `resolve` turns back into the same path."""
         return str(path.relative_to(self.folder) if _within(path, self.folder) else path)
 
 
 def is_config(name: str) -> bool:
-    """Jupyter reads such a file wherever it is started."""
+    """Whether a name is that of a config file, which Jupyter reads wherever it is started."""
     return _CONFIG.match(name) is not None
 
 
 def is_credential_store(name: str, folder: str = "") -> bool:
-    """Whether a file's name, or that of its folder, plainly says so."""
+    """Whether a file's name, or its folder's, plainly says that it holds credentials."""
     among_them = folder.lower() in ("secrets", "credentials") and _KEPT_IN_A_STORE.fullmatch(name)
     return bool(among_them or _STORE.fullmatch(name))
 
@@ -84,7 +84,7 @@ def _hidden(path: Path, base: Path) -> bool:
 
 
 def _within(path: Path, folder: Path) -> bool:
-    """As `is_relative_to`, which is slow enough to show between two model requests."""
+    """A faster `is_relative_to`, which is slow enough to delay the next model request."""
     return _as_folder(path).startswith(_as_folder(folder))
 
 

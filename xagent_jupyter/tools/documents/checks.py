@@ -1,4 +1,4 @@
-"""The last word on a document: nothing in it can act, and no format would drop part of it."""
+"""The final check of a document: nothing in it can run, and no format would drop part of it."""
 
 import re
 
@@ -13,10 +13,10 @@ _CELL_END = re.compile(r"(?<!\\)\|")
 
 
 def check(document: Document) -> None:
-    """It is read as the most trusting viewer would read it."""
+    """Raise `ToolError` for anything that the most trusting viewer would run or drop."""
     trusting, lines = parser(html=True), document.markdown.split("\n")
     trusting.validateLink = lambda url: True  # type: ignore[method-assign]
-    deepest = trusting.options["maxNesting"] - 1  # The parser skips whatever is inside that.
+    deepest = trusting.options["maxNesting"] - 1  # The parser skips anything nested deeper.
     for node in Node(trusting.parse(document.markdown)).walk():
         match node.type:
             case "html_block" | "html_inline":
@@ -38,7 +38,7 @@ def _check_link(address: str) -> None:
 
 
 def _check_widths(table: Node, lines: list[str]) -> None:
-    """Markdown drops the cells that have no heading."""
+    """Refuse a row with more cells than headings, since Markdown would drop the extra cells."""
     assert table.map
     start, end = table.map
     width = len(rows(table)[0])

@@ -1,4 +1,4 @@
-"""From the Markdown that was given to Markdown that is complete and harmless.
+"""Turns the Markdown that the model gave into Markdown that is complete and harmless.
 
 The source is patched in place, so that a .md file or a notebook keeps its author's layout and
 maths. A patch can miss, so `checks` reads the result again.
@@ -25,8 +25,8 @@ _PIECE = re.compile(
     """,
     re.S | re.X,
 )
-_MARKERS = re.compile(r"(?:[ \t>]|[-*+][ \t]|\d+[.)][ \t])*")  # Of the lists and quotes around.
-_UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML has none.
+_MARKERS = re.compile(r"(?:[ \t>]|[-*+][ \t]|\d+[.)][ \t])*")  # These open lists and quotes.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML bars these.
 
 
 def compose(content: str, exhibits: Exhibits) -> Document:
@@ -40,7 +40,7 @@ def compose(content: str, exhibits: Exhibits) -> Document:
 
     def patch(kind: str, match: re.Match[str]) -> str:
         if match["tag"]:
-            # Left alone where it cannot begin HTML, which keeps $a<b$ whole.
+            # A < that cannot begin HTML is left alone, which keeps $a<b$ whole.
             opens = ">" in match.string[match.end() :] or _MARKERS.fullmatch(_line_before(match))
             return r"\<" if opens else "<"
         if match["caption"] is None:

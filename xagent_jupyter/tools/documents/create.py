@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .document import Document
     from .exhibits import Exhibits
 
-# By suffix: the module that writes it, and what that needs from the `documents` extra.
+# Each suffix has the module that writes it, and the packages that the module needs.
 FORMATS = {
     ".md": ("markdown", ()),
     ".html": ("html", ()),
@@ -60,7 +60,7 @@ class CreateDocument(Use):
         return "\n".join([f"Wrote {context.places.label(path)}.", *sources])
 
     async def _composed(self, context: Context) -> "tuple[Document, Exhibits]":
-        # Not at the top, since every server loads this module and these load the parser.
+        # These are imported late, since they load the parser and every server loads this module.
         from .compose import compose
         from .exhibits import Exhibits
 

@@ -11,7 +11,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 
 @dataclass(frozen=True)
 class Picture:
-    kind: str  # "png" or "jpeg".
+    kind: str  # The kind is "png" or "jpeg".
     data: bytes
 
     @property
@@ -28,7 +28,7 @@ class Document:
     """Markdown with no raw HTML and no unsafe link. Each image is a paragraph of its own."""
 
     markdown: str
-    pictures: dict[str, Picture]  # By the address that the Markdown gives them.
+    pictures: dict[str, Picture]  # The key is the picture's address in the Markdown.
 
     @cached_property
     def tree(self) -> Node:

@@ -19,7 +19,7 @@ from .values import typed
 
 _CELL_CHARACTERS = 32_767
 _NAME_CHARACTERS = 31
-_NOTES_WIDTH = 100  # In characters.
+_NOTES_WIDTH = 100  # Excel measures a column's width in characters.
 _ROW_PIXELS = 20
 
 
@@ -63,7 +63,7 @@ def _is_name(node: Node) -> bool:
 
 def _free_name(wanted: str, taken: list[str]) -> str:
     base = " ".join(re.sub(r"[\\/*?:\[\]']", " ", wanted).split()) or f"Table {len(taken)}"
-    used = {"history", *map(str.lower, taken)}  # Excel keeps the first for itself.
+    used = {"history", *map(str.lower, taken)}  # Excel reserves the sheet name "History".
     endings = ["", *(f" {number}" for number in range(2, len(used) + 2))]
     names = (base[: _NAME_CHARACTERS - len(ending)].rstrip() + ending for ending in endings)
     return next(name for name in names if name.lower() not in used)
@@ -122,7 +122,7 @@ def _marker(node: Node) -> str:
 
 
 def _text(node: Node) -> str:
-    """A cell cannot link a part of its text, so the addresses follow it."""
+    """A block's text, followed by its links' addresses, since a cell cannot link part of a text."""
     links = (part for part in node.walk() if part.type == "link" and part.markup != "autolink")
     return plain(node).rstrip("\n") + "".join(f" ({link.attrs['href']})" for link in links)
 
@@ -133,5 +133,5 @@ def _put(sheet: Any, row: int, column: int, value: object) -> Any:
         if len(value) > _CELL_CHARACTERS:
             raise ToolError(f"An Excel cell holds at most {_CELL_CHARACTERS:,} characters.")
         cell.data_type = "s"  # openpyxl takes "=…" for a formula, and "#N/A" for an error.
-        cell.quotePrefix = value[0] in "=+-@"  # Nor may it become one when it is edited.
+        cell.quotePrefix = value[0] in "=+-@"  # This keeps it text when the user edits the cell.
     return cell

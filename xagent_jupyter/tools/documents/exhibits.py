@@ -14,15 +14,15 @@ from .document import Picture
 
 
 class Exhibits:
-    """Make it on the loop, where the task is safe to read. `get` blocks."""
+    """Create this on the event loop, where the task is safe to read. Call `get` in a thread."""
 
     def __init__(self, context: Context) -> None:
-        self.shown: list[Shown] = []  # What has been taken, for the approval.
+        self.shown: list[Shown] = []  # The approval shows these exhibits, which `get` has taken.
         self.files: list[Path] = []
         self._context = context
-        self._found: dict[str, tuple[Image | Table, str]] = {}  # With the title of its call.
+        self._found: dict[str, tuple[Image | Table, str]] = {}  # Each has its call's title.
         self._counts = {"plot": 0, "table": 0}
-        # In the order of their ends, so that a parallel step never renumbers what is there.
+        # Calls are counted as they ended, so that a parallel step never renumbers earlier exhibits.
         ended = (call for call in context.task.calls.values() if not call.open)
         for call in sorted(ended, key=lambda call: call.ended or 0):
             for output in call.outputs:

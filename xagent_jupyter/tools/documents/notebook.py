@@ -59,5 +59,5 @@ def _outdent_after(node: Node, lines: list[str]) -> None:
         indents = [len(line) - len(line.lstrip(" ")) for line in lines[start:end] if line.strip()]
         if indent := min(indents, default=0):
             lines[start:end] = [line[indent:] for line in lines[start:end]]
-            lines[end - 1] += "\n"  # Or the next item would run on as its text.
+            lines[end - 1] += "\n"  # Without a blank line, the next item would join this text.
         node = parent

@@ -58,7 +58,7 @@ class CreateProject(Use):
     def _tree(self) -> dict[PurePosixPath, str]:
         tree: dict[PurePosixPath, str] = {}
         for file in self.files:
-            # Windows' rules find the most ways out, and a project may be copied there.
+            # Windows' rules catch the most paths that escape, and a project may be copied there.
             given = PureWindowsPath(file.path)
             if given.anchor or ".." in given.parts or any(":" in part for part in given.parts):
                 raise ToolError(f"{file.path!r} must be a relative path inside the folder.")
@@ -74,13 +74,13 @@ class CreateProject(Use):
 
 
 def plant(folder: Path, tree: dict[PurePosixPath, str]) -> None:
-    """Build it nearby and rename it, which fails if a file or a folder with contents is there."""
+    """Build the tree nearby and rename it, which fails if a file or a non-empty folder is there."""
     nearby = next(parent for parent in folder.parents if parent.exists())
     with TemporaryDirectory(prefix=".xagent-", dir=nearby) as private:
         built = Path(private, "tree")  # Unlike its parent, this gets the usual mode.
         for name, text in tree.items():
             (built / name).parent.mkdir(parents=True, exist_ok=True)
-            with (built / name).open("xb") as file:  # Some disks take A.py and a.py for one.
+            with (built / name).open("xb") as file:  # Some disks treat A.py and a.py as one file.
                 file.write(text.encode())
         folder.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -7,7 +7,7 @@ from ...protocol.limits import CELL_CHARACTERS
 from ...protocol.outputs import Table
 from .document import literal
 
-_GAPS = "...", "…"  # As pandas and Polars write them.
+_GAPS = "...", "…"  # pandas and Polars mark left-out rows and columns with these.
 _NUMBER = re.compile(r"[-+]?[$€£]?[\d,]*\.?\d+(e[-+]\d+)?%?|NaN|<NA>|None|-?inf|")
 
 
@@ -37,8 +37,8 @@ def cells(table: Table) -> list[list[str]]:
 
 
 def _unmerged(labels: list[list[str]]) -> list[list[str]]:
-    """A label leaves out the outer levels that it shares with the one before. A blank that
-    follows a name is really blank, as in a row of totals."""
+    """Fill in the outer levels that a label shares with the one before it, and so leaves out. A
+    blank that follows a name is really blank, as in a row of totals."""
     for before, label in pairwise(labels):
         shared = next((level for level, part in enumerate(label) if part), len(label) - 1)
         label[:shared] = before[:shared]

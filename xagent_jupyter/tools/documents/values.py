@@ -10,11 +10,11 @@ _NUMBER = re.compile(
     re.A,
 )
 _DATE = re.compile(r"(19|2\d)\d\d-\d\d-\d\d(?P<time> \d\d:\d\d:\d\d)?", re.A)
-# A leading zero, or more digits than Excel keeps.
+# A number with a leading zero, or with more digits than Excel keeps, is an identifier.
 _IDENTIFIER = re.compile(r"-?(0\d+|\d(,?\d){15,})(\.\d+)?")
 _MISSING = ("NaN", "NaT", "<NA>", "None")
 
-Value = tuple[str | float | datetime | None, str]  # With its number format.
+Value = tuple[str | float | datetime | None, str]  # The second item is the cell's number format.
 
 
 def typed(column: list[str]) -> list[Value]:

@@ -17,7 +17,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from ..api import ToolError
 from .document import Document, Picture, is_caption, plain, rows
 
-_WIDTH, _HEIGHT = Inches(6.5), Inches(8)  # The room for a picture.
+_WIDTH, _HEIGHT = Inches(6.5), Inches(8)  # A picture is scaled down to fit this size.
 _MARKS = {"strong": "bold", "em": "italic", "s": "strike"}
 _ALIGNED = {
     "text-align:right": WD_ALIGN_PARAGRAPH.RIGHT,
@@ -101,7 +101,7 @@ class _Writer:
     def table(self, node: Node) -> None:
         cells = rows(node)
         table = self.file.add_table(len(cells), len(cells[0]), "Light List Accent 1")
-        table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))  # On every page.
+        table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
         table._tbl.tblPr.find(qn("w:tblLook")).attrib.update(
             {qn("w:firstColumn"): "0", qn("w:val"): "0420"}  # The first column is not bold.
         )
@@ -111,7 +111,7 @@ class _Writer:
                 paragraph = cell.paragraphs[0]
                 paragraph.alignment = _ALIGNED.get(str(source.attrs.get("style")))
                 self.inline(paragraph, source, size=size)
-        self.file.add_paragraph().paragraph_format.space_after = 0  # Or two tables would join.
+        self.file.add_paragraph().paragraph_format.space_after = 0  # Adjacent tables would join.
 
     def picture(self, picture: Picture, node: Node) -> None:
         paragraph = self.file.add_paragraph()

@@ -12,15 +12,15 @@ from ..places import Places, is_credential_store
 from .decoding import text_of
 from .disk import read_regular
 
-LARGEST = 2**18  # Bytes. A larger file is data.
-MOST = 200  # Files that are read at once.
+LARGEST = 2**18  # A file of more bytes than this is taken for data, and is not read.
+MOST = 200  # At most this many files are read for one call.
 _WORD = re.compile(r"[\w~./:\\-]{2,300}+")
 _SETTINGS = re.compile(r"(?i)\.(?:ya?ml|toml|json|ini|cfg|conf|properties|xml|py|sh)$|^\.[a-z]")
 _VALUE = re.compile(r"""[=:][ \t]*+["']?([^\s"',;]++)""")
 
 
 def learn_from(path: Path, masker: Masker) -> None:
-    """From all of a small file, of which only a part may be shown."""
+    """Learn the secrets in the whole of a small file, even if only a part of it will be shown."""
     with suppress(ToolError, OSError):
         text = (text_of(read_regular(path, LARGEST)) or "").removeprefix("\ufeff")
         masker.notice(text)
@@ -37,7 +37,7 @@ def named_in(texts: Iterable[str]) -> list[str]:
     """The words that could be paths of settings or credentials."""
     found: dict[str, None] = {}
     for text in texts:
-        text = text.replace("\\n", " ").replace('\\"', " ")  # It is JSON.
+        text = text.replace("\\n", " ").replace('\\"', " ")  # The text is JSON, with its escapes.
         for word in set(_WORD.findall(text[:LARGEST])):
             name = word.replace("\\", "/").rpartition("/")[2]
             if _SETTINGS.search(name) or is_credential_store(name):

@@ -17,19 +17,19 @@ _SHOWN = "backslashreplace"
 
 
 def encoding_of(start: bytes) -> str | None:
-    """UTF-16 says so in its first bytes. Any other file with a NUL is not text."""
+    """The encoding, or None for binary data: a NUL means binary, unless a UTF-16 mark is first."""
     return _UTF16.get(start[:2]) or (None if b"\0" in start[:_SNIFFED_BYTES] else "utf-8")
 
 
 def text_of(data: bytes) -> str | None:
-    """For showing. None if it is binary."""
+    """The bytes as text for display, or None if they are binary."""
     encoding = encoding_of(data)
     return encoding and data.decode(encoding, _SHOWN)
 
 
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
-    """For showing, with no byte order mark, and with every line end as a newline."""
+    """Open a file for display, with no byte order mark, and with every line end as a newline."""
     with path.open("rb") as file:
         encoding = encoding_of(file.peek(_SNIFFED_BYTES))
         if not encoding:
@@ -38,5 +38,5 @@ def open_text(path: Path) -> Iterator[IO[str]]:
 
 
 def image_kind(data: bytes) -> str | None:
-    """Providers refuse a whole request over one image whose stated type is wrong."""
+    """The image type that the bytes show. Providers refuse a request that states a wrong type."""
     return next((kind for start, kind in _IMAGES.items() if data.startswith(start)), None)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 DIFF_LINES = 4000  # Past this, matching changed lines up could take minutes.
 DIFF_CHARACTERS = 400_000
-SAMPLE_LINES = 20  # That are shown of a removed part which is larger than either of those.
+SAMPLE_LINES = 20  # A removed part that is over either limit is shown by this many lines.
 _CONTEXT_LINES = 3
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 

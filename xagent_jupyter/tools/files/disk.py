@@ -18,7 +18,7 @@ def read_regular(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
 
 
 def check_regular(path: Path) -> os.stat_result:
-    """Reading a pipe or a device might never end."""
+    """Raise unless the path is a regular file, since reading a pipe or a device might never end."""
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):

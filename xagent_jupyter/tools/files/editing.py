@@ -15,12 +15,12 @@ _BREAK = re.compile(r"\r\n|\r|\n")
 
 class Edit(NamedTuple):
     data: bytes
-    before: str  # This and the next are for showing, with their secrets masked.
+    before: str  # `before` and `after` are for display, and have their secrets masked.
     after: str
 
 
 def _decode(data: bytes) -> tuple[str, str]:
-    """The text and its encoding. Bytes that are not UTF-8 survive the way back as they were."""
+    """The text and its encoding. Encoding it again restores any bytes that are not UTF-8."""
     encoding = encoding_of(data)
     try:
         if encoding:
@@ -31,7 +31,7 @@ def _decode(data: bytes) -> tuple[str, str]:
 
 
 def edit(data: bytes, old: str, new: str, masker: Masker, own: Callable[[str], bool]) -> Edit:
-    """`old` is looked for in the text as the model reads it, so it cannot guess at a secret.
+    """Replace `old` with `new`. The masked text is searched, so `old` cannot probe for a secret.
 
     `own` accepts the secrets that the model has written itself, and so may quote.
     """
@@ -67,7 +67,7 @@ def edit(data: bytes, old: str, new: str, masker: Masker, own: Callable[[str], b
 
 
 def rewrite(data: bytes | None, content: str, masker: Masker) -> bytes:
-    """A file's new content, with the file's own secrets where that has their masks."""
+    """A file's new content, with each mask replaced by the file's secret that it stands for."""
     if MASK not in content:
         return content.encode()
     old = _decode(data)[0].removeprefix("\ufeff") if data else ""

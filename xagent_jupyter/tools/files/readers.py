@@ -22,8 +22,8 @@ from .disk import check_regular, read_regular
 
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 LINE_CHARACTERS = 2000
-_MASKED_CHARACTERS = 20_000  # Of a line, which is far more than is shown of it.
-_LINES_ABOVE = 120  # The longest private keys have about a hundred.
+_MASKED_CHARACTERS = 20_000  # This much of a line is masked, which is far more than is shown.
+_LINES_ABOVE = 120  # The longest private keys have about a hundred lines.
 
 
 def read(path: Path, line: int, characters: int, mask: Callable[[str], str]) -> Output:
@@ -47,7 +47,7 @@ def read(path: Path, line: int, characters: int, mask: Callable[[str], str]) -> 
 
 
 def _bounded_lines(file: IO[str], first: int, mask: Callable[[str], str]) -> Iterator[str]:
-    """A file can be one line of a gigabyte."""
+    """The file's lines, each cut short as it is read, since one line can be a gigabyte long."""
     for number, line in enumerate(iter(partial(file.readline, _MASKED_CHARACTERS), ""), 1):
         rest, unread = line, 0
         while rest and not rest.endswith("\n"):
@@ -122,7 +122,7 @@ def _sheets(path: Path, mask: Callable[[str], str]) -> Iterator[str]:
 
 
 def _cell(result: Any, source: Any) -> Any:
-    """A formula that a script wrote has no result until a spreadsheet program has saved it."""
+    """A cell's value, or its formula if no spreadsheet program has computed that yet."""
     uncomputed = result.value is None and result.data_type == "n"
     return source.value if uncomputed and isinstance(source.value, str) else result.value
 
@@ -152,7 +152,7 @@ def _notebook(path: Path, mask: Callable[[str], str]) -> str:
 
 
 def cell_texts(cells: list[dict[str, Any]], mask: Callable[[str], str]) -> list[str]:
-    """Masked already, since a cut could halve a secret."""
+    """Each cell as text. It is masked before it is shortened, since a cut could halve a secret."""
     # A secret can be printed above the cell that says what it is, so the sources come first.
     blocks, sources = [], [mask("".join(cell["source"])) for cell in cells]
     for number, (cell, source) in enumerate(zip(cells, sources, strict=True), 1):

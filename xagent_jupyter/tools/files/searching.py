@@ -44,7 +44,7 @@ def search(top: Path, text: str, glob: str, places: Places, mask: Callable[[str]
 
 
 def _folded(text: str) -> str:
-    """A Mac often saves an accent apart from its letter."""
+    """Normalise case and accents, since a Mac often stores an accent apart from its letter."""
     return normalize("NFC", text).casefold()
 
 
@@ -56,7 +56,7 @@ def _matcher(glob: str) -> Callable[[str], object]:
 
 
 def _spelled_out(glob: str) -> Iterator[str]:
-    """`fnmatch` knows neither {a,b}, nor that **/ can stand for no folder at all."""
+    """Expand {a,b} and **/ into plain globs, since `fnmatch` understands neither."""
     if not (choice := _CHOICE.search(glob)):
         yield glob
         return
@@ -66,7 +66,7 @@ def _spelled_out(glob: str) -> Iterator[str]:
 
 
 def _walk(top: Path, places: Places) -> Iterator[tuple[str, str]]:
-    """Each regular file's path and name, in order. A link can lead anywhere, so none is taken."""
+    """Each regular file's path and name, in order. Links can lead anywhere, so they are skipped."""
     folders = [str(top)]
     settings = {str(path).lower() for path in places.settings}
     while folders:
@@ -98,7 +98,7 @@ def _hits(path: str, wanted: str, mask: Callable[[str], str], deadline: float) -
 
 
 def _may_hold(path: str, wanted: str) -> bool:
-    """Most files are small and do not match, and a file object costs more than finding that out."""
+    """A cheap first test of a file. Most are small and do not match, and a file object is slow."""
     file = os.open(path, _READ_ONLY)
     try:
         start = os.read(file, _SMALL_BYTES)
@@ -115,7 +115,7 @@ def _lines_with(
     with open_text(path) as file:
         while block := file.read(_BLOCK_CHARACTERS) + file.readline(_LONGEST_LINE):
             if wanted in _folded(block):
-                # Masked first, or the cut could halve a secret, and a search could guess at one.
+                # Mask first, or the cut could halve a secret, and a search could guess at one.
                 lines = enumerate(mask(above + block).split("\n")[above.count("\n") :], first)
                 yield from ((number, line) for number, line in lines if wanted in _folded(line))
             first, above = first + block.count("\n"), heading(above + block)

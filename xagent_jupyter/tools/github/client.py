@@ -14,7 +14,7 @@ from ...protocol.outputs import Plain
 from ..api import Context, ToolError
 from .reading import complaint
 
-LONGEST_WAIT = 65  # Seconds. It covers the search limit, which resets every minute.
+LONGEST_WAIT = 65  # This many seconds cover the search limit, which resets every minute.
 ATTEMPTS = 3
 REDIRECTS = 5
 
@@ -33,12 +33,12 @@ class Client:
             "User-Agent": "xagent-jupyter",
         }
         self._http: httpx2.AsyncClient | None = None
-        self._held: dict[str, float] = {}  # By kind of request: when it may next be sent.
+        self._held: dict[str, float] = {}  # Each kind of request must wait until its time here.
 
     def url(self, path: str) -> str:
         whole = path if re.match(r"\w+://", path) else f"{self.base}/{path.lstrip('/')}"
         with suppress(httpx2.InvalidURL):
-            # In its normal form, so that what is checked and shown is what is sent.
+            # The URL is normalised, so that what is checked and shown is what is sent.
             if self.serves(url := str(httpx2.URL(whole).copy_with(fragment=None))):
                 return url
         raise ToolError(f"Give a path under {self.base}, such as /repos/OWNER/REPO.")
@@ -58,7 +58,7 @@ class Client:
         raise ToolError("GitHub redirected this too many times.")
 
     async def send(self, method: str, url: str, body: Any, context: Context) -> httpx2.Response:
-        """Only a refusal for a rate limit is tried again, since then nothing has happened."""
+        """Send a request. It is retried only if a rate limit refused it, as then nothing ran."""
         kind, unsure = self._kind(url), "" if method == "GET" else _UNSURE
         for attempt in range(ATTEMPTS):
             await self._wait(kind, context)
@@ -85,7 +85,7 @@ class Client:
         return self._http
 
     def _kind(self, url: str) -> str:
-        """Each of these has an allowance of its own."""
+        """The rate limit that a URL counts against. Each kind has an allowance of its own."""
         special = re.match(r"/(search/code|search|graphql|rate_limit)\b", url[len(self.base) :])
         return special[1] if special else "core"
 
@@ -100,7 +100,7 @@ class Client:
             await asyncio.sleep(left + 0.05)
 
     def _note_limits(self, kind: str, response: httpx2.Response, attempt: int) -> bool:
-        """Whether a limit refused the request."""
+        """Note the rate limits that a response states, and return whether one refused it."""
         headers, now = response.headers, time.time()
         reset, after = headers.get("x-ratelimit-reset", ""), headers.get("retry-after", "")
         spent = headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal()
@@ -118,7 +118,7 @@ class Client:
 
 
 def _their_time(response: httpx2.Response) -> float:
-    """The reset is by GitHub's clock, and ours may differ."""
+    """The time by GitHub's clock, which a limit's reset refers to. Our clock may differ."""
     try:
         return parsedate_to_datetime(response.headers.get("date", "")).timestamp()
     except ValueError:

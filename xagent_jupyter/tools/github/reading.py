@@ -12,7 +12,7 @@ from ..files.decoding import text_of
 if TYPE_CHECKING:
     import httpx2
 
-PREVIEW = 200  # Characters of the body of each issue in a list.
+PREVIEW = 200  # A list shows this many characters of each issue's body.
 
 _NOISE = {
     *("node_id", "gravatar_id", "avatar_url", "_links", "reactions", "performed_via_github_app"),
@@ -36,7 +36,7 @@ def readable(response: httpx2.Response, base: str, mask: Callable[[str], str]) -
         else:
             text = _text(b64decode(content))
         return f"{_line(data, base)}\n{text}"
-    if isinstance(data, dict) and "total_count" in data:  # A list in a wrapper, as from a search.
+    if isinstance(data, dict) and "total_count" in data:  # A search wraps its list like this.
         lists = [data.pop(key) for key in list(data) if isinstance(data[key], list)]
         return "\n".join([_line(data, base), *(_lines(items, base, mask) for items in lists)])
     return _lines(data, base, mask) if isinstance(data, list) else _line(data, base)

@@ -15,7 +15,7 @@ from .config import servers_in
 if TYPE_CHECKING:
     from .connection import Connection
 
-FIRST_WAIT = 5  # Seconds. A server that takes longer joins in when it is ready.
+FIRST_WAIT = 5  # A server that takes more seconds than this joins in when it is ready.
 
 log = logging.getLogger(__name__)
 

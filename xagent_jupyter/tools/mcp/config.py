@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Server(msgspec.Struct):
-    """Other keys are ignored, so that another client's settings can be pasted in."""
+    """One server's settings. Other keys are ignored, so another client's can be pasted in."""
 
     type: Literal["stdio", "http", "streamable-http", "streamableHttp"] | None = None
     command: str = ""
@@ -25,7 +25,7 @@ class Server(msgspec.Struct):
     url: str = ""
     headers: dict[str, str] = {}
     strict: bool = False
-    timeout: Annotated[float, msgspec.Meta(gt=0)] = 120  # Seconds for one call.
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = 120  # One call may take this many seconds.
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):
@@ -38,7 +38,7 @@ class Server(msgspec.Struct):
 
 
 def servers_in(setting: dict[str, Any], masker: Masker) -> dict[str, Server]:
-    """By name, in order. One that is set up wrongly costs only itself."""
+    """The servers, sorted by name. One that is set up wrongly is logged and left out."""
     servers = {}
     for name, given in sorted(setting.get("mcpServers", setting).items()):
         if isinstance(given, dict) and given.get("disabled") is True:
@@ -53,7 +53,7 @@ def servers_in(setting: dict[str, Any], masker: Masker) -> dict[str, Server]:
 
 
 def _expanded(value: Any) -> Any:
-    """With ${NAME} taken from the environment, so that no secret need be in a config file."""
+    """Replace ${NAME} from the environment, so that no secret need be in a config file."""
     if isinstance(value, dict):
         return {key: _expanded(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -19,9 +19,8 @@ from ..api import Setup, Tool, ToolError, headline
 from .config import Server
 from .remote import tool_for
 
-# In seconds.
-PATIENCE = 60  # For connecting and listing, in the background. npx may first download a server.
-FRESH = 60  # How long a list of tools is trusted. Listing again also finds a server that has died.
+PATIENCE = 60  # Connecting and listing get this many seconds, as npx may download a server.
+FRESH = 60  # A list of tools is trusted for this many seconds. Relisting finds a dead server.
 LONGEST_PAUSE = 300
 
 log = logging.getLogger(__name__)
@@ -35,19 +34,19 @@ class Connection:
     def __init__(self, name: str, server: Server, setup: Setup) -> None:
         self.name, self.server, self._setup = name, server, setup
         self.tools: list[Tool] = []
-        self.tried = asyncio.Event()  # The first attempt has an outcome.
+        self.tried = asyncio.Event()  # This is set once the first attempt has an outcome.
         self._client: Client | None = None
         self._holder: asyncio.Task[None] | None = None
         self._scope = anyio.CancelScope()  # Unlike `Task.cancel`, it lets the SDK end its child.
         self._doubted = asyncio.Event()
-        self._due = 0.0  # When to list again, or to connect again.
+        self._due = 0.0  # At this time the tools are listed again, or the connection is retried.
         self._pause = 1.0
         self._calls = 0
         self._closed = False
         self._fault = ""
 
     def tend(self) -> None:
-        """Start whatever is due, without waiting for it. An unused server is left in peace."""
+        """Reconnect or list the tools again in the background, if either is due."""
         if self._closed or time.monotonic() < self._due:
             return
         if not self._holder or self._holder.done():

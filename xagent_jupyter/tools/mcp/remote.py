@@ -19,7 +19,7 @@ from ..files.decoding import image_kind
 if TYPE_CHECKING:
     from .connection import Connection
 
-# What the strictest providers take.
+# These are the limits of the strictest providers.
 NAME_CHARACTERS = 64
 DESCRIPTION_CHARACTERS = 1024
 
@@ -41,7 +41,7 @@ class _CallRemote(Use):
 
 
 def tool_for(connection: "Connection", tool: types.Tool) -> Tool:
-    """Its hints, such as that it only reads, are the server's own word, and count for nothing."""
+    """Wrap a server's tool. Its hints, such as read-only, cannot be trusted and are ignored."""
     description = (tool.description or tool.title or tool.name).strip()[:DESCRIPTION_CHARACTERS]
     schema = {k: v for k, v in tool.input_schema.items() if k not in ("$schema", "title")}
     spec = ToolSpec(
@@ -59,7 +59,7 @@ def tool_for(connection: "Connection", tool: types.Tool) -> Tool:
 
 
 def name_for(server: str, tool: str) -> str:
-    """It depends on nothing else, so that a permission never passes from one tool to another."""
+    """A tool's name, made from these two alone, so a permission never passes to another tool."""
     name = f"{server}__{tool}"
     safe = re.sub(r"[^A-Za-z0-9_-]|^(?![A-Za-z])", "_", name)
     if safe == name and len(name) <= NAME_CHARACTERS and name.index("__") == len(server):
@@ -93,7 +93,7 @@ def _output(block: types.ContentBlock, failed: bool) -> Output:
 
 
 def _image(encoded: str) -> Image | None:
-    """By what it is, not by what the server says that it is."""
+    """The image, if its bytes are a small enough PNG or JPEG. The stated type is not trusted."""
     with suppress(ValueError):
         data = b64decode(encoded)
         if (kind := image_kind(data)) in ("png", "jpeg") and len(data) <= limits.IMAGE_BYTES:

@@ -10,18 +10,18 @@ from tornado.web import HTTPError
 from ...protocol.events import Origin
 from ..api import ToolError
 
-Cell = dict[str, Any]  # In nbformat, with its source as one string.
+Cell = dict[str, Any]  # A cell is in nbformat, with its source as one string.
 Operation = Literal["insert", "replace", "delete"]
 
 
 class Edit(msgspec.Struct):
-    """`labextension/src/lab/cells.ts` does to an open notebook what `apply` does to a list."""
+    """A change to one cell. `labextension/src/lab/cells.ts` mirrors `apply` for open notebooks."""
 
     operation: Operation
     index: int
-    # What must still be there: the cell's id and source, or the id of the one above a new cell.
+    # These must be unchanged: the cell's id and source, or the id of the cell above a new one.
     expected: list[str]
-    cell: Cell  # As it is to be.
+    cell: Cell  # This is the cell as it will be after the edit.
 
     def apply(self, cells: list[Cell]) -> None:
         if footing(cells, self.operation, self.index) != self.expected:
@@ -55,7 +55,7 @@ class Copies:
         self._writing = asyncio.Lock()  # The steps of a plan can edit at the same time.
 
     async def path(self, origin: Origin) -> str:
-        """A renamed notebook keeps its kernel."""
+        """The notebook's present path. It is found by its kernel, which a renamed one keeps."""
         paths = [s["path"] for s in await self._sessions() if s["kernel"]["id"] == origin.kernel_id]
         path = paths[0] if paths and origin.notebook not in paths else origin.notebook
         if not path:
@@ -68,7 +68,7 @@ class Copies:
         return list((await self._file(path))["cells"])
 
     async def check_reach(self, path: str) -> None:
-        """Writing the file under an editor would cost the user either our edit or their own."""
+        """Raise if an unreachable editor has the file open, as a write could lose its edits."""
         kernels = [s["kernel"] for s in await self._sessions() if s["path"] == path]
         if any(kernel.get("connections") for kernel in kernels) and not self._pages.holding(path):
             raise ToolError(

@@ -20,12 +20,12 @@ from .copies import Cell, Operation
 
 
 class Target(Struct, frozen=True, omit_defaults=True):
-    number: int  # As the model gave it.
-    cell: CellMark  # The one to change, or only the id of a new one.
-    # The neighbours of a new cell. With neither, it goes last.
+    number: int  # This is the number that the model gave.
+    cell: CellMark  # This is the cell to change. For a new cell, only the id is set.
+    # These are the neighbours of a new cell. With neither, it goes last.
     above: CellMark | None = None
     below: CellMark | None = None
-    # The digests of the texts that the reply's earlier edits write. They are not the user's typing.
+    # The reply's earlier edits write texts with these digests, so those are not the user's typing.
     written: list[str] = []
 
     @classmethod
@@ -45,7 +45,7 @@ class Target(Struct, frozen=True, omit_defaults=True):
         return cell.digest in (self.cell.digest, *self.written)
 
     def index_in(self, operation: Operation, cells: list[CellMark]) -> int | None:
-        """None if the cell is gone, or if both neighbours of a new one are."""
+        """The edit's index, or None if the cell is gone, or both neighbours of a new one are."""
         if operation != "insert":
             return _find(self.cell, cells, self.number - 1)
         if not self.above:
@@ -57,7 +57,7 @@ class Target(Struct, frozen=True, omit_defaults=True):
     def splice(
         self, operation: Operation, source: str, cells: list[CellMark]
     ) -> tuple[int, int, list[CellMark]] | None:
-        """What the edit does to a list of cells: from where to where it puts which."""
+        """The edit as a slice assignment on a list of cells: (start, end, new cells)."""
         if (index := self.index_in(operation, cells)) is None:
             return None
         new = [] if operation == "delete" else [CellMark(self.cell.id, _digest(source))]
@@ -65,13 +65,13 @@ class Target(Struct, frozen=True, omit_defaults=True):
 
 
 class Counting(Struct):
-    """The cells as a reply counts them: as if each of its edits was made, which it may not be."""
+    """The cells as a reply numbers them, which assumes that each of its earlier edits is made."""
 
     cells: list[CellMark]
-    written: dict[str, list[str]] = {}  # By the cell's id.
+    written: dict[str, list[str]] = {}  # This has the digests of new texts, by cell id.
 
     def target(self, operation: Operation, number: int | None, source: str) -> Target:
-        """For the reply's next edit."""
+        """The target of the reply's next edit. Later numbers will assume that it was made."""
         target = Target.of(operation, number, self.cells)
         written = self.written.setdefault(target.cell.id, [])
         target = replace(target, written=list(written))
@@ -98,7 +98,7 @@ def numbering(context: Context, file: Path, now: list[CellMark]) -> list[CellMar
         raise ToolError("Get the cells' present numbers from read_notebook first.")
     if own.cells_turn == task.turn:
         return list(own.cells)
-    # The number can come from one of those readings, or as well from the screen as it is now.
+    # The number may come from an earlier reading or from the screen, so the two must agree.
     if any(_ids(lane.cells) != _ids(now)[: len(lane.cells)] for lane in lanes):
         raise ToolError("Cells have been added, moved or deleted. Read the notebook for numbers.")
     return as_known(now, lanes[-1].cells if lanes else [])
@@ -124,7 +124,7 @@ def _ids(cells: list[CellMark]) -> list[str]:
 
 
 def _find(wanted: CellMark, cells: list[CellMark], likely: int) -> int | None:
-    """By id. A notebook in an old format has none, so there it is by text, if that is clear."""
+    """A cell's index, found by its id. Old notebooks have no ids, so there its text is used."""
     found = [
         index
         for index, cell in enumerate(cells)
