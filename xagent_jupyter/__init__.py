@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
     from .kernel.errors import AgentError
     from .kernel.execution.functions import tool
-    from .kernel.handle.handle import Handle
+    from .kernel.handle.controls import Handle
     from .kernel.magic.starting import start
 
 __all__ = ["AgentError", "Handle", "start", "tool"]
 
 _HOMES = {
     "AgentError": "errors",
-    "Handle": "handle.handle",
+    "Handle": "handle.controls",
     "start": "magic.starting",
     "tool": "execution.functions",
 }
@@ -36,6 +36,12 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
     from .kernel.magic.register import register
 
     register(shell)
+
+
+def unload_ipython_extension(shell: InteractiveShell) -> None:
+    from .kernel import patches
+
+    patches.lasting.close()
 
 
 def _jupyter_server_extension_points() -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from support.scripted import KEY, call, python, say
 from support.server import printed, until
 
 from xagent_jupyter.kernel.errors import AgentError
-from xagent_jupyter.kernel.link.connection import Link
+from xagent_jupyter.kernel.link.connection import Connection
 from xagent_jupyter.protocol.kernel.link import Door
 from xagent_jupyter.server.kernels import gateway as addressing
 
@@ -259,4 +259,4 @@ def test_a_kernel_on_another_machine_is_never_sent_to_its_own_localhost():
     address = addressing.Gateway(server, Door("http://localhost:1/", "secret"), "").address("k")
     assert address.url == ""
     with pytest.raises(AgentError, match=r"XAgent\.connect_url"):
-        Link(address, print)
+        Connection(address, print)

@@ -7,10 +7,11 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+import websocket
 from support.scripted import python, say
 
 from xagent_jupyter.protocol import events as e
-from xagent_jupyter.protocol.kernel.link import Door
+from xagent_jupyter.protocol.kernel.link import PROTOCOL, ROUTE, Door
 from xagent_jupyter.protocol.task import Task
 from xagent_jupyter.server.kernels.connect import Dialler
 from xagent_jupyter.server.kernels.watches import Watches
@@ -79,3 +80,37 @@ def test_a_kernel_that_goes_releases_only_its_own_cell(closing, releases):
 
     asyncio.run(watch_and_go())
     assert recorded == [e.Awaited(False)] * releases
+
+
+@pytest.fixture
+def socket(server):
+    (file,) = (server.folder / "runtime").glob("xagent-*.json")
+    credential = Door(**json.loads(file.read_text())).address("mine").credential
+    socket = server.socket(ROUTE, header={"X-Kernel": credential}, suppress_origin=True)
+    yield socket
+    socket.close()
+
+
+def error_of(socket, op, **fields):
+    socket.send(json.dumps({"op": op, "ask": 1, **fields}))
+    return json.loads(socket.recv()).get("error")
+
+
+def test_a_kernel_of_another_version_is_told_so_whatever_its_hello_holds(socket):
+    assert "different versions" in error_of(socket, "hello", protocol=PROTOCOL + 1, life=[])
+
+
+def test_a_malformed_message_is_refused_and_the_link_goes_on(server, socket):
+    hello = {"protocol": PROTOCOL, "life": "1", "providers": {}, "secrets": [], "tools": []}
+    assert "before anything else" in error_of(socket, "claim", job=1)
+    assert error_of(socket, "hello", **hello) is None
+    assert "once" in error_of(socket, "hello", **hello)
+    assert "$.op" in error_of(socket, "dance")
+    assert "missing required field `job`" in error_of(socket, "claim")
+    assert "$.job" in error_of(socket, "claim", job="one")
+    assert "$.data" in error_of(socket, "upload", name="a", data="?")
+    assert "No upload" in error_of(socket, "upload", name=None, data="")
+    assert error_of(socket, "claim", job=1) is None
+    socket.send("[")
+    assert socket.recv_frame().opcode == websocket.ABNF.OPCODE_CLOSE
+    assert "Uncaught exception" not in server.log

@@ -355,18 +355,19 @@ def test_an_interrupt_that_the_code_catches_still_stops_the_run_and_its_child(mo
     assert (summary["variables"], summary["files"]) == (["child"], ["part"])
 
 
-@pytest.mark.parametrize("op", ["upload", "begin", "watch", "block", "record"])
+@pytest.mark.parametrize("op", ["Upload", "Begin", "Watch", "Block", "Record"])
 def test_an_interrupt_at_any_point_of_the_start_leaves_nothing_working(model, server, kernel, op):
     (server.root / "small.csv").write_text("a,b\n")
     model.script(python("1"), when="First.")
     model.script(say("Done."), when="Second.")
     kernel.run(
-        "from xagent_jupyter.kernel.link.connection import Link\n"
-        "def ask(self, op, real=Link.ask, **fields):\n"
-        "    answer = real(self, op, **fields)\n"
-        f"    if op == {op!r}: Link.ask = real; raise KeyboardInterrupt\n"
+        "from xagent_jupyter.kernel.link.connection import Connection\n"
+        "def ask(self, request, real=Connection.ask):\n"
+        "    answer = real(self, request)\n"
+        f"    if type(request).__name__ == {op!r}:\n"
+        "        Connection.ask = real; raise KeyboardInterrupt\n"
         "    return answer\n"
-        "Link.ask = ask"
+        "Connection.ask = ask"
     )
     error = kernel.submit("%xagent --attach small.csv First.").wait().error
     assert error == "AgentError: Stopped."

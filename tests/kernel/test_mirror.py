@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from xagent_jupyter.kernel.errors import AgentError
-from xagent_jupyter.kernel.link.mirror import Mirror
+from xagent_jupyter.kernel.execution.mirror import Mirror
 from xagent_jupyter.protocol.errors import Refusal
+from xagent_jupyter.protocol.kernel import messages as m
 from xagent_jupyter.protocol.kernel.jobs import Result
 from xagent_jupyter.protocol.outputs import Omitted, Plain
 from xagent_jupyter.server.kernels import mirror as near
@@ -21,18 +22,11 @@ class Halves:
         self.far = self.mirror._folder
         self.full = False
 
-    def ask(self, op, **fields):
-        workspace = Workspace(self.near)
+    def ask(self, request):
         try:
-            if op == "stage" and self.full:
+            if isinstance(request, m.Stage) and self.full:
                 raise OSError("No space left on device")
-            return {
-                "files": lambda: near.listing(workspace),
-                "fetch": lambda: near.read(workspace, **fields),
-                "stage": lambda: near.receive(workspace, staged=self._staged, **fields),
-                "store": lambda: near.store(workspace, staged=self._staged, **fields),
-                "remove": lambda: near.remove(workspace, **fields),
-            }[op]()
+            return near.serve(request, Workspace(self.near), self._staged)
         except (Refusal, OSError) as error:
             raise AgentError(str(error)) from error
 
@@ -43,7 +37,7 @@ class Halves:
             code(send)
             return Result()
 
-        self.mirror.around(work, {}, (shown := []).extend, self.ask)
+        self.mirror.around(work, m.Run("", ""), (shown := []).extend, self, 1)
         return shown
 
 

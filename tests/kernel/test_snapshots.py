@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xagent_jupyter.kernel.undo import frames, snapshots
+from xagent_jupyter.kernel.undo import dataframes, snapshots
 
 START = """
 import collections, numpy as np, pandas as pd
@@ -141,7 +141,7 @@ def test_undoing_any_runs_gives_back_the_namespace(runs):
 @pytest.mark.parametrize("on_write", [True, False])
 def test_a_table_is_restored_with_or_without_copy_on_write(monkeypatch, on_write):
     if not on_write:
-        monkeypatch.setattr(frames, "copies_on_write", lambda: False)
+        monkeypatch.setattr(dataframes, "copies_on_write", lambda: False)
     space = Space(START)
     space.agent("df.loc[0, 'a'] = 9")
     assert space.offer() == ({"df": False}, {})

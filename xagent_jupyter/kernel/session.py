@@ -2,10 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
 from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 from uuid import uuid4
 from weakref import WeakValueDictionary, finalize
 
@@ -13,19 +11,28 @@ import msgspec
 from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
+from ..protocol.kernel import messages as m
 from ..protocol.kernel.link import PROTOCOL, Address
+from . import messaging
 from .describe import cells
 from .errors import AgentError
 from .execution import functions
 from .execution.executor import Executor
 from .link import address
-from .link.connection import Link
+from .link.connection import Connection
 from .secrets import finder
 
-if TYPE_CHECKING:
-    from .handle.handle import Handle
-
 _PROVIDER_VARIABLE = re.compile(r"_(API_KEY|BASE_URL|ENDPOINT|API_VERSION)$")
+
+
+class Watcher(Protocol):
+    """What a session needs of a handle."""
+
+    watch: m.Watch
+
+    def update(self, update: m.Update) -> None: ...
+
+    def let_go(self) -> None: ...
 
 
 class Session:
@@ -33,102 +40,83 @@ class Session:
         self.shell = shell
         self.address: Address | None = None
         self.executor = Executor(shell, self.share)
-        # By task and first turn. One lives while the user holds it, or a card shows it.
-        self.handles: WeakValueDictionary[tuple[str, int], Handle] = WeakValueDictionary()
-        self.last: Handle | None = None
-        self.replaying: dict[str, Any] = {}  # Set by `jupyter xagent replay`.
-        self._asked: dict[str, list[str | None]] = {}  # By a cell's key: the cells that had it.
+        # The key is the task and first turn. A handle lives while the user or a card holds it.
+        self.handles: WeakValueDictionary[tuple[str, int], Watcher] = WeakValueDictionary()
+        self.replaying: m.Json = {}  # `jupyter xagent replay` puts fields of `CellRun` here.
         self._life = uuid4().hex
-        self._link: Link | None = None
-        self._shared: dict[str, Any] = {}
-        cells.remember(shell)
+        self._connection: Connection | None = None
+        self._shared: m.Share | None = None
+        self._listen()
+        # Tasks go on after the extension is unloaded, and their secrets must still be found.
+        shell.events.register("post_execute", self._listen)
         shell.events.register("post_execute", self.share)
 
-    def link(self) -> Link:
-        if not (self._link and self._link.open):
+    def _listen(self) -> None:
+        cells.remember(self.shell)
+
+    def connection(self) -> Connection:
+        if not (self._connection and self._connection.open):
             self.address = self.address or address.find(self.shell)
             try:
-                link = Link(self.address, lambda frame: self._hear(link, frame))
+                opened = Connection(self.address, lambda message: self._hear(opened, message))
             except AgentError:
                 self.address = None
                 raise
-            self._shared = _offerings()
-            link.ask("hello", protocol=PROTOCOL, life=self._life, **self._shared)
-            self._link = link
+            shared = self._shared = _to_share()
+            opened.ask(
+                m.Hello(shared.providers, shared.secrets, shared.tools, PROTOCOL, self._life)
+            )
+            self._connection = opened
             for handle in list(self.handles.values()):
-                link.tell("watch", **handle.watched)
-        return self._link
+                opened.tell(handle.watch)
+        return self._connection
 
-    def follow(self, handle: "Handle") -> None:
-        link = self.link()
-        self.handles[key := (handle.task_id, handle.first_turn)] = handle
-        finalize(handle, self._unfollow, *key).atexit = False
-        link.ask("watch", **handle.watched)
+    def tell(self, request: m.Request[None]) -> None:
+        """Unlike `connection().tell`, this never connects."""
+        if self._connection:
+            self._connection.tell(request)
 
-    def _unfollow(self, task_id: str, first_turn: int) -> None:
-        if self._link:
-            self._link.tell("unwatch", task_id=task_id, first_turn=first_turn)
-
-    def let_go(self, done_with: Callable[["Handle"], bool]) -> None:
-        for handle in filter(done_with, list(self.handles.values())):
-            handle.showing.let_go()
-
-    def cell_run(self, key: str, origin: dict[str, Any], fresh: bool) -> dict[str, Any]:
-        """A cell is replayed only the first time that this kernel runs it."""
-        others = self._asked.setdefault(key, [])
-        first = bool(self.replaying) or not (fresh or origin["cell_id"] in others)
-        others.append(origin["cell_id"])
-        # nbconvert names the notebook, from wherever it was run, and starts the kernel beside it.
-        name = Path(os.environ.get("JPY_SESSION_NAME", "")).name
-        file = str(Path(origin.get("folder", ""), name)) if name else None
-        cell = {"key": key, "replay": first, "occurrence": len(others) - 1, "file": file}
-        return cell | self.replaying
-
-    def abort(self) -> None:
-        if self._link:
-            self._link.tell("abort")
+    def watch(self, handle: Watcher) -> None:
+        connection = self.connection()
+        self.handles[key := (handle.watch.task_id, handle.watch.first_turn)] = handle
+        finalize(handle, self.tell, m.Unwatch(*key)).atexit = False
+        connection.ask(handle.watch)
 
     def share(self) -> None:
-        if self._link and (now := _offerings()) != self._shared:
+        if self._connection and (now := _to_share()) != self._shared:
             self._shared = now
-            self._link.tell("offer", **now)
+            self.tell(now)
 
-    def _hear(self, link: Link, frame: dict[str, Any]) -> None:
-        match frame["type"]:
-            case "job":
-                self.executor.add(link, frame)
-            case "interrupt":
-                self.executor.interrupt(link, frame["job"])
-            case "closed":  # Nobody could stop the code any more, or would get its result.
-                self.executor.interrupt(link, None)
-            case "update":
-                if handle := self.handles.get((frame["head"]["task_id"], frame["first_turn"])):
-                    handle.update(frame)
-            case "deleted":
-                from .link import mirror
+    def _hear(self, connection: Connection, message: m.ToKernel | None) -> None:
+        match message:
+            case m.Job():
+                self.executor.add(connection, message)
+            case m.Interrupt(job):
+                self.executor.interrupt(connection, job)
+            case None:  # Nobody could stop the code any more, or would get its result.
+                self.executor.interrupt(connection, None)
+            case m.Update(first_turn, head):
+                if handle := self.handles.get((head["task_id"], first_turn)):
+                    handle.update(message)
+            case m.Deleted(task_id, workspace):
+                from .execution import mirror
                 from .undo import snapshots
 
-                snapshots.of(self.shell).forget(frame["task_id"])
-                mirror.remove(frame["workspace"])
-                self.let_go(lambda handle: handle.task_id == frame["task_id"])
-            case "beat" if frame["needed"]:
-                _look_busy(self.shell)
+                snapshots.of(self.shell).forget(task_id)
+                mirror.remove(workspace)
+                for handle in list(self.handles.values()):
+                    if handle.watch.task_id == task_id:
+                        handle.let_go()
+            case m.Beat(needed=True):  # A gateway's culler counts any message as activity.
+                messaging.broadcast(self.shell, "xagent-beat", {})
         with self.executor.news:
             self.executor.news.notify_all()
 
 
-def _look_busy(shell: Any) -> None:
-    """A gateway's culler counts this as activity. Pages ignore it, since there is no such comm."""
-    content = {"comm_id": "xagent-beat", "data": {}}
-    shell.kernel.session.send(shell.kernel.iopub_socket, "comm_msg", content)
-
-
-def _offerings() -> dict[str, Any]:
-    """The notebook's provider keys for the server to use, its secrets to mask, and its tools."""
+def _to_share() -> m.Share:
     now = dict(os.environ)
     providers = {name: value for name, value in now.items() if _PROVIDER_VARIABLE.search(name)}
-    secrets = finder.current().values()
-    return {"providers": providers, "secrets": secrets, "tools": functions.specs()}
+    return m.Share(providers, finder.current().values(), functions.specs())
 
 
 @cache
@@ -139,15 +127,14 @@ def current() -> Session:
     return Session(shell)
 
 
-# The two functions below are what execute requests call.
-
-
-def connect(handed: dict[str, Any]) -> None:
+def connect(handed: m.Json) -> None:
+    """The server calls this by an execute request, when a task needs this kernel."""
     session = current()
     session.address = msgspec.convert(handed, Address)
-    session.link()
+    session.connection()
 
 
 def serve() -> None:
+    """The executor calls this by an execute request, when it has jobs and no cell waits."""
     while current().executor.run_next(in_cell=False):
         pass

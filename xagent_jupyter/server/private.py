@@ -1,14 +1,12 @@
 """The server that a kernel starts for itself when it has none: `python -m` this module.
 
-It prints the path of its link file once it listens, and ends when its standard input closes,
-which happens however the kernel dies.
+It prints the path of its link file once it listens, and ends when the kernel does.
 """
 
 import gc
 import os
 import sys
 import threading
-from typing import Any
 
 
 def main() -> None:
@@ -17,8 +15,11 @@ def main() -> None:
     sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     from jupyter_server.serverapp import ServerApp
 
+    from .. import lifeline
     from ..protocol.kernel.link import VARIABLE
     from .app import XAgent
+
+    _, wait_for_kernel = lifeline.hold()
 
     class PrivateServer(ServerApp):
         def find_server_extensions(self) -> None:
@@ -36,14 +37,14 @@ def main() -> None:
             gc.enable()
             print(os.environ[VARIABLE], flush=True)
             os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-            threading.Thread(target=self._outlive_nobody, daemon=True).start()
+            threading.Thread(target=self._end_with_kernel, daemon=True).start()
 
-        def _outlive_nobody(self) -> None:
-            os.read(sys.stdin.fileno(), 1)
+        def _end_with_kernel(self) -> None:
+            wait_for_kernel()
             self.stop()
 
     # The user's config files still hold for the agent. These override what they say of a server.
-    fixed: dict[str, Any] = {
+    fixed = {
         "ip": "127.0.0.1",
         "port": 0,
         "sock": "",

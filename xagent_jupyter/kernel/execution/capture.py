@@ -16,11 +16,13 @@ from IPython.core.interactiveshell import InteractiveShell
 from ...protocol import limits
 from ...protocol.outputs import Image, Output, Plain, Table, clipped
 from ...protocol.secrets.events import mask_json
+from .. import patches
 from ..secrets import finder
 from . import displays
 
 SEND_SECONDS = 0.1
 Stream = Literal["stdout", "stderr"]
+Write = Callable[[str], int]
 _ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _MARK = b"\0xagent-end\0"
 
@@ -52,7 +54,7 @@ class Capture:
             self._gather()
             self._outputs.append(output)
 
-    def display(self, value: Any) -> None:
+    def display(self, value: object) -> None:
         assert self._shell.display_formatter
         data, metadata = self._shell.display_formatter.format(value)
         if data:
@@ -88,7 +90,7 @@ class Capture:
         others.discard(threading.get_ident())
         pid, ended = os.getpid(), threading.Event()
 
-        def writer(stream: Stream, descriptor: int, original: Any) -> Any:
+        def writer(stream: Stream, descriptor: int, original: Write) -> Write:
             def write(text: str) -> int:
                 if threading.get_ident() in others or ended.is_set():
                     return original(text) or 0
@@ -102,7 +104,7 @@ class Capture:
 
             return write
 
-        def publisher(original: Any) -> Any:
+        def publisher(original: Callable[..., None]) -> Callable[..., None]:
             def publish(data: dict[str, Any], *args: Any, **kwargs: Any) -> None:
                 if threading.get_ident() in others:
                     original(data, *args, **kwargs)
@@ -127,17 +129,10 @@ class Capture:
             stack.callback(ended.set)
             streams: tuple[tuple[Stream, int], ...] = ("stdout", 1), ("stderr", 2)
             for name, descriptor in streams:
-                # On the stream itself, so that loggers that already hold it are heard too.
-                stream = getattr(sys, name)
-                stack.enter_context(
-                    patched(stream, "write", writer(name, descriptor, stream.write))
-                )
+                wrap = partial(writer, name, descriptor)
+                stack.enter_context(patches.wrapped_write(getattr(sys, name), wrap))
                 stack.enter_context(_pipe(name, descriptor).redirected(self))
-            publishing = self._shell.display_pub
-            stack.enter_context(patched(publishing, "publish", publisher(publishing.publish)))
-            stack.enter_context(patched(publishing, "clear_output", lambda wait=False: None))
-            formatter: Any = self._shell.display_formatter
-            stack.enter_context(patched(formatter, "format", _with_png(formatter.format)))
+            stack.enter_context(patches.wrapped_display(self._shell, _with_png, publisher))
             threading.Thread(target=keep_sending, daemon=True).start()
             yield
 
@@ -151,10 +146,10 @@ def _clipped(outputs: list[Output]) -> list[Output]:
     return clipped(outputs, limits.KEPT_CHARACTERS)
 
 
-def _with_png(original: Any) -> Any:
+def _with_png(original: Callable[..., object]) -> Callable[..., object]:
     """A model sees only pixels, whatever the backend or its formats."""
 
-    def format(value: Any, *args: Any, **kwargs: Any) -> Any:
+    def format(value: object, *args: object, **kwargs: object) -> object:
         figures = sys.modules.get("matplotlib.figure")
         if not (figures and isinstance(value, figures.Figure)):
             return original(value, *args, **kwargs)
@@ -168,16 +163,6 @@ def _without_colour(output: Output) -> Output:
     if not isinstance(output, Plain):
         return output
     return Plain(_ANSI.sub("", output.text).replace("\r\n", "\n"), output.style)
-
-
-@contextmanager
-def patched(owner: Any, name: str, value: Any) -> Iterator[None]:
-    original = getattr(owner, name, None)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, original)
 
 
 class _Pipe:

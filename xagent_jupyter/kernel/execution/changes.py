@@ -10,7 +10,7 @@ from types import ModuleType
 from IPython.core.interactiveshell import InteractiveShell
 
 from ..describe import variables
-from ..undo.naming import altered
+from ..undo.analysis import altered
 
 FOLDER_ENTRIES = 1000
 

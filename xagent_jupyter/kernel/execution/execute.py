@@ -1,9 +1,7 @@
 """Runs the agent's code in the user's namespace, as a cell would, but outside their history."""
 
 import ast
-import asyncio
 import inspect
-import linecache
 import re
 import sys
 import traceback
@@ -17,11 +15,12 @@ from msgspec.structs import replace
 
 from ...protocol.kernel.jobs import Result
 from ...protocol.outputs import Plain
+from .. import patches
 from ..describe import cells, variables
 from ..secrets import finder
 from ..undo import snapshots
 from . import functions
-from .capture import Capture, patched
+from .capture import Capture
 from .changes import Changes
 from .interrupts import exposed
 
@@ -35,15 +34,15 @@ def run(shell: InteractiveShell, capture: Capture, code: str, key: str) -> Resul
     name = f"<agent-{next(_numbers)}>"
     try:
         source = shell.transform_cell(code)
-        linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+        patches.keep_source(name, source)
         tree = ast.parse(source, name)
     except (SyntaxError, ValueError) as error:
         capture.add(Plain("".join(traceback.format_exception_only(error)), "error"))
         return Result(failed=True)
 
-    def evaluate() -> Any:
+    def evaluate() -> object:
         if _NESTS.search(source):
-            _allow_nesting()
+            patches.allow_nesting()
         value = _evaluate(tree, name, shell.user_global_ns)
         return None if code.rstrip().endswith(";") else value
 
@@ -56,7 +55,7 @@ def run(shell: InteractiveShell, capture: Capture, code: str, key: str) -> Resul
 def call_function(
     shell: InteractiveShell, capture: Capture, name: str, given: dict[str, Any]
 ) -> Result:
-    def evaluate() -> Any:
+    def evaluate() -> object:
         value = functions.call(name, given)
         value = _wait_for(value) if inspect.iscoroutine(value) else value
         return print(value) if isinstance(value, str) else value
@@ -65,13 +64,12 @@ def call_function(
 
 
 def _attempt(
-    shell: InteractiveShell, capture: Capture, tree: ast.Module, evaluate: Callable[[], Any]
+    shell: InteractiveShell, capture: Capture, tree: ast.Module, evaluate: Callable[[], object]
 ) -> Result:
     changes, old_figures = Changes(shell, tree), _figures()
     problem = None
     try:
-        # `exit()` would end the kernel, and the user's variables with it.
-        with shell.builtin_trap, patched(shell, "ask_exit", sys.exit):
+        with shell.builtin_trap, patches.exit_raising(shell):
             value = exposed(evaluate)
             if value is not None and not _is_drawing(value):
                 exposed(partial(capture.display, value))
@@ -100,7 +98,7 @@ def inspect_variable(shell: InteractiveShell, capture: Capture, name: str) -> Re
     return Result()
 
 
-def _evaluate(tree: ast.Module, name: str, namespace: dict[str, Any]) -> Any:
+def _evaluate(tree: ast.Module, name: str, namespace: dict[str, Any]) -> object:
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     body, last = tree.body, None
     if body and isinstance(final := body[-1], ast.Expr):
@@ -115,9 +113,9 @@ def _evaluate(tree: ast.Module, name: str, namespace: dict[str, Any]) -> Any:
     return value
 
 
-def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> Any:
+def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> object:
     """On the kernel's own loop, to which the user's connections and futures belong."""
-    loop = _allow_nesting()
+    loop = patches.allow_nesting()
     if loop is None:
         from IPython.core.async_helpers import get_asyncio_loop
 
@@ -127,23 +125,6 @@ def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> Any:
         return loop.run_until_complete(task)
     finally:
         task.cancel()  # After an interrupt it would otherwise go on between cells.
-
-
-def _allow_nesting() -> asyncio.AbstractEventLoop | None:
-    try:
-        loop = asyncio.get_running_loop()
-    except RuntimeError:
-        return None
-    # The original drops queued cells on ipykernel 7, and breaks timeouts on Python 3.14.
-    if sys.modules["ipykernel"].version_info[0] == 6 and sys.version_info < (3, 14):
-        import nest_asyncio
-
-        nest_asyncio.apply(loop)
-    else:
-        import nest_asyncio2
-
-        nest_asyncio2.apply(loop)
-    return loop
 
 
 def _traceback(error: BaseException) -> str:
@@ -159,7 +140,7 @@ def _figures() -> set[int]:
     return set(pyplot.get_fignums()) if pyplot else set()
 
 
-def _is_drawing(value: Any) -> bool:
+def _is_drawing(value: object) -> bool:
     """What plotting calls return. The plot shows anyway, if its figure is still open."""
     first = value[0] if type(value) is list and value else value
     if not str(type(first).__module__).startswith("matplotlib."):

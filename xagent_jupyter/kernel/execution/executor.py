@@ -12,14 +12,18 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from ...protocol.kernel import messages as m
 from ...protocol.kernel.jobs import Result
-from ..link import address
-from ..link.connection import Link
+from .. import messaging
+from ..link.connection import Connection
+
+if TYPE_CHECKING:
+    from jupyter_client.blocking.client import BlockingKernelClient
 
 _SERVE = "__import__('xagent_jupyter.kernel.session', fromlist='_').serve()"
 
@@ -28,26 +32,27 @@ class Executor:
     def __init__(self, shell: InteractiveShell, before_output: Callable[[], None]) -> None:
         self.news = threading.Condition()
         self._shell, self._before_output = shell, before_output
-        self._queue: deque[tuple[Link, dict[str, Any]]] = deque()
+        self._queue: deque[tuple[Connection, m.Job]] = deque()
         self._waiting = False
-        self._running: tuple[Link, int] | None = None
-        self._connection_file = address.connection_file(shell)
-        if self._connection_file:
-            threading.Thread(target=self._keep_awake, name="xagent-waker", daemon=True).start()
+        self._running: tuple[Connection, int] | None = None
+        if file := messaging.connection_file(shell):
+            threading.Thread(
+                target=self._wake, args=[file], name="xagent-waker", daemon=True
+            ).start()
 
     @property
     def busy(self) -> bool:
         return self._running is not None
 
-    def add(self, link: Link, job: dict[str, Any]) -> None:
+    def add(self, connection: Connection, job: m.Job) -> None:
         with self.news:
-            self._queue.append((link, job))
+            self._queue.append((connection, job))
             self.news.notify_all()
 
-    def interrupt(self, link: Link, number: int | None) -> None:
-        """With no `number`, whichever job came by that link."""
+    def interrupt(self, connection: Connection, number: int | None) -> None:
+        """With no `number`, whichever job came by that connection."""
         with self.news:
-            if not self._running or self._running != (link, number or self._running[1]):
+            if not self._running or self._running != (connection, number or self._running[1]):
                 return
             if hasattr(signal, "pthread_kill"):  # Unlike the other way, this ends a sleep too.
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
@@ -80,46 +85,47 @@ class Executor:
             return False
         from . import interrupts, jobs  # Not before they are needed: they are slow to import.
 
-        link, job = self._queue.popleft()
-        number, result = job["job"], Result(failed=True)
+        connection, job = self._queue.popleft()
+        number, result = job.number, Result(failed=True)
         interrupted = threading.Event()
 
         def tell() -> None:
             interrupted.set()
-            link.tell("interrupted", job=number)
+            connection.tell(m.Interrupted(number))
 
         try:
             with suppress(KeyboardInterrupt), interrupts.noticing(tell):
                 try:
-                    self._running = link, number
-                    if link.open and link.ask("claim", job=number):
-                        result = jobs.do(self._shell, link, job, in_cell, self._before_output)
+                    self._running = connection, number
+                    if connection.open and connection.ask(m.Claim(number)):
+                        result = jobs.do(self._shell, connection, job, in_cell, self._before_output)
                 finally:
                     with self.news:
                         self._running = None
             # The user's own interrupt also stops the task that the cell waits for.
-            if interrupted.is_set() and in_cell and link.ask("interrupted", job=number):
+            if interrupted.is_set() and in_cell and connection.ask(m.Interrupted(number)):
                 raise KeyboardInterrupt
         finally:
             self._running = None
-            link.tell("done", job=number, result=result)
+            connection.tell(m.Done(number, result))
         return True
 
-    def _keep_awake(self) -> None:
+    def _wake(self, connection_file: str) -> None:
         while True:
             with self.news:
                 self.news.wait_for(lambda: self._queue and not self._waiting)
             # If a cell ahead of it fails, the kernel drops the request, and the loop sends another.
             # Silent, or it would write `Out`; and an error of ours must not abort the user's cells.
-            self._client.execute(
+            _client(connection_file).execute(
                 _SERVE, silent=True, allow_stdin=False, stop_on_error=False, reply=True
             )
 
-    @cached_property
-    def _client(self) -> Any:
-        from jupyter_client.blocking.client import BlockingKernelClient
 
-        client = BlockingKernelClient()
-        client.load_connection_file(self._connection_file)
-        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
-        return client
+@cache
+def _client(connection_file: str) -> "BlockingKernelClient":
+    from jupyter_client.blocking.client import BlockingKernelClient
+
+    client = BlockingKernelClient()
+    client.load_connection_file(connection_file)
+    client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+    return client

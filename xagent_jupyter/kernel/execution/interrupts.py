@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any, TypeVar
 
-from .capture import patched
+from .. import patches
 
 T = TypeVar("T")
 
@@ -28,11 +28,14 @@ def noticing(tell: Callable[[], None]) -> Iterator[None]:
     """`tell` hears of an interrupt before the code does, which may catch it."""
     global _signals
     children: list[subprocess.Popen[Any]] = []
-    start, tracer, _signals = subprocess.Popen.__init__, sys.gettrace(), 0
+    tracer, _signals = sys.gettrace(), 0
 
-    def remember(child: "subprocess.Popen[Any]", *arguments: Any, **options: Any) -> None:
-        start(child, *arguments, **options)
-        children[:] = [*(old for old in children if old.returncode is None), child]
+    def remembering(start: Callable[..., None]) -> Callable[..., None]:
+        def remember(child: "subprocess.Popen[Any]", *arguments: object, **options: object) -> None:
+            start(child, *arguments, **options)
+            children[:] = [*(old for old in children if old.returncode is None), child]
+
+        return remember
 
     def interrupted(number: int, frame: FrameType | None) -> None:
         global _signals
@@ -46,7 +49,7 @@ def noticing(tell: Callable[[], None]) -> Iterator[None]:
 
     previous = signal.signal(signal.SIGINT, interrupted)
     try:
-        with patched(subprocess.Popen, "__init__", remember):
+        with patches.wrapped_popen(remembering):
             yield
     finally:
         signal.signal(signal.SIGINT, previous)

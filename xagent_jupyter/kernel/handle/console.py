@@ -5,9 +5,8 @@ For a terminal, and for a blocked cell whose page cannot reach the server.
 
 import json
 import sys
-from typing import Any
 
-Json = dict[str, Any]
+from ...protocol.kernel.messages import Json
 
 
 def visible(text: str) -> str:

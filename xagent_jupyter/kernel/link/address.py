@@ -4,33 +4,19 @@ import atexit
 import os
 import re
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 import msgspec
 from IPython.core.interactiveshell import InteractiveShell
 from jupyter_core.paths import jupyter_runtime_dir
 
+from ... import lifeline
 from ...protocol.kernel.link import METADATA, VARIABLE, Address, Door
 from ..errors import AgentError
-
-
-def connection_file(shell: InteractiveShell) -> str | None:
-    if not hasattr(shell, "kernel"):
-        return None
-    from ipykernel.connect import get_connection_file
-
-    return get_connection_file()
-
-
-def metadata(shell: InteractiveShell) -> dict[str, Any]:
-    """What came along with the running cell."""
-    kernel = getattr(shell, "kernel", None)
-    return kernel.get_parent("shell").get("metadata", {}) if kernel else {}
+from ..messaging import connection_file, metadata
 
 
 def find(shell: InteractiveShell) -> Address:
@@ -55,16 +41,7 @@ def find(shell: InteractiveShell) -> Address:
 
 def _start_private() -> str:
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(
-            # -P keeps the working folder's files from shadowing the server's modules.
-            [sys.executable, "-P", "-m", "xagent_jupyter.server.private"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            # Or interrupting the kernel would end it. Each system ignores the other's way.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        process = lifeline.start(["-m", "xagent_jupyter.server.private"], errors=log)
         atexit.register(_stop, process)
         assert process.stdout
         if path := process.stdout.readline().strip():

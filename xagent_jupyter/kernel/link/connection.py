@@ -13,14 +13,17 @@ from concurrent.futures import Future
 from contextlib import suppress
 from itertools import count
 from queue import SimpleQueue
-from typing import Any
+from typing import TypeVar, get_args
 from urllib.parse import unquote, urlsplit
 
 import msgspec
 import websocket
 
+from ...protocol.kernel import messages as m
 from ...protocol.kernel.link import BEAT_SECONDS, Address
 from ..errors import AgentError
+
+T = TypeVar("T")
 
 LOST = "The connection to the Jupyter server was lost."
 _ADVICE = (
@@ -29,9 +32,9 @@ _ADVICE = (
 )
 
 
-class Link:
-    def __init__(self, address: Address, hear: Callable[[dict[str, Any]], None]) -> None:
-        """`hear` gets each frame that is not an answer, and `{"type": "closed"}` at the end."""
+class Connection:
+    def __init__(self, address: Address, hear: Callable[[m.ToKernel | None], None]) -> None:
+        """`hear` gets each message that is not an answer, and None when the socket has closed."""
         if not address.url:
             raise AgentError(_ADVICE)
         self.remote = address.remote
@@ -44,26 +47,29 @@ class Link:
         self.open = True
         self._hear = hear
         self._numbers = count(1)
-        self._asked: dict[int, Future[Any]] = {}
+        self._asked: dict[int, Future[m.Answer]] = {}
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         for work in (self._read, self._write):
             threading.Thread(target=work, name="xagent-link", daemon=True).start()
 
-    def tell(self, op: str, **fields: Any) -> None:
-        frame = {"op": op, **fields}
+    def tell(self, request: m.Request[T]) -> None:
         try:
-            self._outbox.put(msgspec.json.encode(frame))
-        except UnicodeEncodeError:  # A lone surrogate, such as from an undecodable file name.
-            text = json.dumps(msgspec.to_builtins(frame), ensure_ascii=False)
+            self._outbox.put(msgspec.json.encode(request))
+        except UnicodeEncodeError:  # An undecodable file name, for one, has lone surrogates.
+            text = json.dumps(msgspec.to_builtins(request), ensure_ascii=False)
             self._outbox.put(text.encode(errors="replace"))
 
-    def ask(self, op: str, **fields: Any) -> Any:
+    def ask(self, request: m.Request[T]) -> T:
         number = next(self._numbers)
-        answer = self._asked[number] = Future[Any]()
+        future = self._asked[number] = Future[m.Answer]()
         if not self.open:
             raise AgentError(LOST)
-        self.tell(op, ask=number, **fields)
-        return answer.result()
+        self.tell(msgspec.structs.replace(request, ask=number))
+        if (answer := future.result()).error is not None:
+            raise AgentError(answer.error)
+        (result_type,) = get_args(request.__orig_bases__[0])  # type: ignore[attr-defined]
+        result: T = msgspec.convert(answer.result, result_type)
+        return result
 
     def _write(self) -> None:
         with suppress(OSError, websocket.WebSocketException):
@@ -71,16 +77,15 @@ class Link:
                 self._socket.send_binary(data)
 
     def _read(self) -> None:
+        decode = msgspec.json.Decoder(m.ToKernel).decode
         try:
             while data := self._socket.recv():
-                frame = msgspec.json.decode(data)
-                if frame["type"] != "answer":
-                    self._hear(frame)
-                elif "error" in frame:
-                    self._asked.pop(frame["ask"]).set_exception(AgentError(frame["error"]))
+                message = decode(data)
+                if isinstance(message, m.Answer):
+                    self._asked.pop(message.ask).set_result(message)
                 else:
-                    self._asked.pop(frame["ask"]).set_result(frame["result"])
-        except (OSError, websocket.WebSocketException):
+                    self._hear(message)
+        except (OSError, websocket.WebSocketException, msgspec.DecodeError):
             pass
         finally:
             self.open = False
@@ -88,7 +93,7 @@ class Link:
             self._socket.shutdown()
             for answer in list(self._asked.values()):
                 answer.set_exception(AgentError(LOST))
-            self._hear({"type": "closed"})
+            self._hear(None)
 
 
 def _open(address: Address) -> websocket.WebSocket:

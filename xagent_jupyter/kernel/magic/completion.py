@@ -1,14 +1,17 @@
 """Tab completion for the magic's options."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING
 
 from . import options
+
+if TYPE_CHECKING:
+    from IPython.core.completer import CompletionContext
 
 _LINE = re.compile(r"\s*%%?xagent\s+(.*)")
 
 
-def complete(context: Any) -> dict[str, Any]:
+def complete(context: "CompletionContext") -> dict[str, object]:
     # Not at the top: loading the completer is IPython's cost to pay, when Tab is first pressed.
     from IPython.core.completer import SimpleCompletion
 

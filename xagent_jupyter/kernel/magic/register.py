@@ -3,6 +3,7 @@
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
 
+from .. import patches
 from ..describe import cells
 from . import completion, options, syntax
 
@@ -42,9 +43,10 @@ def xagent(line: str, cell: str = "") -> None:
 
 def register(shell: InteractiveShell) -> None:
     shell.register_magic_function(xagent, "line_cell")
+    for kind in "line", "cell":
+        patches.lasting.callback(shell.magics_manager.magics[kind].pop, "xagent", None)
     transformers = shell.input_transformer_manager
-    if syntax.cell_prompt not in transformers.cleanup_transforms:
-        transformers.cleanup_transforms.insert(0, syntax.cell_prompt)
-        transformers.token_transformers.append(syntax.LinePrompt)
-        shell.Completer.custom_matchers.append(completion.complete)
+    patches.insert(transformers.cleanup_transforms, syntax.cell_prompt, first=True)
+    patches.insert(transformers.token_transformers, syntax.LinePrompt)
+    patches.insert(shell.Completer.custom_matchers, completion.complete)
     cells.remember(shell)

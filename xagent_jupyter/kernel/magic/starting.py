@@ -7,19 +7,27 @@ from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
+from msgspec.structs import replace
 
 from ...protocol import commands
 from ...protocol.commands import Approve, Mode
 from ...protocol.errors import Refusal
+from ...protocol.kernel import messages as m
 from ...protocol.states import ACTIVE
-from .. import session
+from .. import messaging, patches, session
 from ..describe import cells, variables
 from ..errors import AgentError
-from ..handle.handle import Handle, Json
-from ..link import address
-from .attachments import File, attachable, upload
+from ..handle.controls import Handle
+from ..link.attachments import File, attachable, upload
+
+_last: Handle | None = None
+_cell_ids: dict[str, list[str | None]] = {}  # The cells that have been run with each key.
+# For each handle of a magic, this has its cell and that cell's execution count.
+_outputs: WeakKeyDictionary[Handle, tuple[str, int]] = WeakKeyDictionary()
 
 
 def start(
@@ -55,45 +63,51 @@ def begin(
     **options: Any,
 ) -> Handle:
     """`fresh` is None for a task that is not a cell's own, and so is never replayed."""
+    global _last
     try:
-        commands.check_text(prompt, "prompt")
+        task = commands.NewTask(prompt, **options)
     except Refusal as error:
         raise AgentError(str(error)) from None
     files = [attachable(path) for path in attach]
     here = session.current()
     if here.executor.busy:
         raise AgentError("The agent's own code cannot start another task.")
-    if follow_up and here.last and here.last.state in ACTIVE:
+    if follow_up and _last and _last.state in ACTIVE:
         with suppress(AgentError):  # How that run ends is its own cell's business.
-            here.last.wait()
-    link, origin = here.link(), _origin(here)
-    task = {name: value for name, value in options.items() if value is not None}
+            _last.wait()
+    connection, caller = here.connection(), _caller(here.shell)
     cell = None
     if fresh is not None:
-        # The card's button sets it.
-        fresh = fresh or bool(address.metadata(here.shell).get("xagent_fresh"))
-        shaping = [prompt, task.get("mode"), task.get("model"), follow_up, [f.name for f in files]]
-        cell = here.cell_run(sha256(json.dumps(shaping).encode()).hexdigest()[:32], origin, fresh)
-    upload(link, files)
+        shaping = [prompt, task.mode, task.model, follow_up, [file.name for file in files]]
+        cell = _cell_run(here, sha256(json.dumps(shaping).encode()).hexdigest()[:32], caller, fresh)
+    upload(connection, files)
     scene = variables.scene(here.shell, prompt)
-    here.share()  # With the secrets that describing the kernel has found.
-    link.tell("scene", scene=scene)
-    last = here.last.task_id if here.last else None
-    task["prompt"] = prompt
-    begun = link.ask("begin", task=task, origin=origin, cell=cell, follow_up=follow_up, last=last)
-    if "refused" in begun:
-        display(begun["kept"], raw=True)  # Or the notebook would lose it.
-        raise AgentError(begun["refused"])
-    here.last = Handle(begun["task_id"], begun["first_turn"], origin, out)
+    here.share()  # Describing the kernel may have found secrets.
+    connection.tell(m.Described(scene))
+    begun = connection.ask(m.Begin(task, caller, cell, follow_up, _last.task_id if _last else None))
+    if isinstance(begun, m.Unreadable):
+        display(begun.record, raw=True)  # The notebook would otherwise lose the record.
+        raise AgentError(begun.reason)
+    _last = Handle(begun.task_id, begun.first_turn, caller, out)
     if cell:
-        key, count = here.last.output_of = cells.running(), here.shell.execution_count
-        # A cell that is run again has lost its cards.
-        here.let_go(
-            lambda old: (
-                old.output_of is not None and old.output_of[0] == key and old.output_of[1] != count
-            )
-        )
-    return here.last
+        key, count = _outputs[_last] = cells.running(), here.shell.execution_count
+        for old, (old_key, old_count) in list(_outputs.items()):
+            if old_key == key and old_count != count:  # A cell that is run again loses its cards.
+                old.let_go()
+    return _last
+
+
+def _cell_run(here: session.Session, key: str, caller: m.Caller, fresh: bool) -> m.CellRun:
+    """A cell is replayed only the first time that this kernel runs it."""
+    # The card's button for running again sets this.
+    fresh = fresh or bool(messaging.metadata(here.shell).get("xagent_fresh"))
+    others = _cell_ids.setdefault(key, [])
+    replay = bool(here.replaying) or not (fresh or caller.cell_id in others)
+    others.append(caller.cell_id)
+    # nbconvert names the notebook from wherever it was run, and starts the kernel beside it.
+    name = Path(os.environ.get("JPY_SESSION_NAME", "")).name
+    file = str(Path(caller.folder or "", name)) if name else None
+    return replace(m.CellRun(key, replay, len(others) - 1, file), **here.replaying)
 
 
 @contextmanager
@@ -102,18 +116,15 @@ def stopping_on_interrupt() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        session.current().abort()
+        session.current().tell(m.Abort())
         raise AgentError("Stopped.") from None
 
 
-def _origin(here: session.Session) -> Json:
-    kernel = getattr(here.shell, "kernel", None)
+def _caller(shell: InteractiveShell) -> m.Caller:
+    kernel = messaging.kernel_of(shell)
     # Programs that run notebooks unattended say so by refusing input requests.
-    attended = os.isatty(0) if kernel is None else kernel._allow_stdin
-    origin = {
-        "asks": "card" if attended else "nobody",
-        "cell_id": address.metadata(here.shell).get("cellId"),
-    }
+    attended = patches.allows_input(kernel) if kernel else os.isatty(0)
+    caller = m.Caller("card" if attended else "nobody", messaging.metadata(shell).get("cellId"))
     with suppress(OSError):
-        origin["folder"] = str(Path.cwd())
-    return origin
+        caller.folder = str(Path.cwd())
+    return caller

@@ -2,7 +2,7 @@
 
 import re
 import tokenize
-from typing import Any
+from typing import Self
 
 from IPython.core.inputtransformer2 import TokenTransformBase
 
@@ -32,7 +32,7 @@ class LinePrompt(TokenTransformBase):
     priority = 0
 
     @classmethod
-    def find(cls, tokens_by_line: list[list[tokenize.TokenInfo]]) -> Any:
+    def find(cls, tokens_by_line: list[list[tokenize.TokenInfo]]) -> Self | None:
         for tokens in tokens_by_line:
             layout = (tokenize.INDENT, tokenize.DEDENT)
             first = next((token for token in tokens if token.type not in layout), None)

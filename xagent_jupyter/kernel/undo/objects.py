@@ -13,7 +13,7 @@ from itertools import chain, islice
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from . import frames
+from . import dataframes
 
 # Past either of these, looking through a value would hold the call up.
 ITEMS = 1_000_000
@@ -73,9 +73,9 @@ def is_array(value: Any) -> bool:
 
 def weights(value: Any, depth: int = 3) -> dict[int, int]:
     """About how many bytes a value keeps alive, by address, so that what is shared counts once."""
-    if frames.is_frame(value):
+    if dataframes.is_frame(value):
         found = {id(value): int(sum(axis.nbytes for axis in value.axes))}
-        for part in frames.arrays(value):
+        for part in dataframes.arrays(value):
             found |= weights(part, depth) if is_array(part) else {part.address: part.size}
         return found
     if is_array(value) and is_array(value.base):
@@ -109,7 +109,7 @@ def _inside(value: Any) -> tuple[int, Iterable[Any]] | None:
         return len(value), value
     if issubclass(kind, tuple):
         return tuple.__len__(value), tuple.__iter__(value)
-    if kind is bytearray or frames.is_frame(value):
+    if kind is bytearray or dataframes.is_frame(value):
         return 0, ()
     if is_array(value):
         if is_array(value.base):  # Views overlap, so it is the array under them that is copied.
@@ -126,7 +126,7 @@ def _inside(value: Any) -> tuple[int, Iterable[Any]] | None:
 def _is_mutable(value: Any) -> bool:
     if is_array(value):
         return bool(value.flags.writeable) and not is_array(value.base)
-    return type(value) in (*_CONTAINERS, bytearray) or frames.is_frame(value)
+    return type(value) in (*_CONTAINERS, bytearray) or dataframes.is_frame(value)
 
 
 def _is_constant(kind: type) -> bool:

@@ -1,8 +1,8 @@
 """Keeps what each run's code has changed in the namespace, so that it can be undone.
 
 Before a call, whatever its code can name is copied. After it, only the copies of what did change
-are kept, with a mark of how the run left each variable. If the mark no longer holds, someone else
-has been there since.
+are kept, with a fingerprint of how the run left each variable. If that no longer holds, someone
+else has changed the variable since.
 """
 
 import ast
@@ -14,14 +14,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from types import ModuleType
-from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
 from ...protocol.undo import Change, Item, Obstacle, Offer
 from ..describe import variables
-from . import naming, objects
-from .copies import Copy, Mark, cost
+from . import analysis, objects
+from .contents import Copy, Fingerprint, cost
 
 BUDGET_MIB = 1024
 TOO_LARGE = "It was too large to copy."
@@ -41,7 +40,7 @@ def budget() -> int:
 class _Before:
     """A variable as one call found it."""
 
-    value: Any
+    value: object
     copies: list[Copy] = field(default_factory=list)
     gap: str = ""  # Why a change in place could be missed.
 
@@ -50,12 +49,12 @@ class _Before:
 class _Kept:
     """A variable that a run has changed."""
 
-    old: Any
+    old: object
     copies: dict[int, Copy] = field(default_factory=dict)  # By their target's id.
     weights: dict[int, int] = field(default_factory=dict)
-    mark: Mark | None = None
+    fingerprint: Fingerprint | None = None
     cells: int = 0  # How many had been run when it was marked.
-    disturbed: bool = False  # By someone else, in a way that the mark does not show.
+    disturbed: bool = False  # By someone else, in a way that the fingerprint does not show.
 
 
 @dataclass
@@ -77,11 +76,11 @@ class Snapshots:
         changed: list[str] = []
         names, before = set[str](), dict[str, _Before]()
         with suppress(Exception):  # Here and below: nothing of Undo may fail the call.
-            names = naming.reachable(tree, self._shell.user_ns)
+            names = analysis.reachable(tree, self._shell.user_ns)
         ids = {name: id(value) for name, value in self._variables(names).items()}
         run = self._runs.setdefault(key, _Run(set(ids.values())))
         with suppress(Exception):
-            before = self._copy(run, names & ids.keys(), naming.deleted(tree))
+            before = self._copy(run, names & ids.keys(), analysis.deleted(tree))
         touched = self._touched(run, names, before)
         for name in touched:
             run.kept[name].disturbed = self._changed_since(name, run.kept[name])
@@ -89,10 +88,10 @@ class Snapshots:
             yield changed
         finally:
             with suppress(Exception):
-                changed += self._settle(run, names, ids, before, naming.suspects(tree))
+                changed += self._settle(run, names, ids, before, analysis.suspects(tree))
                 before.clear()
                 for name in (touched | set(changed)) & run.kept.keys():
-                    self._mark(run, name)
+                    self._take_fingerprint(run, name)
                 self._trim()
 
     def forget(self, task_id: str) -> None:
@@ -137,7 +136,7 @@ class Snapshots:
         del run.kept[name]
         return True
 
-    def _variables(self, named: set[str]) -> dict[str, Any]:
+    def _variables(self, named: set[str]) -> dict[str, object]:
         space = self._shell.user_ns
         private = {n for n in named if n.startswith("_") and not _IPYTHONS.fullmatch(n)}
         return variables.of(self._shell) | {name: space[name] for name in private & space.keys()}
@@ -173,7 +172,7 @@ class Snapshots:
         return {
             name
             for name, kept in run.kept.items()
-            if name in names or (kept.mark and not reach.isdisjoint(kept.mark.ids))
+            if name in names or (kept.fingerprint and not reach.isdisjoint(kept.fingerprint.ids))
         }
 
     def _settle(
@@ -214,11 +213,11 @@ class Snapshots:
             if other is not run and name in other.kept:
                 other.kept[name].disturbed = True
 
-    def _mark(self, run: _Run, name: str) -> None:
+    def _take_fingerprint(self, run: _Run, name: str) -> None:
         kept = run.kept.pop(name)
         try:
             if self._differs(name, kept):
-                kept.mark = Mark(self._marked(name, kept), budget() // 4)
+                kept.fingerprint = Fingerprint(self._overwritten(name, kept), budget() // 4)
                 kept.cells = len(self._cells())
                 kept.weights = {} if kept.old is _ABSENT else objects.weights(kept.old)
                 for copy in kept.copies.values():
@@ -227,7 +226,7 @@ class Snapshots:
         except Exception:
             run.lost[name] = OPAQUE
 
-    def _marked(self, name: str, kept: _Kept) -> list[Any]:
+    def _overwritten(self, name: str, kept: _Kept) -> list[object]:
         """All that undoing it would overwrite."""
         return [self._shell.user_ns.get(name, _ABSENT), *(c.target for c in kept.copies.values())]
 
@@ -241,9 +240,13 @@ class Snapshots:
 
     def _changed_since(self, name: str, kept: _Kept) -> bool:
         with suppress(Exception):
-            if kept.mark and not kept.disturbed and kept.mark.holds(self._marked(name, kept)):
+            if (
+                kept.fingerprint
+                and not kept.disturbed
+                and kept.fingerprint.holds(self._overwritten(name, kept))
+            ):
                 # Where we cannot see, any cell of the user's that names it may have changed it.
-                later = self._cells()[kept.cells :] if kept.mark.blind else []
+                later = self._cells()[kept.cells :] if kept.fingerprint.blind else []
                 theirs = (cell for cell in later if not cell.lstrip().startswith("%%xagent"))
                 return any(name in re.findall(r"\w+", cell) for cell in theirs)
         return True
@@ -279,7 +282,7 @@ def _edited(copy: Copy) -> bool:
 
 def _weights(kept: _Kept) -> dict[int, int]:
     found = dict(kept.weights)
-    for table in list(kept.mark.tables.values()) if kept.mark else ():
+    for table in list(kept.fingerprint.tables.values()) if kept.fingerprint else ():
         found |= objects.weights(table, depth=1)
         del found[id(table)]  # Its index is the original's.
     return found

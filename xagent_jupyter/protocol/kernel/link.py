@@ -13,7 +13,7 @@ from msgspec import Struct
 
 VARIABLE = "XAGENT_LINK_FILE"
 ROUTE = "api/chat/kernel"
-PROTOCOL = 1
+PROTOCOL = 2  # Raise this whenever a message in `messages` changes.
 METADATA = "xagent_address"
 REMOTE = "remote/"  # Before the id, in the credential of a kernel on a gateway.
 CHUNK_BYTES = 2**20  # Of a file that is sent over the link.

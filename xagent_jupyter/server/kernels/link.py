@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from ...protocol.kernel import messages as m
 from ...protocol.kernel.jobs import Interrupted, Result, Scene
 from ...protocol.outputs import Output, Plain
 from ...tools import Tool, ToolError
@@ -43,7 +44,7 @@ class Link:
     def __init__(
         self,
         life: str,
-        send: Callable[[dict[str, Any]], object],
+        send: Callable[[m.ToKernel | m.Json], object],
         signal: Callable[[], Awaitable[None]],
         hang_up: Callable[[], None],
         process: Popen[bytes] | None,
@@ -76,9 +77,9 @@ class Link:
     async def do(
         self, op: str, arguments: dict[str, Any], job: Job, gently: bool = False
     ) -> Result:
-        number = next(self._numbers)
+        number, work = next(self._numbers), msgspec.convert({"op": op, **arguments}, m.Work)
         self.jobs[number], self._fresh = job, False
-        self.send({"type": "job", "job": number, "op": op, "arguments": arguments})
+        self.send(m.Job(number, work))
         try:
             return await asyncio.shield(job.result)
         except asyncio.CancelledError:
@@ -95,7 +96,7 @@ class Link:
     async def _interrupt(self, number: int, job: Job) -> None:
         job.interrupted = True
         if not job.by_user:  # The code has had theirs, and gets a moment to clean up.
-            self.send({"type": "interrupt", "job": number})
+            self.send(m.Interrupt(number))
         for _ in range(SIGNALS):
             if (await asyncio.wait([job.result], timeout=SIGNAL_SECONDS))[0]:
                 return

@@ -1,48 +1,45 @@
 """The server's half of the copy that a remote kernel keeps of a task's workspace."""
 
-from base64 import b64decode, b64encode
 from contextlib import suppress
 from pathlib import Path
 
 from ...protocol import limits
 from ...protocol.errors import Forbidden, TooLarge
+from ...protocol.kernel import messages as m
 from ...protocol.kernel.link import CHUNK_BYTES, stamp
 from ...store.workspace import AREAS, Workspace, check_name
 
 
-def listing(workspace: Workspace) -> dict[str, str]:
-    stamps = {}
-    for name, _ in workspace.files():
-        with suppress(OSError):  # A process of the task's has just removed it.
-            stamps[name] = stamp(workspace.root / name)
-    return stamps
-
-
-def read(workspace: Workspace, name: str, offset: int) -> str:
-    path = workspace.file(name)
-    _check_size(path)
-    with path.open("rb") as file:
-        file.seek(offset)
-        return b64encode(file.read(CHUNK_BYTES)).decode()
-
-
-def receive(workspace: Workspace, name: str, staged: Path, offset: int, data: str) -> None:
-    _place(workspace, name)  # So that a file with no place is not sent in vain.
-    with staged.open("ab" if offset else "wb") as file:
-        file.write(b64decode(data))
-    _check_size(staged)
-
-
-def store(workspace: Workspace, name: str, staged: Path) -> str:
-    path = _place(workspace, name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(OSError):
-        path.rmdir()  # It was a folder before.
-    return stamp(staged.replace(path))
-
-
-def remove(workspace: Workspace, name: str) -> None:
-    _place(workspace, name).unlink(missing_ok=True)
+def serve(request: m.AboutWorkspace, workspace: Workspace, staged: Path) -> object:
+    """`staged` is where a file from the kernel grows until it is whole."""
+    match request:
+        case m.Locate():
+            return str(workspace.root)
+        case m.Files():
+            stamps = {}
+            for name, _ in workspace.files():
+                with suppress(OSError):  # One of the task's processes has just removed the file.
+                    stamps[name] = stamp(workspace.root / name)
+            return stamps
+        case m.Fetch(_, name, offset):
+            _check_size(path := workspace.file(name))
+            with path.open("rb") as file:
+                file.seek(offset)
+                return file.read(CHUNK_BYTES)
+        case m.Stage(_, name, offset, data):
+            _place(workspace, name)  # A file that has no place is refused at its first chunk.
+            with staged.open("ab" if offset else "wb") as target:
+                target.write(data)
+            _check_size(staged)
+        case m.Store(_, name):
+            path = _place(workspace, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(OSError):
+                path.rmdir()  # A folder may have had this name before.
+            return stamp(staged.replace(path))
+        case m.Remove(_, name):
+            _place(workspace, name).unlink(missing_ok=True)
+    return None
 
 
 def _place(workspace: Workspace, name: str) -> Path:

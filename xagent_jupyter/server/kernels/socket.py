@@ -1,32 +1,23 @@
-"""The socket that a kernel opens to start tasks, follow them, and take jobs.
-
-A frame from the kernel names an `op`, which is the `op_` method that takes its other fields. One
-that has an `ask` number is answered under that number.
-"""
+"""The socket that a kernel opens to start tasks, watch them, and take jobs."""
 
 import asyncio
-from base64 import b64decode
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import allow_unauthenticated
 from tornado.ioloop import PeriodicCallback
 from tornado.websocket import WebSocketClosedError
 
-from ...engine.runner import Runner
 from ...protocol import commands, limits
 from ...protocol import events as e
-from ...protocol.chat import ToolSpec
 from ...protocol.errors import Conflict, Forbidden, Refusal
 from ...protocol.kernel import link
-from ...protocol.kernel.jobs import Result, Scene
-from ...protocol.outputs import Output
+from ...protocol.kernel import messages as m
 from ...sharing import record
-from ...store.workspace import Workspace, check_name
+from ...store.workspace import check_name
 from ...tools.python import notebook_tool
 from ..routes.base import USER, parse
 from ..routes.sockets import Socket
@@ -65,28 +56,33 @@ class KernelSocket(Socket):
         self.set_nodelay(True)
 
     async def on_message(self, message: str | bytes) -> None:
-        frame = parse(message, dict[str, Any])
-        answer = {"type": "answer", "ask": frame.pop("ask", None)}
         try:
-            if not (op := getattr(self, f"op_{frame.pop('op', '')}", None)):
+            frame = parse(message, m.Json)
+        except Refusal:
+            self.close(1007, "A frame must be a JSON object.")
+            return
+        result, problem = None, None
+        try:
+            # This comes first, since another version's `hello` may have other fields.
+            if frame.get("protocol", link.PROTOCOL) != link.PROTOCOL:
                 raise Conflict(MISMATCH)
-            answer["result"] = await ensure_async(op(**frame))
+            result = await self._serve(msgspec.convert(frame, m.ToServer))
         except (Refusal, OSError, msgspec.ValidationError) as error:
-            answer["error"] = str(error)
-        if answer["ask"] is not None:
-            self._tell(answer)
+            problem = str(error)
+        if isinstance(number := frame.get("ask"), int):
+            self._tell(m.Answer(number, result, problem))
 
-    def _tell(self, frame: dict[str, Any]) -> None:
+    def _tell(self, message: object) -> None:
         with suppress(WebSocketClosedError):
-            self.send(frame)
+            self.send(message)
 
     def _beat(self) -> None:
         """Proxies drop a quiet socket, and a gateway culls a quiet kernel."""
-        self._tell({"type": "beat", "needed": self._kernels.needed(self._kernel_id)})
+        self._tell(m.Beat(self._kernels.needed(self._kernel_id)))
 
     def on_close(self) -> None:
         self._beats.stop()
-        self.op_forget()
+        self._forget()
         if self._link:
             if self._kernels.links.get(self._kernel_id) is self._link:
                 del self._kernels.links[self._kernel_id]
@@ -94,17 +90,34 @@ class KernelSocket(Socket):
             self._staged.unlink(missing_ok=True)
             self._watches.close()
 
-    @property
-    def link(self) -> Link:
-        assert self._link, "`hello` comes first"
-        return self._link
+    async def _serve(self, request: m.ToServer) -> object:
+        if isinstance(request, m.Hello) != (self._link is None):
+            raise Conflict("A kernel says hello once, before anything else.")
+        if isinstance(request, m.Hello):
+            self._open_link(request.life)
+        assert self._link
+        if isinstance(request, m.Share):
+            self.service.masker.learn(request.secrets, "kernel")
+            self._link.environment = request.providers
+            self._link.tools = [notebook_tool(spec) for spec in request.tools]
+        elif isinstance(request, m.Unwatch):
+            self._watches.remove(request.task_id, request.first_turn)
+        elif isinstance(request, m.AboutStart):
+            return await self._serve_start(self._link, request)
+        elif isinstance(request, m.AboutTask):
+            return await self._serve_task(request)
+        elif isinstance(request, m.AboutJob):
+            return await self._serve_job(self._link, request)
+        else:
+            # A kernel may touch a workspace only while it runs a job of that task.
+            job = self._link.open_job(request.job)
+            if not (job and job.claimed):
+                raise Conflict("The call has ended.")
+            workspace = self.service.workspace(self.service.runner(job.task_id).task)
+            return await asyncio.to_thread(mirror.serve, request, workspace, self._staged)
+        return None
 
-    def _own(self, task_id: str) -> Runner:
-        return self.service.of_kernel(task_id, self._kernel_id)
-
-    def op_hello(self, protocol: int, life: str, **offerings: Any) -> None:
-        if protocol != link.PROTOCOL:
-            raise Conflict(MISMATCH)
+    def _open_link(self, life: str) -> None:
         self._kernels = self.service.kernels
         self._watches = Watches(self.service, self._kernel_id, self.send)
         self._staged = self.service.staging_file()
@@ -115,128 +128,92 @@ class KernelSocket(Socket):
         if self._remote:
             self.service.masker.learn([self.request.headers["X-Kernel"].rpartition(":")[2]])
             self._beats.start()
-        self.op_offer(**offerings)
 
-    def op_offer(self, providers: dict[str, str], secrets: list[str], tools: Any) -> None:
-        self.service.masker.learn(secrets, "kernel")
-        self.link.environment = providers
-        self.link.tools = [notebook_tool(spec) for spec in msgspec.convert(tools, list[ToolSpec])]
+    async def _serve_start(self, link: Link, request: m.AboutStart) -> object:
+        match request:
+            case m.Described(scene):
+                link.set_scene(scene)
+            case m.Upload(name, data):
+                self._upload(name, data)
+            case m.Begin():
+                return await self._begin(request)
+            case m.Abort():
+                if self._begun and not (runner := self.service.runner(self._begun)).task.outcome:
+                    runner.command(commands.Stop(), USER)
+                self._forget()
+            case m.Forget():
+                self._forget()
+        return None
 
-    def op_scene(self, scene: Any) -> None:
-        self.link.set_scene(msgspec.convert(scene, Scene))
-
-    async def op_begin(self, origin: dict[str, Any], **fields: Any) -> dict[str, Any]:
-        """With the files that have been uploaded since the last `forget`."""
-        # Only the sessions say which notebook a kernel has, and a remote one has no paths here.
-        trusted = ["asks", "cell_id"] + ["folder"] * (not self._remote)
-        fields["origin"] = {name: origin[name] for name in trusted if name in origin}
+    async def _begin(self, request: m.Begin) -> m.Begun | m.Unreadable:
+        if self._remote:  # Its paths are those of another machine.
+            request.origin.folder = None
+            if request.cell:
+                request.cell.file = None
+        fields = msgspec.to_builtins(request)
         fields["origin"]["kernel_id"] = self._kernel_id
-        if self._remote and fields["cell"]:
-            fields["cell"]["file"] = None
         try:
-            runner = await cells.begin(
-                self.service, msgspec.convert(fields, cells.Asked), self._files
-            )
+            asked = msgspec.convert(fields, cells.Asked)
+            runner = await cells.begin(self.service, asked, self._files)
         except cells.UnreadableRecord as error:
-            return {"refused": str(error), "kept": error.data}
+            return m.Unreadable(str(error), error.data)
         finally:
-            self.op_forget()
+            self._forget()
         self._begun = runner.task.id
-        return {"task_id": runner.task.id, "first_turn": runner.task.turn}
+        return m.Begun(runner.task.id, runner.task.turn)
 
-    def op_abort(self) -> None:
-        """The cell was interrupted, perhaps before it had learnt its task's id."""
-        if self._begun and not (runner := self.service.runner(self._begun)).task.outcome:
-            runner.command(commands.Stop(), USER)
-        self.op_forget()
+    def _upload(self, name: str | None, data: bytes) -> None:
+        if name is not None:
+            self._files.append((check_name(name), self.service.staging_file()))
+        elif not self._files:
+            raise Conflict("No upload has begun.")
+        with self._files[-1][1].open("ab") as file:
+            size = file.tell() + file.write(data)
+        try:
+            commands.check_upload(size)
+        except Refusal:
+            self._forget()
+            raise
 
-    def op_forget(self) -> None:
+    def _forget(self) -> None:
         for _, path in self._files:
             path.unlink(missing_ok=True)
         self._files, self._begun = [], None
 
-    def op_upload(self, name: str | None, data: str) -> None:
-        """A name begins a file, and no name goes on with it."""
-        if name is not None:
-            self._files.append((check_name(name), self.service.staging_file()))
-        with self._files[-1][1].open("ab") as file:
-            size = file.tell() + file.write(b64decode(data))
-        try:
-            commands.check_upload(size)
-        except Refusal:
-            self.op_forget()
-            raise
+    async def _serve_task(self, request: m.AboutTask) -> object:
+        runner = self.service.of_kernel(request.task_id, self._kernel_id)
+        match request:
+            case m.Attach(task_id):
+                for name, path in self._files:
+                    self.service.attach(task_id, name, path)
+                self._forget()
+            case m.Control(task_id, command):
+                await self.service.command(task_id, command, USER)
+                self._watches.catch_up(task_id)
+            case m.Watch(task_id, first_turn, streaming):
+                self._watches.add(task_id, first_turn, streaming)
+            case m.Block(task_id):
+                if not runner.task.settled:
+                    runner.record(e.Awaited(True))
+                self._watches.catch_up(task_id)
+            case m.Record(_, first_turn):
+                return record.bundle(runner.task, first_turn)
+        return None
 
-    def op_attach(self, task_id: str) -> None:
-        self._own(task_id)
-        for name, path in self._files:
-            self.service.attach(task_id, name, path)
-        self.op_forget()
-
-    async def op_command(self, task_id: str, command: Any) -> None:
-        self._own(task_id)
-        await self.service.command(task_id, msgspec.convert(command, commands.Command), USER)
-        self._watches.catch_up(task_id)
-
-    def op_watch(self, task_id: str, first_turn: int, streaming: bool) -> None:
-        self._own(task_id)
-        self._watches.add(task_id, first_turn, streaming)
-
-    def op_unwatch(self, task_id: str, first_turn: int) -> None:
-        self._watches.remove(task_id, first_turn)
-
-    def op_block(self, task_id: str) -> None:
-        runner = self._own(task_id)
-        if not runner.task.settled:
-            runner.record(e.Awaited(True))
-        self._watches.catch_up(task_id)
-
-    def op_record(self, task_id: str, first_turn: int) -> dict[str, Any]:
-        return record.bundle(self._own(task_id).task, first_turn)
-
-    async def op_claim(self, job: int) -> bool:
-        return await self.link.claim(job)
-
-    def op_output(self, job: int, outputs: Any) -> None:
-        if running := self.link.open_job(job):
-            running.show(msgspec.convert(outputs, list[Output]))
-
-    def op_done(self, job: int, result: Any) -> None:
-        if running := self.link.open_job(job):
-            running.result.set_result(msgspec.convert(result, Result))
-
-    def op_interrupted(self, job: int) -> bool:
-        """Whether the user interrupted a job, and not we. If so, that is Stop now."""
-        if running := self.link.open_job(job):
-            self._kernels.interrupted(running)
-        return running is None or running.by_user
-
-    # A remote kernel's copy of the workspace, which it may touch only during a job of that task.
-
-    def _workspace(self, job: int) -> Workspace:
-        running = self.link.open_job(job)
-        if not (running and running.claimed):
-            raise Conflict("The call has ended.")
-        return self.service.workspace(self.service.runner(running.task_id).task)
-
-    def op_workspace(self, job: int) -> str:
-        return str(self._workspace(job).root)
-
-    async def op_files(self, job: int) -> dict[str, str]:
-        return await asyncio.to_thread(mirror.listing, self._workspace(job))
-
-    async def op_fetch(self, job: int, name: str, offset: int) -> str:
-        return await asyncio.to_thread(mirror.read, self._workspace(job), name, offset)
-
-    async def op_stage(self, job: int, name: str, offset: int, data: str) -> None:
-        workspace = self._workspace(job)
-        await asyncio.to_thread(mirror.receive, workspace, name, self._staged, offset, data)
-
-    async def op_store(self, job: int, name: str) -> str:
-        return await asyncio.to_thread(mirror.store, self._workspace(job), name, self._staged)
-
-    async def op_remove(self, job: int, name: str) -> None:
-        await asyncio.to_thread(mirror.remove, self._workspace(job), name)
+    async def _serve_job(self, link: Link, request: m.AboutJob) -> bool | None:
+        job = link.open_job(request.job)
+        match request:
+            case m.Claim(number):
+                return await link.claim(number)
+            case m.Outputs(_, outputs) if job:
+                job.show(outputs)
+            case m.Done(_, result) if job:
+                job.result.set_result(result)
+            case m.Interrupted():
+                if job:
+                    self._kernels.interrupted(job)
+                return job is None or job.by_user
+        return None
 
 
 ROUTES: list[tuple[Any, ...]] = [(f"/{link.ROUTE}", KernelSocket)]

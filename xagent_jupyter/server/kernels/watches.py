@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
 from tornado.websocket import WebSocketClosedError
 
@@ -12,22 +12,27 @@ from ...engine.runner import Runner
 from ...protocol import events as e
 from ...protocol import view
 from ...protocol.errors import NotFound, Refusal
+from ...protocol.kernel import messages as m
 from ..routes.sockets import follow
 
-if TYPE_CHECKING:
-    from ..service import Service
+Send = Callable[[m.Update], "asyncio.Future[None]"]
 
-Send = Callable[[dict[str, Any]], "asyncio.Future[None]"]
+
+class Tasks(Protocol):
+    @property
+    def listeners(self) -> set[Callable[[str], None]]: ...
+
+    def runner(self, task_id: str, /) -> Runner: ...
 
 
 class Watches:
     """Of a task at rest this holds only the id, so that the task can leave the memory."""
 
-    def __init__(self, service: "Service", kernel_id: str, send: Send) -> None:
-        self._service, self._kernel_id, self._send = service, kernel_id, send
+    def __init__(self, tasks: Tasks, kernel_id: str, send: Send) -> None:
+        self._tasks, self._kernel_id, self._send = tasks, kernel_id, send
         self._wanted: dict[str, dict[int, bool]] = {}  # By task and first turn: whether streaming.
         self._awake: dict[tuple[str, int], _Watch] = {}
-        service.listeners.add(self._changed)
+        tasks.listeners.add(self._changed)
 
     def add(self, task_id: str, first_turn: int, streaming: bool) -> None:
         self._wanted.setdefault(task_id, {})[first_turn] = streaming
@@ -45,12 +50,12 @@ class Watches:
         for first_turn, streaming in self._wanted.get(task_id, {}).items():
             key = task_id, first_turn
             if key not in self._awake:
-                runner, sleep = self._service.runner(task_id), partial(self._sleep, key)
+                runner, sleep = self._tasks.runner(task_id), partial(self._sleep, key)
                 self._awake[key] = _Watch(runner, first_turn, streaming, self._send, sleep)
             self._awake[key].send()
 
     def close(self) -> None:
-        self._service.listeners.discard(self._changed)
+        self._tasks.listeners.discard(self._changed)
         self._wanted.clear()
         for key, watch in list(self._awake.items()):
             self._sleep(key)
@@ -109,13 +114,9 @@ class _Watch:
         if status == self._status and not (self._streaming and task.tick > self._tick):
             return None
         since, self._tick, self._status = self._tick, task.tick, status
-        frame: dict[str, Any] = {
-            "type": "update",
-            "first_turn": self._first_turn,
-            "head": view.head(task) | {"continued": view.continued(task, self._first_turn)},
-            "runs": [view.row(task, run) for run in task.runs[self._first_turn - 1 :]],
-            "approvals": [view.row(task, call) for call in task.approvals],
-        }
-        if self._streaming:
-            frame["patch"] = view.patch(task, since, self._first_turn)
-        return self._send(frame)
+        turn = self._first_turn
+        head = view.head(task) | {"continued": view.continued(task, turn)}
+        runs = [view.row(task, run) for run in task.runs[turn - 1 :]]
+        approvals = [view.row(task, call) for call in task.approvals]
+        patch = view.patch(task, since, turn) if self._streaming else None
+        return self._send(m.Update(turn, head, runs, approvals, patch))

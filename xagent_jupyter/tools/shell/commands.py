@@ -7,7 +7,7 @@ from ...protocol.events import Shown
 from ...protocol.outputs import Plain
 from ..api import Action, Context, Family, Setup, Tool, ToolError, Use, headline
 from . import low_risk
-from .pipeline import Job, in_shell
+from .pipeline import Pipeline, in_shell
 from .processes import Processes, find
 
 LANGUAGE = "bash" if os.name == "posix" else "powershell"
@@ -26,15 +26,15 @@ class RunCommand(Use):
     async def run(self, context: Context) -> str | None:
         note = None
         if not context.as_low_risk:
-            job = await _shell_job(self.command, context)
+            pipeline = await _in_shell(self.command, context)
         elif stages := await self._low_risk(context):
             environment = low_risk.environment(context.owner.setup.environment())
-            job = Job(stages, context.places.folder, environment)
+            pipeline = Pipeline(stages, context.places.folder, environment)
             if any(program.endswith("/find") for program, *_ in stages):
                 note = "[Hidden files and folders were passed over.]"
         else:
             raise ToolError("The command's files have just changed, so it was not run.")
-        if code := await job.follow(lambda text: context.show(Plain(text))):
+        if code := await pipeline.follow(lambda text: context.show(Plain(text))):
             raise ToolError(f"The command exited with code {code}.")
         return note
 
@@ -53,8 +53,8 @@ class StartProcess(Use):
         return Action(headline(f"Start {self.command}"), shown, editable="command")
 
     async def run(self, context: Context) -> str:
-        job = await _shell_job(self.command, context)
-        return f"Started as {context.owner.processes.start(context, self.command, job).id}."
+        pipeline = await _in_shell(self.command, context)
+        return f"Started as {context.owner.processes.start(context, self.command, pipeline).id}."
 
 
 class ReadProcess(Use):
@@ -110,7 +110,9 @@ def _shown(command: str, context: Context) -> list[Shown]:
     return [Shown(command, LANGUAGE, f"In {context.places.folder}")]
 
 
-async def _shell_job(command: str, context: Context) -> Job:
+async def _in_shell(command: str, context: Context) -> Pipeline:
     # Python holds back what it prints to a pipe, and the output is meant to be live.
     environment = {"PYTHONUNBUFFERED": "1"} | context.owner.setup.environment()
-    return Job([await asyncio.to_thread(in_shell, command)], context.places.folder, environment)
+    return Pipeline(
+        [await asyncio.to_thread(in_shell, command)], context.places.folder, environment
+    )

@@ -1,14 +1,11 @@
-"""Runs a command under a keeper, and hands its output to the loop at a pace that it can bear."""
+"""Runs a command under a supervisor, and hands its output to the event loop in batches."""
 
 import asyncio
 import codecs
 import io
-import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,10 +13,12 @@ from pathlib import Path
 from typing import IO
 from uuid import uuid4
 
-KEEPER = Path(__file__).with_name("supervisor.py")
+from ... import lifeline
+
+SUPERVISOR = Path(__file__).with_name("supervisor.py")
 BATCH_BYTES = 2**20  # Past this much unread output, the command waits.
 BATCH_SECONDS = 0.05
-# What the keeper's interpreter may need in order to start, find psutil and encode file names.
+# What the supervisor's interpreter may need in order to start, find psutil and encode file names.
 _PYTHONS = ("PYTHON", "HOME", "APPDATA", "SYSTEMROOT", "PATH", "LD_LIBRARY_PATH", "LANG", "LC_")
 
 _ESCAPE = re.compile(
@@ -51,7 +50,7 @@ class PlainText:
         return _ESCAPE.sub("", text[:cut])
 
 
-class Job:
+class Pipeline:
     """A pipeline of argument lists, started at once. Its errors join its output, in order.
 
     With `hold_input`, its input stays open and silent for as long as it runs. This uses a thread,
@@ -82,7 +81,7 @@ class Job:
             "hold_input": hold_input,
             "mark": self._mark,
         }
-        threading.Thread(target=self._serve, args=[json.dumps(order)], daemon=True).start()
+        threading.Thread(target=self._serve, args=[order], daemon=True).start()
 
     def stop(self) -> None:
         with self._change:
@@ -91,7 +90,7 @@ class Job:
                 self._lifeline.close()
 
     async def follow(self, hear: Callable[[str], None]) -> int:
-        """Pass on the output, and return the exit code. Cancelling this ends the job first."""
+        """Pass on the output, and return the exit code. Cancelling this ends the pipeline first."""
         try:
             return await self._relay(hear)
         except BaseException:
@@ -113,39 +112,32 @@ class Job:
             await asyncio.sleep(BATCH_SECONDS)
             await self._news.wait()
 
-    def _serve(self, order: str) -> None:
+    def _serve(self, order: object) -> None:
         try:
-            self._post("", code=self._keep(order))
+            self._post("", code=self._supervise(order))
         except OSError as error:
             self._post(f"The command could not be started: {error}\n", code=127)
 
-    def _keep(self, order: str) -> int:
-        with subprocess.Popen(
-            # Neither the keeper's own folder nor the project's may supply its imports.
-            [sys.executable, "-P", KEEPER],
-            cwd=KEEPER.anchor,
-            env={name: value for name, value in os.environ.items() if name.startswith(_PYTHONS)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,  # So there is no terminal to prompt on.
-        ) as keeper:
-            assert keeper.stdin
-            assert keeper.stdout
-            keeper.stdin.write(order.encode() + b"\n")
-            keeper.stdin.flush()
+    def _supervise(self, order: object) -> int:
+        needed = {name: value for name, value in os.environ.items() if name.startswith(_PYTHONS)}
+        # It runs as a script, since importing this package would slow every command down.
+        child = lifeline.start(
+            [str(SUPERVISOR)], order, environment=needed, folder=SUPERVISOR.anchor
+        )
+        with child:
+            assert child.stdout
             with self._change:
-                self._lifeline = keeper.stdin
+                self._lifeline = child.stdin
                 if self.stopped:
                     self.stop()
             plain, last = PlainText(), False
             while not last:
                 # A read this large empties the pipe, so it cannot split the mark.
-                read = os.read(keeper.stdout.fileno(), BATCH_BYTES)
+                read = os.read(child.stdout.fileno(), BATCH_BYTES)
                 data, mark, _ = read.partition(self._mark.encode())
                 last = bool(mark) or not read
                 self._post(plain.feed(data, last), len(data))
-            return keeper.wait()
+            return child.wait()
 
     def _post(self, text: str, size: int = 0, code: int | None = None) -> None:
         with self._change:

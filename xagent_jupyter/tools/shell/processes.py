@@ -7,7 +7,7 @@ from ...protocol.events import ProcessEnded, ProcessStarted
 from ...protocol.secrets import MaskedStream
 from ...protocol.task import Process, Task
 from ..api import Context, ToolError
-from .pipeline import Job
+from .pipeline import Pipeline
 
 TAIL_CHARACTERS = 50_000
 PATIENCE_SECONDS = 60
@@ -25,24 +25,26 @@ class Processes:
 
     def __init__(self) -> None:
         self._watches: dict[tuple[str, str], _Watch] = {}
-        self._jobs: set[Job] = set()
+        self._pipelines: set[Pipeline] = set()
 
-    def start(self, context: Context, command: str, job: Job) -> Process:
+    def start(self, context: Context, command: str, pipeline: Pipeline) -> Process:
         name = f"p{len(context.task.processes) + 1}"
         try:
             context.record(ProcessStarted(name, command))
         except BaseException:
-            job.stop()
+            pipeline.stop()
             raise
         process = context.task.processes[name]
-        process.stop = job.stop
+        process.stop = pipeline.stop
         context.notify(process)
-        self._jobs.add(job)
+        self._pipelines.add(pipeline)
         watch = self._watches[context.task.id, name] = _Watch()
-        watch.following = asyncio.create_task(self._follow(context, process, job, watch))
+        watch.following = asyncio.create_task(self._follow(context, process, pipeline, watch))
         return process
 
-    async def _follow(self, context: Context, process: Process, job: Job, watch: _Watch) -> None:
+    async def _follow(
+        self, context: Context, process: Process, pipeline: Pipeline, watch: _Watch
+    ) -> None:
         def add(text: str) -> None:
             process.output = (process.output + text)[-TAIL_CHARACTERS:]
             watch.unread += len(text)
@@ -50,11 +52,13 @@ class Processes:
 
         stream = MaskedStream(context.masker)
         try:
-            code = await job.follow(lambda text: add(stream.feed(text)))
+            code = await pipeline.follow(lambda text: add(stream.feed(text)))
             add(stream.flush())
-            context.record(ProcessEnded(process.id, None if job.stopped else code, process.output))
+            context.record(
+                ProcessEnded(process.id, None if pipeline.stopped else code, process.output)
+            )
         finally:
-            self._jobs.discard(job)
+            self._pipelines.discard(pipeline)
             process.stop = watch.following = None
 
     async def wait(self, task: Task, process: Process) -> None:
@@ -91,8 +95,8 @@ class Processes:
         return "\n".join(filter(None, lines))
 
     async def close(self) -> None:
-        for job in self._jobs:
-            job.stop()
+        for pipeline in self._pipelines:
+            pipeline.stop()
         following = [watch.following for watch in self._watches.values() if watch.following]
         await asyncio.gather(*following, return_exceptions=True)
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from ...protocol.events import Shown
 from ...protocol.outputs import Plain
 from ..api import Action, Context, Family, Tool, ToolError, Use, headline
-from .pipeline import Job
+from .pipeline import Pipeline
 
 SSH_FAILED = 255
 
@@ -68,8 +68,8 @@ class SshCommand(Use):
             arguments = [*client, "-E", str(log), *(f"-o{option}" for option in OPTIONS)]
             remote = shlex.join(["exec", "sh", "-c", WATCHED, "sh", self.command])
             stage = [*arguments, "--", self.host, remote]
-            job = Job([stage], Path(folder), environment, hold_input=True)
-            code = await job.follow(lambda text: context.show(Plain(text)))
+            pipeline = Pipeline([stage], Path(folder), environment, hold_input=True)
+            code = await pipeline.follow(lambda text: context.show(Plain(text)))
             if code == SSH_FAILED and (said := await asyncio.to_thread(_read, log)):
                 raise ToolError(_explained(said, self.host, shlex.join([*client, self.host])))
         if code:

@@ -1,22 +1,22 @@
 """A script that stands between the server and one command, so that the command cannot outlive it.
 
-The server writes one line of JSON, the order, and then holds the pipe open. When that closes,
-because the server says so or because it has died, the keeper ends whatever the command started.
-It does the same when the command exits. Then it prints the order's `mark`, and exits with the
-command's code.
+When the command exits, or the server lets go or dies, the supervisor ends whatever the command
+started. Then it prints the order's `mark`, and exits with the command's code.
 """
 
-import json
 import os
 import signal
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import psutil
+
+from xagent_jupyter import lifeline
 
 GRACE = 1.0  # Seconds between being asked to end and being killed.
 LEFT_BEHIND = "\n[What the command left running was ended. Use start_process, without `&`.]\n"
@@ -32,7 +32,7 @@ def start(order: dict[str, Any]) -> "list[subprocess.Popen[bytes]]":
             stdout=subprocess.PIPE if len(stages) + 1 < len(order["stages"]) else None,
             cwd=order["folder"],
             env=order["environment"],
-            process_group=0 if os.name == "posix" else None,  # `kill 0` must not reach the keeper.
+            process_group=0 if os.name == "posix" else None,  # `kill 0` must not reach us.
         )
         if stages:
             source.close()  # Or the stage before would never learn that its reader has gone.
@@ -79,13 +79,13 @@ def end_all() -> None:
 
 
 def main() -> None:
-    # Whatever ends the server by name must leave the keeper to tidy up. Unlike SIG_IGN, a handler
-    # is not inherited.
+    # Whatever ends the server by name must leave the supervisor to tidy up. Unlike SIG_IGN, a
+    # handler is not inherited.
     signal.signal(signal.SIGTERM, lambda *_: None)
-    order = json.loads(sys.stdin.buffer.readline())
+    order, wait_for_server = lifeline.hold()
     over = threading.Event()
 
-    def watch(wait: Any) -> None:
+    def watch(wait: Callable[[], object]) -> None:
         wait()
         over.set()
 
@@ -95,7 +95,7 @@ def main() -> None:
     except (OSError, ValueError) as error:
         code, note = 127, f"The command could not be started: {error}\n"
     else:
-        for wait in sys.stdin.buffer.read, lambda: [stage.wait() for stage in stages]:
+        for wait in wait_for_server, lambda: [stage.wait() for stage in stages]:
             threading.Thread(target=watch, args=[wait], daemon=True).start()
         over.wait()
         code = stages[-1].returncode
@@ -106,7 +106,6 @@ def main() -> None:
     with suppress(OSError):
         os.write(1, note.encode(errors="replace"))
         os.write(1, order["mark"].encode())
-    # A normal exit would wait for the thread that is reading standard input.
     os._exit(1 if code is None else code if code >= 0 else 128 - code)
 
 

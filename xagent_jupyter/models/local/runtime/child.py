@@ -1,20 +1,18 @@
-"""Both ends of a child process that never outlives its parent.
+"""Both ends of a child process that works for the embedded model.
 
-The parent writes one line of JSON, the job, and then holds the pipe open. However the parent ends,
-the system closes that pipe, and the child exits on seeing it. The child answers in lines of JSON:
-any number of `progress`, then a `result` or an `error`.
+The child is given one order, and answers in lines of JSON: any number of `progress`, then a
+`result` or an `error`.
 """
 
 import asyncio
 import json
 import os
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, cast
 
+from .... import lifeline
 from ....protocol.chat import ModelError
 
 Progress = Callable[[str, float | None], None]
@@ -31,19 +29,9 @@ ENVIRONMENT = {
 class Child:
     """Uses threads, since the event loop that Jupyter picks on Windows has no subprocesses."""
 
-    def __init__(self, module: str, **job: Any) -> None:
-        self._process = subprocess.Popen(
-            # -P: a file in the server's folder must not be imported in place of a library.
-            [sys.executable, "-P", "-m", f"{__package__}.{module}"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=os.environ | ENVIRONMENT,
-            start_new_session=True,  # Ctrl-C at Jupyter's terminal only asks whether to quit.
-        )
-        self._input = cast(IO[bytes], self._process.stdin)
-        self._input.write(json.dumps(job).encode() + b"\n")
-        self._input.flush()
+    def __init__(self, module: str, **order: Any) -> None:
+        arguments = ["-m", f"{__package__}.{module}"]
+        self._process = lifeline.start(arguments, order, environment=os.environ | ENVIRONMENT)
         self._messages: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
         threading.Thread(target=self._read, args=[asyncio.get_running_loop()], daemon=True).start()
 
@@ -60,7 +48,7 @@ class Child:
 
     async def end(self) -> None:
         self._process.kill()
-        self._input.close()
+        cast(IO[bytes], self._process.stdin).close()
         await asyncio.to_thread(self._process.wait)
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
@@ -80,20 +68,17 @@ class Child:
 
 
 def run(work: Callable[..., Any]) -> None:
-    """Be the child: call `work(progress, **job)`, report, and stay until the parent lets go."""
-    # On Windows, loading a library hangs while another thread waits on standard input itself.
-    pipe = os.fdopen(os.dup(0), "rb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    job = json.loads(pipe.readline())
+    """Be the child: call `work(progress, **order)`, report, and stay until the parent lets go."""
+    order, wait_for_parent = lifeline.hold()
 
     def follow_parent() -> None:
-        pipe.read()
+        wait_for_parent()
         os._exit(0)
 
     follower = threading.Thread(target=follow_parent, daemon=True)
     follower.start()
     try:
-        _send(result=work(lambda label, fraction: _send(progress=[label, fraction]), **job))
+        _send(result=work(lambda label, fraction: _send(progress=[label, fraction]), **order))
     except Exception as error:
         reason = " ".join(str(error).split())
         if not isinstance(error, ModelError):

@@ -6,7 +6,6 @@ way out. Files that have changed are fetched before each call, and sent back aft
 """
 
 import os
-from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -14,16 +13,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from ...protocol import limits
+from ...protocol.kernel import messages as m
 from ...protocol.kernel.jobs import Result
 from ...protocol.kernel.link import CHUNK_BYTES, stamp
 from ...protocol.outputs import Omitted, Output, Plain
 from ..errors import AgentError
-from ..execution.interrupts import exposed
+from ..link.connection import Connection
+from .interrupts import exposed
 
-Ask = Callable[..., Any]
 Send = Callable[[list[Output]], None]
 
 
@@ -38,14 +39,21 @@ class Mirror:
         self._warned: set[tuple[str, str | None]] = set()
 
     def around(
-        self, work: Callable[[Any, Send], Result], arguments: Any, send: Send, ask: Ask
+        self,
+        perform: Callable[[m.Run | m.Call, Send], Result],
+        work: m.Run | m.Call,
+        send: Send,
+        server: Connection,
+        job: int,
     ) -> Result:
         def translated(outputs: list[Output]) -> None:
             send([*map(self._shown, outputs)])
 
-        exposed(partial(self._pull, ask, translated))  # Stop now need not wait for a large file.
-        result = work(self._inward(arguments), translated)
-        self._push(ask, translated)
+        # Stop now may interrupt this, so that it need not wait for a large file.
+        exposed(partial(self._pull, server, job, translated))
+        inward = msgspec.convert(self._inward(msgspec.to_builtins(work)), type(work))
+        result = perform(inward, translated)
+        self._push(server, job, translated)
         return replace(result, files=[*map(self._outward, result.files)])
 
     def _inward(self, value: Any) -> Any:
@@ -64,14 +72,14 @@ class Mirror:
             return output
         return replace(output, text=self._outward(output.text))
 
-    def _pull(self, ask: Ask, send: Send) -> None:
+    def _pull(self, server: Connection, job: int, send: Send) -> None:
         self._folder.mkdir(0o700, exist_ok=True)
         for area in "uploads", "scratch", "output":
             (self._folder / area).mkdir(exist_ok=True)
         # Only a call deletes from the workspace. A cleaner of temporary files must not.
         for name in [name for name in self._ours if not (self._folder / name).is_file()]:
             self._forget(name)
-        now = ask("files")
+        now = server.ask(m.Files(job))
         for name in _changed(now, self._theirs):
             path, problem = self._folder / name, f"{name} was not copied to the kernel's machine"
             with self._warning(send, problem, now.get(name)):
@@ -79,10 +87,10 @@ class Mirror:
                 if path.is_file():
                     path.unlink()
                 if name in now:
-                    self._fetch(ask, name, path)
+                    self._fetch(server, job, name, path)
                     self._theirs[name], self._ours[name] = now[name], stamp(path)
 
-    def _push(self, ask: Ask, send: Send) -> None:
+    def _push(self, server: Connection, job: int, send: Send) -> None:
         now = {}
         for path in self._folder.glob("*/**/*"):
             with suppress(FileNotFoundError):  # A thread of the code's has just removed it.
@@ -91,34 +99,33 @@ class Mirror:
         for name in _changed(now, self._ours):
             with self._warning(send, f"{name} was not copied to the server", now.get(name)):
                 if name in now:
-                    self._theirs[name] = self._upload(ask, name, self._folder / name)
+                    self._theirs[name] = self._upload(server, job, name, self._folder / name)
                     self._ours[name] = now[name]
                 else:
-                    ask("remove", name=name)
+                    server.ask(m.Remove(job, name))
                     self._forget(name)
 
     def _forget(self, name: str) -> None:
         self._ours.pop(name, None)
         self._theirs.pop(name, None)
 
-    def _fetch(self, ask: Ask, name: str, path: Path) -> None:
+    def _fetch(self, server: Connection, job: int, name: str, path: Path) -> None:
         draft = self._folder / "draft"  # Outside the areas, so a part of a file is never sent back.
         with draft.open("wb") as file:
-            while file.write(b64decode(ask("fetch", name=name, offset=file.tell()))) == CHUNK_BYTES:
+            while file.write(server.ask(m.Fetch(job, name, file.tell()))) == CHUNK_BYTES:
                 pass
         path.parent.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):
             path.rmdir()  # It was a folder before.
         draft.replace(path)
 
-    def _upload(self, ask: Ask, name: str, path: Path) -> str:
+    def _upload(self, server: Connection, job: int, name: str, path: Path) -> str:
         with path.open("rb") as file:
             if (size := os.fstat(file.fileno()).st_size) > limits.UPLOAD_BYTES:
                 raise AgentError(f"It is over {limits.UPLOAD_BYTES >> 20} MiB.")
             for offset in range(0, size or 1, CHUNK_BYTES):
-                data = b64encode(file.read(CHUNK_BYTES)).decode()
-                ask("stage", name=name, offset=offset, data=data)
-        return str(ask("store", name=name))
+                server.ask(m.Stage(job, name, offset, file.read(CHUNK_BYTES)))
+        return server.ask(m.Store(job, name))
 
     @contextmanager
     def _warning(self, send: Send, what: str, version: str | None) -> Iterator[None]:

@@ -1,14 +1,14 @@
-"""Sends the user's files to the server, which keeps them for the next `begin` or `attach`."""
+"""Sends the user's files to the server, which keeps them for the next `Begin` or `Attach`."""
 
 import os
-from base64 import b64encode
 from pathlib import Path
 
 from ...protocol import commands
 from ...protocol.errors import Refusal
+from ...protocol.kernel import messages as m
 from ...protocol.kernel.link import CHUNK_BYTES
 from ..errors import AgentError
-from ..link.connection import Link
+from .connection import Connection
 
 File = str | os.PathLike[str]
 
@@ -24,10 +24,10 @@ def attachable(path: File) -> Path:
     return file
 
 
-def upload(link: Link, files: list[Path]) -> None:
-    link.tell("forget")  # Whatever an interrupt left of an earlier one.
+def upload(connection: Connection, files: list[Path]) -> None:
+    connection.tell(m.Forget())  # An interrupt may have left a part of an earlier upload.
     for path in files:
-        link.ask("upload", name=path.name, data="")
+        connection.ask(m.Upload(path.name, b""))
         with path.open("rb") as file:
             while chunk := file.read(CHUNK_BYTES):
-                link.ask("upload", name=None, data=b64encode(chunk).decode())
+                connection.ask(m.Upload(None, chunk))

@@ -4,30 +4,27 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from IPython.display import display, update_display
 
+from ...protocol.kernel.messages import Json
 from ...protocol.record.mime import WIDGET
+from .. import messaging
 from ..errors import AgentError
-from ..link import address
+from .task import WatchedTask
 
 if TYPE_CHECKING:
-    from .handle import Handle
     from .widget import Card
-
-Json = dict[str, Any]
 
 # Observers of a widget may use its handle, which would deadlock on the thread that reads the link.
 _painter = ThreadPoolExecutor(1, "xagent-painter")
 
 
-class Showing:
-    def __init__(self, handle: "Handle", relayed: bool) -> None:
-        self._handle, self._relayed = handle, relayed
-        self._tables: dict[str, dict[Any, Json]] = {}
-        self._head: Json = {}
+class Display:
+    def __init__(self, task: WatchedTask) -> None:
+        self._task = task
         self._display_id: str | None = None
         self._recorded: object = None
         self._lock = threading.RLock()
@@ -40,12 +37,12 @@ class Showing:
     def widget(self) -> "Card":
         from .widget import Card
 
-        handle = self._handle
+        task = self._task
         card = Card(
-            task_id=handle.task_id,
-            first_turn=handle.first_turn,
-            state=handle.state,
-            view=self.view if self._relayed else {},  # The page chooses its link by this, once.
+            task_id=task.task_id,
+            first_turn=task.first_turn,
+            state=task.state,
+            view=task.view if task.relayed else {},  # The page chooses its link by this, once.
         )
         # ipywidgets keeps an open widget, which by this keeps the handle that updates it.
         card.on_msg(self._clicked)
@@ -55,20 +52,10 @@ class Showing:
         if self.has_widget:
             self.widget.on_msg(self._clicked, remove=True)
 
-    @property
-    def view(self) -> Json:
-        tables = {name: list(rows.values()) for name, rows in self._tables.items()}
-        return {"head": self._head, **tables}
-
-    def update(self, patch: Json | None) -> None:
-        for name, rows in (patch or {}).items():
-            if name == "head":
-                self._head = rows
-            else:
-                self._tables[name] = self._tables.get(name, {}) | {row["id"]: row for row in rows}
-        _painter.submit(self.paint)
-
-    def show_live(self) -> None:
+    def show(self) -> None:
+        if not self._task.can_work_alone:
+            display(self._task.record(), raw=True)
+            return
         with self._lock:
             self._display_id = uuid4().hex
             self.name_cell(new_card=True)
@@ -77,43 +64,40 @@ class Showing:
     def name_cell(self, new_card: bool) -> None:
         """Tell a page that was opened since the running cell was queued which cell that is.
 
-        `labextension/src/lab/queued.ts` reads this. Other front ends ignore the unknown comm.
+        `labextension/src/lab/queued.ts` reads this.
         """
-        shell: Any = self._handle.session.shell
-        if self._display_id and (cell_id := address.metadata(shell).get("cellId")):
+        shell = self._task.session.shell
+        if self._display_id and (cell_id := messaging.metadata(shell).get("cellId")):
             data = {"cell_id": cell_id, "new_card": new_card}
-            kernel, content = shell.kernel, {"comm_id": "xagent-cell", "data": data}
-            kernel.session.send(
-                kernel.iopub_socket, "comm_msg", content, kernel.get_parent("shell")
-            )
-
-    def show_final(self) -> None:
-        display(self._handle.record(), raw=True)
+            messaging.broadcast(shell, "xagent-cell", data, in_cell=True)
 
     def show_footer(self) -> None:
         """The text has been streamed already."""
-        record = self._handle.record()
+        record = self._task.record()
         display(record | {"text/plain": record["text/plain"].rpartition("\n")[2]}, raw=True)
 
+    def paint_soon(self) -> None:
+        _painter.submit(self.paint)
+
     def paint(self) -> None:
-        handle = self._handle
+        task = self._task
         with self._lock, suppress(AgentError):
             if self.has_widget:
-                self.widget.state = handle.state
-                self.widget.view = self.view if self._relayed else {}
-            at_rest = handle.outcome or handle.state == "paused"
-            if self._display_id and at_rest and self._recorded != handle.version:
+                self.widget.state = task.state
+                self.widget.view = task.view if task.relayed else {}
+            at_rest = task.outcome or task.state == "paused"
+            if self._display_id and at_rest and self._recorded != task.version:
                 update_display(self._bundle(), raw=True, display_id=self._display_id)
 
     def _bundle(self) -> Json:
-        self._recorded = self._handle.version
+        self._recorded = self._task.version
         view = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}
-        return {WIDGET: view, **self._handle.record()}
+        return {WIDGET: view, **self._task.record()}
 
     def _clicked(self, card: "Card", command: Json, buffers: object) -> None:
         try:
-            self._handle.command(command)
+            self._task.command(command)
         except AgentError as error:
             card.send({"type": "error", "status": 400, "message": str(error)})
         else:
-            card.send({"type": "ack", **self._head})
+            card.send({"type": "ack", **self._task.view["head"]})

@@ -1,17 +1,17 @@
-"""What an object held at one moment: a `Copy` to put it back, or a `Mark` to notice a change."""
+"""A `Copy` restores an object's content, and a `Fingerprint` notices when it has changed."""
 
 import operator
 import weakref
 import zlib
 from typing import Any
 
-from . import frames, objects
+from . import dataframes, objects
 
 
 def cost(value: Any) -> int:
     """The bytes that it takes to copy one mutable object."""
-    if frames.is_frame(value):
-        return 0 if frames.copies_on_write() else sum(objects.weights(value, 0).values())
+    if dataframes.is_frame(value):
+        return 0 if dataframes.copies_on_write() else sum(objects.weights(value, 0).values())
     if objects.is_array(value):
         return int(value.nbytes)
     return len(value) * (1 if type(value) is bytearray else 16)
@@ -34,8 +34,8 @@ class Copy:
     def __init__(self, target: Any) -> None:
         self.target = target
         self.saved: Any
-        if frames.is_frame(target):
-            self.saved = frames.copy(target)
+        if dataframes.is_frame(target):
+            self.saved = dataframes.copy(target)
         elif objects.is_array(target):
             self.saved = target.copy("A")
         else:
@@ -43,8 +43,8 @@ class Copy:
 
     def differs(self) -> bool:
         target, saved = self.target, self.saved
-        if frames.is_frame(target):
-            return not frames.same(target, saved)
+        if dataframes.is_frame(target):
+            return not dataframes.same(target, saved)
         if type(target) is bytearray:
             return bool(target != saved)
         if objects.is_array(target):
@@ -60,8 +60,8 @@ class Copy:
 
     def restore(self) -> None:
         target, saved = self.target, self.saved
-        if frames.is_frame(target):
-            frames.restore(target, saved)
+        if dataframes.is_frame(target):
+            dataframes.restore(target, saved)
         elif objects.is_array(target):
             if target.shape != saved.shape:
                 target.resize(saved.shape, refcheck=target.size != saved.size)
@@ -77,7 +77,7 @@ class Copy:
                 target.extend(saved)
 
 
-class Mark:
+class Fingerprint:
     """It keeps none of the values alive, so the user can still free them."""
 
     def __init__(self, values: list[Any], most: int) -> None:
@@ -89,7 +89,9 @@ class Mark:
         self.blind = graph.opaque or graph.too_large or len(read) < len(self.ids)
         self._digest = _digest(values, read)
         # Reading a large table takes seconds, and sharing its buffers takes none.
-        self.tables = {id(value): frames.copy(value) for value in read if frames.is_frame(value)}
+        self.tables = {
+            id(value): dataframes.copy(value) for value in read if dataframes.is_frame(value)
+        }
         tables = self.tables
         self._watches = [
             weakref.ref(graph.mutables[key], lambda _, key=key: tables.pop(key, None))  # type: ignore[misc]
@@ -99,9 +101,9 @@ class Mark:
     def holds(self, values: list[Any]) -> bool:
         read = self._readable(objects.explore(*values))
         return self._digest == _digest(values, read) and all(
-            id(value) in self.tables and frames.same(value, self.tables[id(value)])
+            id(value) in self.tables and dataframes.same(value, self.tables[id(value)])
             for value in read
-            if frames.is_frame(value)
+            if dataframes.is_frame(value)
         )
 
     def _readable(self, graph: objects.Graph) -> list[Any]:
@@ -114,7 +116,7 @@ def _digest(values: list[Any], mutables: list[Any]) -> int:
 
 
 def _content(value: Any) -> object:
-    if frames.is_frame(value):
+    if dataframes.is_frame(value):
         return None
     if _is_raw(value):
         return value.shape, value.dtype.str, zlib.crc32(_bits(value))

@@ -21,7 +21,7 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
 }
 
 
-def reachable(tree: ast.Module, namespace: dict[str, Any]) -> set[str]:
+def reachable(tree: ast.Module, namespace: dict[str, object]) -> set[str]:
     """The names in the code, and in the notebook's own functions and classes that it uses."""
     names, texts = set(), []
     for node in ast.walk(tree):

@@ -1,0 +1,55 @@
+"""Copies, compares and restores pandas tables, by their buffers wherever that is enough."""
+
+import sys
+from typing import Any
+
+from .. import patches
+
+
+def is_frame(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and issubclass(type(value), (pandas.DataFrame, pandas.Series))
+
+
+def copies_on_write() -> bool:
+    pandas = sys.modules["pandas"]
+    major = int(pandas.__version__.partition(".")[0])
+    return major >= 3 or (major == 2 and pandas.options.mode.copy_on_write is True)
+
+
+def copy(frame: Any) -> Any:
+    return frame.copy(deep=not copies_on_write())
+
+
+def restore(frame: Any, saved: Any) -> None:
+    patches.overwrite_frame(frame, copy(saved))
+    frame.attrs = saved.attrs
+    if frame.ndim == 1:
+        frame.name = saved.name
+
+
+def same(frame: Any, saved: Any) -> bool:
+    if not all(one.identical(other) for one, other in zip(frame.axes, saved.axes, strict=True)):
+        return False
+    if repr(frame.attrs) != repr(saved.attrs) or (frame.ndim == 1 and frame.name is not saved.name):
+        return False
+    # While a copy shares a buffer, pandas writes to neither, so the data need not be read.
+    if (layout := _layout(frame)) and layout == _layout(saved):
+        return True
+    return bool(frame.equals(saved))
+
+
+def arrays(frame: Any) -> list[Any]:
+    """Return the NumPy arrays and Arrow buffers that hold a table's values."""
+    return [part for parts, _ in patches.frame_blocks(frame) for part in parts]
+
+
+def _layout(frame: Any) -> list[object] | None:
+    """Say where in memory a table's values are, or None if that is not known for all of them."""
+    layout: list[object] = []
+    for parts, reading in patches.frame_blocks(frame):
+        if not parts:
+            return None
+        where = [(p.ctypes.data, p.strides) if hasattr(p, "ctypes") else p.address for p in parts]
+        layout.append((reading, where))
+    return layout
