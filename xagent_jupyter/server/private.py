@@ -10,7 +10,7 @@ import threading
 
 
 def main() -> None:
-    gc.disable()  # A start makes no garbage, and the cell waits for it.
+    gc.disable()  # Collecting would only slow the start, for which a cell waits.
     # jsonschema would spend seconds building this optional parser, for a format we never check.
     sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     from jupyter_server.serverapp import ServerApp
@@ -26,10 +26,10 @@ def main() -> None:
             self.jpserver_extensions = {"xagent_jupyter": True}
 
         def write_server_info_file(self) -> None:
-            """It is nobody's server but the kernel's, so it is not listed."""
+            """Only its kernel may use this server, so it is not listed."""
 
         def write_browser_open_files(self) -> None:
-            """Nor opened."""
+            """No browser opens this server."""
 
         async def _post_start(self) -> None:
             await super()._post_start()  # type: ignore[no-untyped-call]
@@ -61,7 +61,7 @@ def main() -> None:
     arguments = [f"--ServerApp.{name}={value}" for name, value in fixed.items()]
     server = PrivateServer.instance()
     server.initialize(arguments)
-    server.identity_provider.token = os.urandom(24).hex()  # Even if their config turns tokens off.
+    server.identity_provider.token = os.urandom(24).hex()  # The user's config may turn tokens off.
     server.start()
 
 

@@ -34,7 +34,7 @@ class Capture:
         self._outputs: list[Output] = []
         self._pieces: list[str] = []
         self._stream: Stream = "stdout"
-        self._size = 0  # Of what has been written since the outputs were last clipped.
+        self._size = 0  # This counts the characters since the outputs were last clipped.
         self._rich = 0
 
     def write(self, stream: Stream, text: str) -> None:
@@ -61,7 +61,7 @@ class Capture:
             self._shell.display_pub.publish(data, metadata)
 
     def _masking(self) -> Callable[[Any], Any]:
-        """For a display that goes straight to the notebook, and so past the server's masker."""
+        """Return a masker for displays that go straight to the notebook, and not by the server."""
         secrets = finder.current()
         secrets.look(self._shell)
         return partial(mask_json, secrets.masker)
@@ -84,8 +84,8 @@ class Capture:
     @contextmanager
     def running(self, in_cell: bool) -> Iterator[None]:
         """`in_cell` says that there is a cell to take the displays that a card cannot draw."""
-        # Threads from before belong to the user, and go on writing where they did.
-        # A pool's workers do whatever they are given, which is now the agent's.
+        # Threads that already exist are the user's, and their output is not captured.
+        # A pool's workers are the exception, since they now do the agent's work.
         others = {t.ident for t in threading.enumerate() if "ThreadPoolExecutor" not in t.name}
         others.discard(threading.get_ident())
         pid, ended = os.getpid(), threading.Event()
@@ -99,7 +99,7 @@ class Capture:
                 if os.getpid() == pid:
                     self.write(stream, text)
                 else:
-                    os.write(descriptor, text.encode(errors="replace"))  # A forked worker.
+                    os.write(descriptor, text.encode(errors="replace"))  # We are a forked worker.
                 return len(text)
 
             return write
@@ -138,7 +138,7 @@ class Capture:
 
 
 def _clipped(outputs: list[Output]) -> list[Output]:
-    """What is left out can be what shows a part of the rest to be a secret, so it is read first."""
+    """The masker reads all the text first, since the clipped part may reveal a secret elsewhere."""
     texts = [output.text for output in outputs if isinstance(output, Plain)]
     if sum(map(len, texts)) > limits.KEPT_CHARACTERS:
         for text in texts:
@@ -147,7 +147,7 @@ def _clipped(outputs: list[Output]) -> list[Output]:
 
 
 def _with_png(original: Callable[..., object]) -> Callable[..., object]:
-    """A model sees only pixels, whatever the backend or its formats."""
+    """Format every Matplotlib figure as PNG, whatever its backend, since a model needs pixels."""
 
     def format(value: object, *args: object, **kwargs: object) -> object:
         figures = sys.modules.get("matplotlib.figure")

@@ -22,7 +22,7 @@ class Changes:
         self._shell, self._tree = shell, tree
         try:
             self._cwd = Path.cwd()
-        except OSError:  # It has been deleted.
+        except OSError:  # The working folder has been deleted.
             self._cwd = Path(os.devnull)
         # Code writes where it says, or else in the working folder.
         self._named = {

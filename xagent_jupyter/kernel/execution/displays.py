@@ -14,14 +14,14 @@ from ...protocol.secrets.values import is_secret
 from ..secrets import finder
 
 TABLE_HTML = 300_000
-# Everything else is interactive, or a page of its own, which only the notebook can draw.
+# Any other type is interactive, or a page of its own, which only the notebook can draw.
 _KNOWN = {"text/plain", "text/latex", "text/markdown", "application/json"}
 # HTML lets a cell leave out its end tag, so each of these ends one.
 _PARTS = {"table", "thead", "tbody", "tfoot", "tr", "td", "th"}
 
 
 def convert(data: dict[str, Any]) -> Output | None:
-    """None for a display that a card cannot show."""
+    """Return None for a display that a card cannot show."""
     text = str(data.get("text/plain", ""))
     for kind in ("image/png", "image/jpeg"):
         if image := data.get(kind):
@@ -30,7 +30,7 @@ def convert(data: dict[str, Any]) -> Output | None:
             )
             if len(encoded) * 3 // 4 > limits.IMAGE_BYTES:
                 return Plain("[A plot too large to show. Draw it smaller.]", "value")
-            return Image("[plot]", f"data:{kind};base64,{encoded}", _look(encoded))
+            return Image("[plot]", f"data:{kind};base64,{encoded}", _pixel_digest(encoded))
     html = data.get("text/html", "")
     if "<table" in html and not text.startswith("<xarray"):
         reader = _TableReader()
@@ -42,7 +42,7 @@ def convert(data: dict[str, Any]) -> Output | None:
     return Plain(text, "value") if data.keys() <= _KNOWN or (html and text[:1] != "<") else None
 
 
-def _look(encoded: str) -> str:
+def _pixel_digest(encoded: str) -> str:
     """The same pixels can be compressed in different ways, so a replay compares them decoded."""
     pillow = sys.modules.get("PIL.Image")  # Matplotlib has loaded it.
     try:
@@ -60,7 +60,8 @@ class _TableReader(HTMLParser):
         self._rows: list[list[str]] = []
         self._head = self._index = self._tables = self._spare = 0
         self._in_head = self._in_cell = False
-        self._spanned: dict[int, int] = {}  # By column: the last row that a cell above covers.
+        # For each column, this has the last row that a cell above it covers.
+        self._spanned: dict[int, int] = {}
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._tables += tag == "table"
@@ -109,14 +110,14 @@ class _TableReader(HTMLParser):
 
 
 def _cut(cell: str) -> str:
-    """It is masked first, since the cut could halve a secret."""
+    """A long cell is masked first, since the cut could halve a secret."""
     if len(cell) <= limits.CELL_CHARACTERS:
         return cell
     return finder.current().masker.mask(cell)[: limits.CELL_CHARACTERS]
 
 
 def _mask_columns(head: list[list[str]], body: list[list[str]], text: str) -> str:
-    """Mask the cells under a secret's name, in place. Returns the table's text without them."""
+    """Mask the cells under a secret's name, in place, and return the text without them."""
     secrets = set()
     for names in head:
         for place, name in enumerate(names):

@@ -114,7 +114,7 @@ def _evaluate(tree: ast.Module, name: str, namespace: dict[str, Any]) -> object:
 
 
 def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> object:
-    """On the kernel's own loop, to which the user's connections and futures belong."""
+    """Run a coroutine on the kernel's loop, to which the user's connections and futures belong."""
     loop = patches.allow_nesting()
     if loop is None:
         from IPython.core.async_helpers import get_asyncio_loop
@@ -128,7 +128,7 @@ def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> object:
 
 
 def _traceback(error: BaseException) -> str:
-    """The agent's own lines and the message. A library's inner frames only cost tokens."""
+    """Leave out the frames inside libraries, which only cost tokens."""
     frames = traceback.extract_tb(error.__traceback__)
     ours = [frame for frame in frames if _USERS_CODE.search(frame.filename)]
     lines = [f"  line {frame.lineno}, in {frame.name}: {frame.line}\n" for frame in ours[-8:]]
@@ -141,7 +141,7 @@ def _figures() -> set[int]:
 
 
 def _is_drawing(value: object) -> bool:
-    """What plotting calls return. The plot shows anyway, if its figure is still open."""
+    """Whether a plotting call returned this. It is not displayed, since its open figure will be."""
     first = value[0] if type(value) is list and value else value
     if not str(type(first).__module__).startswith("matplotlib."):
         return False
@@ -149,7 +149,7 @@ def _is_drawing(value: object) -> bool:
 
 
 def _show_figures(shell: InteractiveShell, capture: Capture, old: set[int]) -> None:
-    """With any backend, as the inline one would at the end of a cell."""
+    """Show and close the new figures, as the inline backend would at the end of a cell."""
     for number in sorted(_figures() - old):
         pyplot = sys.modules["matplotlib.pyplot"]
         figure = pyplot.figure(number)

@@ -50,17 +50,17 @@ class Executor:
             self.news.notify_all()
 
     def interrupt(self, connection: Connection, number: int | None) -> None:
-        """With no `number`, whichever job came by that connection."""
+        """With no `number`, interrupt the running job if it came by that connection."""
         with self.news:
             if not self._running or self._running != (connection, number or self._running[1]):
                 return
-            if hasattr(signal, "pthread_kill"):  # Unlike the other way, this ends a sleep too.
+            if hasattr(signal, "pthread_kill"):  # Unlike `interrupt_main`, this ends a sleep too.
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
             else:
                 _thread.interrupt_main()
 
     def serve(self, until: Callable[[], bool], timeout: float | None = None) -> bool:
-        """Run jobs until a condition holds. False if the time ran out first."""
+        """Run jobs until a condition holds. Return False if the time runs out first."""
         if threading.current_thread() is not threading.main_thread():
             with self.news:
                 return self.news.wait_for(until, timeout)
@@ -71,7 +71,7 @@ class Executor:
                 if (left := deadline - time.monotonic()) <= 0:
                     return False
                 with self.news:
-                    # In short waits, since on Windows an interrupt does not end one.
+                    # The waits are short, since on Windows an interrupt does not end one.
                     self.news.wait_for(lambda: self._queue or until(), min(left, 0.25))
                 self.run_next(in_cell=True)
             return True
@@ -83,7 +83,7 @@ class Executor:
     def run_next(self, in_cell: bool) -> bool:
         if not self._queue or self.busy:
             return False
-        from . import interrupts, jobs  # Not before they are needed: they are slow to import.
+        from . import interrupts, jobs  # These are too slow to import for the first prompt.
 
         connection, job = self._queue.popleft()
         number, result = job.number, Result(failed=True)
@@ -115,7 +115,7 @@ class Executor:
             with self.news:
                 self.news.wait_for(lambda: self._queue and not self._waiting)
             # If a cell ahead of it fails, the kernel drops the request, and the loop sends another.
-            # Silent, or it would write `Out`; and an error of ours must not abort the user's cells.
+            # The request must neither write `Out` nor, if it fails, abort the user's cells.
             _client(connection_file).execute(
                 _SERVE, silent=True, allow_stdin=False, stop_on_error=False, reply=True
             )

@@ -13,11 +13,11 @@ from .. import patches
 
 T = TypeVar("T")
 
-_signals = 0  # During the present job.
+_signals = 0  # This counts the interrupts during the present job.
 
 
 def exposed(work: Callable[[], T]) -> T:
-    """Only under this does an interrupt raise. Our own set-up and clean-up always finish."""
+    """An interrupt raises only inside this call, so our own set-up and clean-up always finish."""
     if _signals:
         raise KeyboardInterrupt
     return work()
@@ -43,7 +43,7 @@ def noticing(tell: Callable[[], None]) -> Iterator[None]:
         tell()
         if not any(caller.f_code is exposed.__code__ for caller, _ in traceback.walk_stack(frame)):
             return
-        if _signals > 1:  # The first one leaves the code's own clean-up alone.
+        if _signals > 1:  # The first interrupt lets the code clean up after itself.
             _raise_at_next_line(frame)
         raise KeyboardInterrupt
 

@@ -1,4 +1,4 @@
-"""Does one job that the server has sent. The first request to the model needs none of this."""
+"""Does one job that the server has sent."""
 
 from collections.abc import Callable
 

@@ -33,7 +33,7 @@ class Mirror:
         self.temporary = TemporaryDirectory(prefix="xagent-", ignore_cleanup_errors=True)
         self._folder = Path(self.temporary.name).resolve()
         self._workspace = workspace
-        # By name: each side's stamp of a file, when the two were last made alike.
+        # These hold each side's stamp of each file, from when the two sides last matched.
         self._theirs: dict[str, str] = {}
         self._ours: dict[str, str] = {}
         self._warned: set[tuple[str, str | None]] = set()
@@ -61,7 +61,7 @@ class Mirror:
             return {name: self._inward(item) for name, item in value.items()}
         if isinstance(value, list):
             return [self._inward(item) for item in value]
-        here = self._folder.as_posix()  # It may land inside a string literal.
+        here = self._folder.as_posix()  # Backslashes would break a string literal.
         return value.replace(self._workspace, here) if isinstance(value, str) else value
 
     def _outward(self, text: str) -> str:
@@ -93,7 +93,7 @@ class Mirror:
     def _push(self, server: Connection, job: int, send: Send) -> None:
         now = {}
         for path in self._folder.glob("*/**/*"):
-            with suppress(FileNotFoundError):  # A thread of the code's has just removed it.
+            with suppress(FileNotFoundError):  # Another thread has just removed the file.
                 if path.is_file():
                     now[path.relative_to(self._folder).as_posix()] = stamp(path)
         for name in _changed(now, self._ours):
@@ -110,13 +110,13 @@ class Mirror:
         self._theirs.pop(name, None)
 
     def _fetch(self, server: Connection, job: int, name: str, path: Path) -> None:
-        draft = self._folder / "draft"  # Outside the areas, so a part of a file is never sent back.
+        draft = self._folder / "draft"  # This is outside the areas, so it is never sent back.
         with draft.open("wb") as file:
             while file.write(server.ask(m.Fetch(job, name, file.tell()))) == CHUNK_BYTES:
                 pass
         path.parent.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):
-            path.rmdir()  # It was a folder before.
+            path.rmdir()  # A folder may have had this name before.
         draft.replace(path)
 
     def _upload(self, server: Connection, job: int, name: str, path: Path) -> str:
@@ -129,7 +129,7 @@ class Mirror:
 
     @contextmanager
     def _warning(self, send: Send, what: str, version: str | None) -> Iterator[None]:
-        """Every call tries again, but only the first says so."""
+        """Every call tries a failed copy again, but only the first failure is reported."""
         try:
             yield
         except (AgentError, OSError) as error:
@@ -139,7 +139,7 @@ class Mirror:
 
 
 def _changed(now: dict[str, str], before: dict[str, str]) -> list[str]:
-    """What has gone comes first, since a folder may have taken its name."""
+    """Deleted files come first, since a folder may have taken the name of one."""
     return [*(before.keys() - now), *(name for name in now if now[name] != before.get(name))]
 
 
@@ -153,6 +153,6 @@ def of(workspace: str) -> Mirror:
 
 
 def remove(workspace: str) -> None:
-    """The kernel's exit removes them all."""
+    """Remove a deleted task's copy. The others are removed when the kernel exits."""
     if mirror := _mirrors.pop(workspace, None):
         mirror.temporary.cleanup()

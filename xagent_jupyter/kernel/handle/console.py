@@ -1,6 +1,6 @@
 """A run as text, with approvals and questions at the input prompt.
 
-For a terminal, and for a blocked cell whose page cannot reach the server.
+This serves a terminal, and a blocked cell whose page cannot reach the server.
 """
 
 import json

@@ -44,7 +44,7 @@ class Display:
             state=task.state,
             view=task.view if task.relayed else {},  # The page chooses its link by this, once.
         )
-        # ipywidgets keeps an open widget, which by this keeps the handle that updates it.
+        # ipywidgets keeps an open widget, and this callback makes the widget keep its handle.
         card.on_msg(self._clicked)
         return card
 
@@ -72,7 +72,7 @@ class Display:
             messaging.broadcast(shell, "xagent-cell", data, in_cell=True)
 
     def show_footer(self) -> None:
-        """The text has been streamed already."""
+        """Show the record with only its last line as text, since a terminal has the rest."""
         record = self._task.record()
         display(record | {"text/plain": record["text/plain"].rpartition("\n")[2]}, raw=True)
 

@@ -97,7 +97,7 @@ class Connection:
 
 
 def _open(address: Address) -> websocket.WebSocket:
-    """On a connection that we make ourselves, so that no proxy comes between."""
+    """Make the connection here, since the WebSocket library would send it through a proxy."""
     url = urlsplit(address.url)
     if sys.platform != "win32" and url.scheme == "http+unix":
         stream, host = socket.socket(socket.AF_UNIX), "localhost"

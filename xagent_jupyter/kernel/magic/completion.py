@@ -12,7 +12,7 @@ _LINE = re.compile(r"\s*%%?xagent\s+(.*)")
 
 
 def complete(context: "CompletionContext") -> dict[str, object]:
-    # Not at the top: loading the completer is IPython's cost to pay, when Tab is first pressed.
+    # The completer is slow to import, so that waits until Tab is first pressed.
     from IPython.core.completer import SimpleCompletion
 
     typed = _LINE.fullmatch(context.text_until_cursor)

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from ..errors import AgentError
 
-# With the values that completion offers.
+# These options take a value. Completion offers the values that are listed.
 VALUED = {
     "--mode": ["auto", "flash", "balanced", "think"],
     "--approve": ["ask", "auto", "bypass"],
@@ -24,7 +24,7 @@ _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
 
 
 def split_line(line: str) -> tuple[list[str], str]:
-    """The options at the start of a line, and the rest of it untouched. `--` ends the options."""
+    """Return the options at the start of a line, and the untouched rest. `--` ends the options."""
     words: list[str] = []
     position = 0
     while match := _WORD.match(line, position):

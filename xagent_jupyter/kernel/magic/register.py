@@ -1,4 +1,4 @@
-"""`%%xagent` and `%xagent`. Loading these imports nothing else: the first prompt does."""
+"""`%%xagent` and `%xagent`. Loading stays quick, because the first prompt imports the rest."""
 
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand

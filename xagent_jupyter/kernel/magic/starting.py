@@ -73,7 +73,7 @@ def begin(
     if here.executor.busy:
         raise AgentError("The agent's own code cannot start another task.")
     if follow_up and _last and _last.state in ACTIVE:
-        with suppress(AgentError):  # How that run ends is its own cell's business.
+        with suppress(AgentError):  # The cell of that run reports how it ended.
             _last.wait()
     connection, caller = here.connection(), _caller(here.shell)
     cell = None

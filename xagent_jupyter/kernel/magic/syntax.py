@@ -27,7 +27,7 @@ cell_prompt.has_side_effects = True  # type: ignore[attr-defined]
 
 
 class LinePrompt(TokenTransformBase):
-    """`%xagent` and a prompt, at the start of any statement."""
+    """Matches `%xagent` and a prompt, at the start of any statement."""
 
     priority = 0
 

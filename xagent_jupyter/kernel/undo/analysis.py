@@ -8,10 +8,10 @@ from functools import cache, cached_property, partial
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
-_RUNS_TEXT = {"get_ipython", "exec", "eval", "globals"}  # The first is how a magic is called.
+_RUNS_TEXT = {"get_ipython", "exec", "eval", "globals"}  # Magics call `get_ipython`.
 _ONLY_SHOW = {"print", "display"}
 _MUTATORS = {"append", "extend", "insert", "pop", "remove", "clear", "update", "add", "sort", "fit"}
-# The attributes in which each of these holds a function.
+# Each of these types holds a function in the attributes that are listed.
 _WRAPPERS: dict[type, tuple[str, ...]] = {
     **dict.fromkeys([staticmethod, classmethod, MethodType], ("__func__",)),
     **dict.fromkeys([partial, cached_property], ("func",)),
@@ -22,7 +22,8 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
 
 
 def reachable(tree: ast.Module, namespace: dict[str, object]) -> set[str]:
-    """The names in the code, and in the notebook's own functions and classes that it uses."""
+    """Return the names in the code, and in the notebook's own functions and classes that it
+    uses."""
     names, texts = set(), []
     for node in ast.walk(tree):
         match node:
@@ -31,7 +32,7 @@ def reachable(tree: ast.Module, namespace: dict[str, object]) -> set[str]:
             case ast.Constant(value=str(text)):
                 texts.append(text)
             case _ if isinstance(bound := getattr(node, "name", None), str):
-                names.add(bound.partition(".")[0])  # A definition, an import or a capture.
+                names.add(bound.partition(".")[0])  # A def, an import or a pattern binds it.
     if names & _RUNS_TEXT:
         names.update(re.findall(r"\w+", " ".join(texts)))
     pending = list(names)
@@ -44,7 +45,7 @@ def reachable(tree: ast.Module, namespace: dict[str, object]) -> set[str]:
 
 
 def altered(tree: ast.Module) -> set[str]:
-    """The objects that the code plainly changes in place."""
+    """Return the names of the objects that the code plainly changes in place."""
     names = set()
     for node in ast.walk(tree):
         match node:
@@ -59,8 +60,8 @@ def altered(tree: ast.Module) -> set[str]:
 
 
 def suspects(tree: ast.Module) -> set[str]:
-    """For objects that we cannot look into. A call whose result is unused is there to change
-    something. The last one is there to be shown."""
+    """Guess which names the code changes in place, for objects that we cannot look into. A call
+    whose result is unused probably changes something, unless it comes last and so is shown."""
     names = altered(tree)
     for node in ast.walk(tree):
         match node:
@@ -86,7 +87,7 @@ def _root(node: ast.expr) -> str:
 
 
 def _functions(value: Any) -> list[FunctionType]:
-    """Those that using a value may run."""
+    """Return the functions that using a value may run."""
     kind = value if issubclass(type(value), type) else type(value)
     own = [base for base in type.mro(kind) if base.__module__ == "__main__"]
     pending = [value, *(member for base in own for member in vars(base).values())]
@@ -97,7 +98,7 @@ def _functions(value: Any) -> list[FunctionType]:
             found.append(value)
             pending += value.__closure__ or ()  # A decorator keeps the real function there.
         for name in _WRAPPERS.get(type(value), ()):
-            with suppress(ValueError):  # The cell is empty.
+            with suppress(ValueError):  # A closure's cell can be empty.
                 pending.append(getattr(value, name))
     return found
 

@@ -9,7 +9,7 @@ from . import dataframes, objects
 
 
 def cost(value: Any) -> int:
-    """The bytes that it takes to copy one mutable object."""
+    """Return the bytes that it takes to copy one mutable object."""
     if dataframes.is_frame(value):
         return 0 if dataframes.copies_on_write() else sum(objects.weights(value, 0).values())
     if objects.is_array(value):
@@ -22,7 +22,7 @@ def _is_raw(value: Any) -> bool:
 
 
 def _bits(array: Any) -> Any:
-    """As bits, a NaN is equal to itself."""
+    """Arrays are compared as bits, so that a NaN is equal to itself."""
     flat = array.ravel("A")
     return flat.view("u8" if flat.itemsize == 8 else "u1")
 
@@ -78,14 +78,14 @@ class Copy:
 
 
 class Fingerprint:
-    """It keeps none of the values alive, so the user can still free them."""
+    """A fingerprint keeps none of the values alive, so the user can still free them."""
 
     def __init__(self, values: list[Any], most: int) -> None:
         graph = objects.explore(*values)
         self.ids = set(graph.mutables)
         self._most = most
         read = self._readable(graph)
-        # Whether a change could go unnoticed.
+        # A blind fingerprint could miss a change.
         self.blind = graph.opaque or graph.too_large or len(read) < len(self.ids)
         self._digest = _digest(values, read)
         # Reading a large table takes seconds, and sharing its buffers takes none.

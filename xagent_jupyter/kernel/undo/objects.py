@@ -23,13 +23,13 @@ ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 MAPPINGS = (dict, OrderedDict, defaultdict, Counter)
 _CONTAINERS = (list, set, deque, *MAPPINGS)
 _CONSTANT = ("datetime", "decimal", "fractions", "pathlib", "re", "uuid")
-_PLAIN = ("__main__", "abc", "typing", "sklearn")  # Their instances are their `__dict__`.
+_PLAIN = ("__main__", "abc", "typing", "sklearn")  # Their objects keep all in `__dict__`.
 _SAMPLE = 12
 
 
 @dataclass
 class Graph:
-    mutables: dict[int, Any] = field(default_factory=dict)  # By id.
+    mutables: dict[int, Any] = field(default_factory=dict)  # The key is the object's id.
     opaque: bool = False
     too_large: bool = False
 
@@ -59,7 +59,7 @@ def explore(*values: Any) -> Graph:
 
 
 def items(container: Any) -> list[Any]:
-    """All that a container or an array of objects refers to, in an order that it keeps."""
+    """Return all that a container or an array of objects refers to, in a stable order."""
     if type(container) is set:
         return sorted(container, key=id)
     if type(container) in MAPPINGS:
@@ -72,7 +72,7 @@ def is_array(value: Any) -> bool:
 
 
 def weights(value: Any, depth: int = 3) -> dict[int, int]:
-    """About how many bytes a value keeps alive, by address, so that what is shared counts once."""
+    """Estimate the bytes that a value keeps alive, by address, so that shared parts count once."""
     if dataframes.is_frame(value):
         found = {id(value): int(sum(axis.nbytes for axis in value.axes))}
         for part in dataframes.arrays(value):
@@ -101,7 +101,7 @@ def _own_size(value: Any) -> int:
 
 
 def _inside(value: Any) -> tuple[int, Iterable[Any]] | None:
-    """How many objects a value refers to, and which. None if it is opaque."""
+    """Return how many objects a value refers to, and which, or None if it is opaque."""
     kind = type(value)
     if kind in MAPPINGS:
         return 2 * len(value), chain(value, value.values())

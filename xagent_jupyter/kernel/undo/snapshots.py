@@ -27,7 +27,7 @@ TOO_LARGE = "It was too large to copy."
 OPAQUE = "It may have been changed in place, and this kind of object cannot be copied."
 UNNAMED = "The code changed it without naming it."
 EVICTED = "Its snapshot was dropped to stay within the memory budget."
-_ABSENT = ModuleType("absent")  # Stands for no variable. A module is never looked into.
+_ABSENT = ModuleType("absent")  # This stands for no variable. Modules are never looked into.
 _IPYTHONS = re.compile(r"_+|_i*\d*|_[iod]h|__\w+__")
 
 
@@ -42,7 +42,7 @@ class _Before:
 
     value: object
     copies: list[Copy] = field(default_factory=list)
-    gap: str = ""  # Why a change in place could be missed.
+    gap: str = ""  # This says why a change in place could be missed.
 
 
 @dataclass
@@ -50,32 +50,32 @@ class _Kept:
     """A variable that a run has changed."""
 
     old: object
-    copies: dict[int, Copy] = field(default_factory=dict)  # By their target's id.
+    copies: dict[int, Copy] = field(default_factory=dict)  # The key is the target's id.
     weights: dict[int, int] = field(default_factory=dict)
     fingerprint: Fingerprint | None = None
-    cells: int = 0  # How many had been run when it was marked.
-    disturbed: bool = False  # By someone else, in a way that the fingerprint does not show.
+    cells: int = 0  # This many cells had been run when the fingerprint was taken.
+    disturbed: bool = False  # Someone else has changed it, though the fingerprint may hold.
 
 
 @dataclass
 class _Run:
-    existing: set[int]  # The ids of the values that it started with.
+    existing: set[int]  # These are the ids of the values that the run started with.
     kept: dict[str, _Kept] = field(default_factory=dict)
-    lost: dict[str, str] = field(default_factory=dict)  # With the reason.
+    lost: dict[str, str] = field(default_factory=dict)  # This says why each has no snapshot.
     seen: set[str] = field(default_factory=set)
 
 
 class Snapshots:
     def __init__(self, shell: InteractiveShell) -> None:
         self._shell = shell
-        self._runs: dict[str, _Run] = {}  # Oldest first.
+        self._runs: dict[str, _Run] = {}  # The oldest run comes first.
 
     @contextmanager
     def watching(self, key: str, tree: ast.Module) -> Iterator[list[str]]:
-        """Around one call. The list is then filled with the variables that it changed."""
+        """Surround one call. Afterwards, the list has the variables that the call changed."""
         changed: list[str] = []
         names, before = set[str](), dict[str, _Before]()
-        with suppress(Exception):  # Here and below: nothing of Undo may fail the call.
+        with suppress(Exception):  # No failure of Undo may fail the call.
             names = analysis.reachable(tree, self._shell.user_ns)
         ids = {name: id(value) for name, value in self._variables(names).items()}
         run = self._runs.setdefault(key, _Run(set(ids.values())))
@@ -95,7 +95,7 @@ class Snapshots:
                 self._trim()
 
     def forget(self, task_id: str) -> None:
-        """From any thread."""
+        """Any thread may call this."""
         runs = list(self._runs.items())
         self._runs = {key: run for key, run in runs if not key.startswith(f"{task_id}/")}
 
@@ -114,7 +114,7 @@ class Snapshots:
         return Offer(restores, [Obstacle(*pair) for pair in run.lost.items()], sorted(run.seen))
 
     def restore(self, key: str, overwrite: list[str]) -> tuple[list[Item], list[Item]]:
-        """What was restored, and what was skipped."""
+        """Return what was restored, and what was skipped."""
         restored, skipped = list[Item](), list[Item]()
         for change in self.offer(key).restores:
             wanted = change.name in overwrite or not change.changed_since
@@ -127,7 +127,7 @@ class Snapshots:
         try:
             for copy in kept.copies.values():
                 copy.restore()
-        except Exception:  # Such as an array that has been made read-only.
+        except Exception:  # For example, an array has been made read-only.
             return False
         if kept.old is _ABSENT:
             self._shell.user_ns.pop(name, None)
@@ -167,7 +167,7 @@ class Snapshots:
         return found
 
     def _touched(self, run: _Run, names: set[str], before: dict[str, _Before]) -> set[str]:
-        """The run's variables that a call could change again, by name or through an alias."""
+        """Return the run's variables that a call could change again, by name or by an alias."""
         reach = {id(copy.target) for found in before.values() for copy in found.copies}
         return {
             name
@@ -207,7 +207,7 @@ class Snapshots:
 
     def _doubt(self, run: _Run, name: str, reason: str, identity: int) -> None:
         """The code may have changed an object that has no copy."""
-        if name not in run.kept or identity in run.existing:  # Or else the run made it.
+        if name not in run.kept or identity in run.existing:  # Otherwise the run itself made it.
             run.lost[name] = reason
         for other in self._runs.values():
             if other is not run and name in other.kept:
@@ -227,7 +227,6 @@ class Snapshots:
             run.lost[name] = OPAQUE
 
     def _overwritten(self, name: str, kept: _Kept) -> list[object]:
-        """All that undoing it would overwrite."""
         return [self._shell.user_ns.get(name, _ABSENT), *(c.target for c in kept.copies.values())]
 
     def _cells(self) -> list[str]:
@@ -265,7 +264,7 @@ class Snapshots:
                 for address in objects.weights(value, depth=0):
                     for *_, weights in held:
                         weights.pop(address, None)
-        # One that could never fit goes first, and does not push the others out.
+        # A snapshot that could never fit goes first, and does not push the others out.
         held.sort(key=lambda entry: _total([entry[2]]) <= budget())
         while _total([weights for *_, weights in held]) > budget():
             run, name, weights = held.pop(0)

@@ -15,15 +15,15 @@ VARIABLE = "XAGENT_LINK_FILE"
 ROUTE = "api/chat/kernel"
 PROTOCOL = 2  # Raise this whenever a message in `messages` changes.
 METADATA = "xagent_address"
-REMOTE = "remote/"  # Before the id, in the credential of a kernel on a gateway.
-CHUNK_BYTES = 2**20  # Of a file that is sent over the link.
-BEAT_SECONDS = 15  # How often a remote kernel hears from the server, at the least.
+REMOTE = "remote/"  # The credential of a kernel on a gateway starts with this.
+CHUNK_BYTES = 2**20  # A file is sent over the link in pieces of this size.
+BEAT_SECONDS = 15  # A remote kernel hears from the server at least this often.
 
 
 class Address(Struct, frozen=True):
-    url: str  # Empty if the server does not know how this kernel could reach it.
+    url: str  # This is empty if the server does not know how this kernel could reach it.
     credential: str
-    certificate: str = ""  # The server's own, as PEM.
+    certificate: str = ""  # This is the server's own certificate, as PEM.
     private: bool = False  # The server is the kernel's own, and no page can reach it.
 
     @property
@@ -42,13 +42,13 @@ class Door(Struct, frozen=True):
         return Address(self.url, f"{kernel_id}:{proof}", self.certificate, self.private)
 
     def admit(self, credential: str) -> str | None:
-        """The id of the kernel that a credential is for."""
+        """Return the id of the kernel that a credential is for, or None if it is not valid."""
         kernel_id = credential.rpartition(":")[0]
         right = self.address(kernel_id).credential
         return kernel_id if hmac.compare_digest(credential.encode(), right.encode()) else None
 
 
 def stamp(path: Path) -> str:
-    """Changes when the file does."""
+    """Return a text that changes when the file does."""
     status = path.stat()
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"

@@ -50,8 +50,8 @@ class Link:
         process: Popen[bytes] | None,
     ) -> None:
         self.life, self.send, self.hang_up = life, send, hang_up
-        self.environment: dict[str, str] = {}  # Provider keys from the notebook: never stored.
-        self.tools: list[Tool] = []  # The notebook's own.
+        self.environment: dict[str, str] = {}  # The notebook's provider keys are never stored.
+        self.tools: list[Tool] = []  # These are the notebook's own functions.
         self.jobs: dict[int, Job] = {}
         self._signal, self._process = signal, process
         self._numbers = count(1)
@@ -59,7 +59,7 @@ class Link:
         self._fresh = False
 
     def set_scene(self, scene: Scene) -> None:
-        """The kernel describes itself as it starts a turn, in case it is busy right after."""
+        """A kernel describes itself as it starts a turn, because it may be busy right after."""
         self._scene, self._fresh = scene, True
 
     async def describe(self, task_id: str, focus: str) -> Scene | None:
@@ -95,7 +95,7 @@ class Link:
 
     async def _interrupt(self, number: int, job: Job) -> None:
         job.interrupted = True
-        if not job.by_user:  # The code has had theirs, and gets a moment to clean up.
+        if not job.by_user:  # After the user's interrupt, the code gets a moment to clean up.
             self.send(m.Interrupt(number))
         for _ in range(SIGNALS):
             if (await asyncio.wait([job.result], timeout=SIGNAL_SECONDS))[0]:
@@ -121,7 +121,7 @@ class Link:
         for job in self.jobs.values():
             if not job.result.done():
                 job.result.set_exception(ToolError(_gone(fate, job)) if fate else _Lost())
-                job.result.exception()  # An interrupted job never looks at it.
+                job.result.exception()  # Otherwise asyncio logs it, if nobody waits any more.
 
     async def _fate(self) -> str:
         code = None

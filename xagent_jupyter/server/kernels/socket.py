@@ -63,7 +63,7 @@ class KernelSocket(Socket):
             return
         result, problem = None, None
         try:
-            # This comes first, since another version's `hello` may have other fields.
+            # This comes first, since another version's `Hello` may have other fields.
             if frame.get("protocol", link.PROTOCOL) != link.PROTOCOL:
                 raise Conflict(MISMATCH)
             result = await self._serve(msgspec.convert(frame, m.ToServer))

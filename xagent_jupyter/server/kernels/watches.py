@@ -26,11 +26,12 @@ class Tasks(Protocol):
 
 
 class Watches:
-    """Of a task at rest this holds only the id, so that the task can leave the memory."""
+    """Only the id of a task at rest is held here, so that the task can be dropped from memory."""
 
     def __init__(self, tasks: Tasks, kernel_id: str, send: Send) -> None:
         self._tasks, self._kernel_id, self._send = tasks, kernel_id, send
-        self._wanted: dict[str, dict[int, bool]] = {}  # By task and first turn: whether streaming.
+        # This maps a task's id and a first turn to whether that watch streams.
+        self._wanted: dict[str, dict[int, bool]] = {}
         self._awake: dict[tuple[str, int], _Watch] = {}
         tasks.listeners.add(self._changed)
 
@@ -46,7 +47,7 @@ class Watches:
         self._sleep((task_id, first_turn))
 
     def catch_up(self, task_id: str) -> None:
-        """So that the kernel knows a request's effect by the time that it has the answer."""
+        """Send updates now, so that the kernel sees a request's effect before its answer."""
         for first_turn, streaming in self._wanted.get(task_id, {}).items():
             key = task_id, first_turn
             if key not in self._awake:
@@ -62,7 +63,7 @@ class Watches:
             task = watch.runner.task
             # If it has been continued in another kernel, the cell that waits is that one's.
             if task.blocking and task.origin.kernel_id == self._kernel_id:
-                with suppress(Refusal):  # It has been deleted.
+                with suppress(Refusal):  # The task has been deleted.
                     watch.runner.record(e.Awaited(False))
 
     def _sleep(self, key: tuple[str, int]) -> None:
@@ -70,7 +71,7 @@ class Watches:
             watch.following.cancel()
 
     def _changed(self, task_id: str) -> None:
-        if task_id in self._wanted:  # Not at once: the event is still being recorded.
+        if task_id in self._wanted:  # Waking is put off, since the event is still being recorded.
             asyncio.get_running_loop().call_soon(self._wake, task_id)
 
     def _wake(self, task_id: str) -> None:

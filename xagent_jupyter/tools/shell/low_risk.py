@@ -26,9 +26,10 @@ _NUMBER = "[0-9]+"
 
 @dataclass(frozen=True)
 class Program:
-    switches: str = ""  # Letters, which may be run together.
-    valued: dict[str, str] = field(default_factory=dict)  # Each flag, and its value's pattern.
-    texts: int = 0  # How many of the first operands are not paths.
+    switches: str = ""  # These are letters, which may be run together.
+    # This has the pattern of each flag's value.
+    valued: dict[str, str] = field(default_factory=dict)
+    texts: int = 0  # This many of the first operands are not paths.
     most_paths: int = _LONGEST
 
 
@@ -42,13 +43,13 @@ PROGRAMS = {
     "pwd": Program(most_paths=0),
     "sort": Program("fhnru", {"-k": "[0-9,nr]+", "-t": "."}),
     "tail": Program("", {"-n": r"\+?[0-9]+", "-c": _NUMBER, "-": _NUMBER}),
-    "uniq": Program("cdiu", most_paths=1),  # It would write to a second.
+    "uniq": Program("cdiu", most_paths=1),  # It would write to a second path.
     "wc": Program("clmw"),
 }
 
 # A search for a hidden name asks, since here it would wrongly find nothing.
 _VISIBLE = r"(?!\.[^/])(?!.*/\.).+"
-# Not -mindepth, which would switch the fence off for the levels above it.
+# -mindepth is left out, since it would stop hidden folders above that depth from being pruned.
 FIND_OPERATORS = ("-o", "-not", "-empty")
 FIND_TESTS = {
     **dict.fromkeys(["-name", "-iname", "-path"], _VISIBLE),
@@ -64,7 +65,7 @@ class _Asks(Exception):
 
 
 def split(command: str) -> list[list[str]] | None:
-    """The words of each stage, if the command is plain words and quotes, joined by pipes."""
+    """Return the words of each stage, if the command is plain words and quotes, joined by pipes."""
     command = command.strip(" \n")
     if len(command) > _LONGEST or not command.isprintable() or not _PIPELINE.fullmatch(command):
         return None
@@ -72,7 +73,7 @@ def split(command: str) -> list[list[str]] | None:
 
 
 def pipeline(command: str, places: Places, search_path: str) -> list[list[str]] | None:
-    """The argument lists to run, if the command is low-risk. This looks at the disk."""
+    """Return the argument lists to run, if the command is low-risk. This looks at the disk."""
     stages = split(command)
     if os.name != "posix" or not stages or places.is_guarded(places.folder):
         return None
@@ -83,7 +84,7 @@ def pipeline(command: str, places: Places, search_path: str) -> list[list[str]] 
 
 
 def environment(usual: dict[str, str]) -> dict[str, str]:
-    """Without the variables that add flags to a program, or load code into it."""
+    """Leave out the variables that add flags to a program, or load code into it."""
     return {name: value for name, value in usual.items() if re.fullmatch("LANG|LC_.*|TZ", name)}
 
 
@@ -99,7 +100,7 @@ def _stage(name: str, words: list[str], places: Places, search_path: str) -> lis
 
 
 def _system_program(name: str, places: Places, search_path: str) -> str:
-    """What a shell in the folder would run, provided that it is the system's own."""
+    """Return what a shell in the folder would run, provided that it is the system's own."""
     folders = [str(places.folder / entry) for entry in search_path.split(os.pathsep)]
     found = shutil.which(name, path=os.pathsep.join(folders))
     if not found or Path(found).parent not in SYSTEM_FOLDERS:
@@ -139,7 +140,7 @@ def _check_path(word: str, places: Places) -> None:
 
 
 def _fenced_find(words: list[str], places: Places) -> list[str]:
-    """The same search, but passing over hidden names and the folders of settings."""
+    """Return the same search, changed to pass over hidden names and the folders of settings."""
     rest, starts, depth, tests = list(words), [], [], []
     while rest and not rest[0].startswith("-"):
         _check_path(rest[0], places)

@@ -18,7 +18,7 @@ from ... import lifeline
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
 BATCH_BYTES = 2**20  # Past this much unread output, the command waits.
 BATCH_SECONDS = 0.05
-# What the supervisor's interpreter may need in order to start, find psutil and encode file names.
+# The supervisor may need these variables to start, find its imports and encode file names.
 _PYTHONS = ("PYTHON", "HOME", "APPDATA", "SYSTEMROOT", "PATH", "LD_LIBRARY_PATH", "LANG", "LC_")
 
 _ESCAPE = re.compile(
@@ -67,7 +67,7 @@ class Pipeline:
         self.stopped = False
         self._loop = asyncio.get_running_loop()
         self._news = asyncio.Event()
-        self._change = threading.Condition()  # Guards `stopped` and the four below.
+        self._change = threading.Condition()  # This guards `stopped` and the four below.
         self._lifeline: IO[bytes] | None = None
         self._unread: list[str] = []
         self._unread_bytes = 0

@@ -16,12 +16,13 @@ _GLANCE_SECONDS = 0.1
 
 @dataclass
 class _Watch:
-    unread: int = 0  # Characters.
-    following: asyncio.Task[None] | None = None  # It keeps the task in memory, so it is let go.
+    unread: int = 0  # This counts characters.
+    # This is cleared at the end, or it would keep the task in memory.
+    following: asyncio.Task[None] | None = None
 
 
 class Processes:
-    """Those that this server has started, in all of its tasks."""
+    """The background processes that this server has started, in all of its tasks."""
 
     def __init__(self) -> None:
         self._watches: dict[tuple[str, str], _Watch] = {}
@@ -62,7 +63,7 @@ class Processes:
             process.stop = watch.following = None
 
     async def wait(self, task: Task, process: Process) -> None:
-        """Until there is news, or the user pauses or stops the run, which signals nothing."""
+        """Wait for news. This polls, since nothing signals that the user has paused or stopped."""
         watch = self._watches.get((task.id, process.id))
         for _ in range(round(PATIENCE_SECONDS / _GLANCE_SECONDS)):
             if not watch or watch.unread or not process.stop or task.ending or task.transition:
@@ -76,7 +77,7 @@ class Processes:
             await asyncio.shield(watch.following)
 
     def news(self, task: Task, process: Process) -> str:
-        """The output since the last time that this was asked, and how the process stands."""
+        """Return the output since the last time that this was asked, and the process's state."""
         watch = self._watches.get((task.id, process.id))
         if process.stop:
             state = "is running"

@@ -18,7 +18,7 @@ OPTIONS = (
     "BatchMode=yes",
     "StrictHostKeyChecking=yes",
     "NoHostAuthenticationForLocalhost=no",
-    "ControlPath=none",  # A shared connection was opened under other options.
+    "ControlPath=none",  # A shared connection may have been opened under other options.
     "ForwardAgent=no",
     "ForwardX11=no",
     "ClearAllForwardings=yes",
@@ -64,7 +64,7 @@ class SshCommand(Use):
         # A jump host gets none of the options, and must not open a password dialog either.
         environment = setup.environment() | {"SSH_ASKPASS_REQUIRE": "never"}
         with TemporaryDirectory() as folder:
-            log = Path(folder, "log")  # Keeps the client's words apart from the command's.
+            log = Path(folder, "log")  # This keeps ssh's messages apart from the command's.
             arguments = [*client, "-E", str(log), *(f"-o{option}" for option in OPTIONS)]
             remote = shlex.join(["exec", "sh", "-c", WATCHED, "sh", self.command])
             stage = [*arguments, "--", self.host, remote]

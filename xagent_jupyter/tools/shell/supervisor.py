@@ -18,7 +18,7 @@ import psutil
 
 from xagent_jupyter import lifeline
 
-GRACE = 1.0  # Seconds between being asked to end and being killed.
+GRACE = 1.0  # A process has this many seconds to end before it is killed.
 LEFT_BEHIND = "\n[What the command left running was ended. Use start_process, without `&`.]\n"
 
 
@@ -35,15 +35,15 @@ def start(order: dict[str, Any]) -> "list[subprocess.Popen[bytes]]":
             process_group=0 if os.name == "posix" else None,  # `kill 0` must not reach us.
         )
         if stages:
-            source.close()  # Or the stage before would never learn that its reader has gone.
+            source.close()  # The stage before must be able to learn that its reader has gone.
         source = stage.stdout
         stages.append(stage)
     return stages
 
 
 def survivors() -> set[psutil.Process]:
-    """Descendants, and the rest of the session: orphans stay in that, as do programs such as
-    `timeout` that make a process group of their own."""
+    """Find our descendants and the rest of our session. Orphans stay in the session, as do programs
+    such as `timeout` that make a process group of their own."""
     found = set(psutil.Process().children(recursive=True))
     if sys.platform != "win32":
         for pid in psutil.pids():
@@ -99,7 +99,7 @@ def main() -> None:
             threading.Thread(target=watch, args=[wait], daemon=True).start()
         over.wait()
         code = stages[-1].returncode
-        # A moment for those that are only finishing, such as the reader of `>(…)`.
+        # Processes that are only finishing, such as the reader of `>(…)`, get a moment.
         if code is not None and outlasting(survivors(), GRACE / 4):
             note = LEFT_BEHIND
     end_all()

@@ -17,7 +17,7 @@ from ....protocol.chat import ModelError
 
 Progress = Callable[[str, float | None], None]
 
-# Sets our lines apart from what the libraries log.
+# This sets our lines apart from what the libraries log.
 MARK = b"\x1e"
 ENVIRONMENT = {
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -18,7 +18,7 @@ ARCHITECTURES = {
     "GraniteForCausalLM": gguf.MODEL_ARCH.GRANITE,
     "SmolLM3ForCausalLM": gguf.MODEL_ARCH.SMOLLM3,
 }
-# llama.cpp knows the ways of splitting text by name only. A model's is told by its steps.
+# llama.cpp knows the ways of splitting text only by name, so we name each by its steps.
 SPLITTERS = {("ByteLevel",): "gpt-2", ("Digits", "ByteLevel"): "smollm"}
 OWN_SPLITTERS = {"GraniteForCausalLM": "refact", "SmolLM3ForCausalLM": "llama-bpe"}
 # NumPy has no bfloat16, so those are read as bits.
@@ -27,7 +27,7 @@ BLOCK = 32  # Weights are quantised in runs of this many.
 
 
 def check(source: Path) -> None:
-    """Refuse a model that would come out wrong. Needs only the JSON files, not the weights."""
+    """Refuse a model that would come out wrong. This needs only the JSON files."""
     config = _read(source / "config.json")
     kind = (config.get("architectures") or ["unknown"])[0]
     if kind not in ARCHITECTURES:
@@ -69,7 +69,7 @@ def convert(
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
     for done, (name, tensor) in enumerate(tensors.items(), 1):
-        values = _load(tensor)  # One at a time, so that a model need not fit in memory.
+        values = _load(tensor)  # Tensors load one at a time, so a model need not fit in memory.
         if ".q_proj." in name:
             values = _interleave(values, config["num_attention_heads"])
         elif ".k_proj." in name:

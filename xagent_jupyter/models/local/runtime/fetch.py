@@ -16,7 +16,7 @@ from ....protocol.chat import ModelError
 from .child import Progress, run
 from .convert import check, convert
 
-# Best first. On a CPU, speed goes by size, and below four bits small models fall apart.
+# The best comes first. Smaller is faster on a CPU, but small models fail below four bits.
 PRECISIONS = ["q4_k_m", "q4_0", "q4", "q5", "q6", "q8", "f16", ""]
 NOT_A_WHOLE_MODEL = re.compile(r"mmproj|imatrix|-\d{5}-of-\d{5}")
 ABSENT = {401, 403, 404}  # The hub does not tell a private repository from a missing one.
@@ -39,7 +39,7 @@ def fetch(progress: Progress, repository: str, scratch: str) -> str:
 
 
 class Source:
-    """A repository's files: from the user's Hugging Face cache where it has them."""
+    """Gets a repository's files, from the user's Hugging Face cache if that has them."""
 
     def __init__(self, repository: str, folder: Path, progress: Progress) -> None:
         self.repository, self.folder, self.progress = repository, folder, progress
@@ -67,7 +67,7 @@ class Source:
         return self._cached(file) or self._download(file, detail)
 
     def copy(self, file: str) -> Path:
-        """Like `get`, but the file is in our folder, and so ours to move."""
+        """Unlike `get`, this always returns a file in our own folder, which may be moved."""
         if cached := self._cached(file):
             return shutil.copyfile(cached, self.folder / cached.name)
         return self._download(file, "")
@@ -116,7 +116,7 @@ def _convert(source: Source) -> Path:
     for file in DESCRIPTIONS:
         if file in source.files:
             source.copy(file)
-    check(source.folder)  # Before gigabytes are downloaded in vain.
+    check(source.folder)  # An unfit model is refused before gigabytes are downloaded.
     weights = [
         source.get(shard, f", part {number} of {len(shards)}")
         for number, shard in enumerate(shards, 1)

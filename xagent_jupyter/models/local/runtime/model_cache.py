@@ -43,7 +43,7 @@ def _take(lock: FileLock) -> bool:
 
 async def _fetch(repository: str, file: Path, progress: Progress) -> None:
     progress(f"Looking up {repository}", None)
-    # A fixed name, so that what a killed server left behind goes with the next attempt.
+    # The name is fixed, so that the next attempt removes what a killed server left behind.
     scratch = file.with_suffix(".partial")
     await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
     await asyncio.to_thread(scratch.mkdir, exist_ok=True)

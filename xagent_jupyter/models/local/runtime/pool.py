@@ -13,14 +13,14 @@ REPOSITORY = re.compile(r"(?!.*(--|\.\.))\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCI
 
 
 class Runtime:
-    """One for each Jupyter server. `folder` keeps the fetched models, and may be shared."""
+    """Each Jupyter server has one. `folder` keeps the fetched models, and may be shared."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
         self._servers: dict[Path, Server] = {}
 
     def model(self, name: str) -> Model:
-        """The model for what follows "local:". Nothing is fetched or started until it is used."""
+        """`name` is what follows "local:". Nothing is fetched or started until the first use."""
         name = name or DEFAULT
         if name.lower().endswith(".gguf"):
             file, repository = _existing(name), None
@@ -37,7 +37,7 @@ class Runtime:
         return name.lower().endswith(".gguf") or place(self._folder, name or DEFAULT).exists()
 
     def offer(self) -> str:
-        """What someone should know before choosing the default model."""
+        """Say what someone should know before choosing the default model."""
         if self.is_fetched(DEFAULT):
             cost = "is already downloaded"
         else:
@@ -56,6 +56,6 @@ def _existing(name: str) -> Path:
     try:
         if (file := Path(name).expanduser().resolve()).is_file():
             return file
-    except (OSError, RuntimeError, ValueError):  # Too long, an unknown user's home, a null byte.
+    except (OSError, RuntimeError, ValueError):  # The name is not a possible path.
         pass
     raise ModelError(f"There is no file {name!r}. Give the full path of a GGUF file.")

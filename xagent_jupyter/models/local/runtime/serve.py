@@ -22,14 +22,14 @@ def serve(progress: Progress, file: str, key: str, context_tokens: int) -> str:
     params.port = 0
     params.api_keys = [key]
     params.ui = False
-    params.verbosity = 1  # Errors only.
+    params.verbosity = 1  # This logs only errors.
     params.n_ctx = context_tokens
     # Progress is reported, and a closed connection noticed, only between batches.
     params.n_batch = params.n_ubatch = 128
-    params.cache_ram_mib = 1024  # For the prompts of tasks that take turns. The default is 8 GiB.
+    params.cache_ram_mib = 1024  # This caches the prompts of tasks. The default is 8 GiB.
     for cpu in (params.cpuparams, params.cpuparams_batch):
         cpu.n_threads = cores()
-        cpu.poll = 0  # No spinning. Builds with OpenMP go by OMP_WAIT_POLICY instead.
+        cpu.poll = 0  # Threads must not spin. OpenMP builds go by OMP_WAIT_POLICY instead.
     try:
         _servers.append(xllamacpp.Server(params))
     except RuntimeError as error:
@@ -40,11 +40,11 @@ def serve(progress: Progress, file: str, key: str, context_tokens: int) -> str:
 
 
 def cores() -> int:
-    """The physical cores that this process may use. More threads than that are slower."""
+    """Count the physical cores that this process may use. More threads than that are slower."""
     limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     with suppress(AttributeError):  # macOS has no affinity.
         limits.append(len(psutil.Process().cpu_affinity()))
-    with suppress(OSError, ValueError):  # Not in a container, or in one with no quota.
+    with suppress(OSError, ValueError):  # There may be no container, or no quota.
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         limits.append(math.ceil(int(quota) / int(period)))
     return int(min(limits))

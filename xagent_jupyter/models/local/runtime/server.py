@@ -53,7 +53,7 @@ class Server:
                 start.waiting.remove(progress)
                 if not start.waiting:
                     await _cancel(start.task)
-            # One that others gave up just before we came is simply made again.
+            # If the others gave the start up just before we came, the loop begins another.
             if not start.task.cancelled():
                 return start.task.result()
             if self._start is None:
@@ -63,7 +63,7 @@ class Server:
     async def stream(
         self, messages: list[dict[str, str]], opening: str, options: dict[str, Any]
     ) -> AsyncGenerator[dict[str, Any]]:
-        """llama.cpp's events for a reply that goes on from `opening`. Closing it stops the work."""
+        """Yield the events of a reply that goes on from `opening`. Closing this stops the work."""
         child = self._child
         try:
             async with httpx2.AsyncClient(
@@ -120,7 +120,7 @@ class Server:
 
 
 async def _cancel(task: asyncio.Task[None]) -> None:
-    if not task.cancelling():  # A second time would cut its cleaning up short.
+    if not task.cancelling():  # Cancelling twice would cut the task's clean-up short.
         task.cancel()
     await asyncio.wait([task])
 
