@@ -16,7 +16,8 @@ def test_ipykernel_says_whether_the_front_end_takes_input(kernel):
     assert kernel.value("allowed") in (True, False)
 
 
-def test_every_prompt_of_a_kernel_goes_through_the_wrapper(kernel):
+def test_every_prompt_of_a_kernel_goes_through_the_wrapper(fresh_kernel):
+    kernel = fresh_kernel
     kernel.run(
         PATCHES + "import getpass\n"
         "patches.lasting.close()\n"
@@ -42,7 +43,8 @@ def test_displays_and_exit_go_through_their_patches(kernel):
     assert (kernel.value("seen"), cell.displays) == (["formatted", "exited"], [])
 
 
-def test_a_kernels_loop_can_be_run_from_inside_itself(kernel):
+def test_a_kernels_loop_can_be_run_from_inside_itself(fresh_kernel):
+    kernel = fresh_kernel
     assert patches.allow_nesting() is None
     kernel.run(
         PATCHES + "import asyncio\n"
