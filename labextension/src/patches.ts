@@ -1,7 +1,6 @@
 /**
- * Every patch of a JupyterLab object, and every name that is not part of its public API.
- *
- * The widget uses this module too, so it imports nothing from JupyterLab.
+ * This module holds every patch of a JupyterLab object, and every name outside its public API. The
+ * widget uses it too, so it imports nothing from JupyterLab.
  */
 
 export const CELL_CLASS = "jp-Cell";

@@ -1,4 +1,4 @@
-/** The card: the same under both hosts. */
+/** Draws a task's card, which is the same in the widget and in the MIME renderer. */
 
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 import type { Session } from "../link/session";
@@ -20,7 +20,7 @@ export function Card({ session }: { session: Session }) {
 function Frame() {
   const session = useSession();
   const [error, retry] = useErrorBoundary() as [unknown, () => void];
-  // The server's view gets a fresh start, whatever a damaged record did.
+  // A damaged record may have broken the card, so it is drawn afresh from the server's view.
   useEffect(() => {
     if (error) retry();
   }, [session.trusted.value]);
@@ -57,7 +57,7 @@ function Frame() {
   );
 }
 
-/** Keys stay in the card, but for Save. Escape hands the keyboard back to the cell. */
+/** Only the Save shortcut reaches the notebook. Escape hands the keyboard back to the cell. */
 function onKeyDown(event: KeyboardEvent) {
   if (event.key === "s" && (event.ctrlKey || event.metaKey)) return;
   event.stopPropagation();

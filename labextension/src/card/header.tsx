@@ -1,4 +1,4 @@
-/** The task's status, and the buttons that pause, resume and stop it. */
+/** Shows the task's status, and the buttons that pause, resume and stop it. */
 
 import type { Head, Run } from "../protocol/types";
 import { isActive } from "../protocol/view";
@@ -36,10 +36,10 @@ export function Header() {
             mode(run),
             checked(items.length ? items : run.checklist),
             failed > 0 && `${failed} failed`,
-            // Otherwise the composer names the model.
+            // When there is a composer, it names the model instead.
             !session.controllable.value && !run.replayed && (run.models?.join(", ") ?? head.model),
             current && run.ended === null && duration(session.now.value - run.started),
-            // Once a single run has ended, its summary says the same.
+            // After a task's only run has ended, that run's summary shows the same usage.
             ...(run.ended === null || run.id > 1 ? spent(head.usage, "") : []),
             ...(run.ended === null ? allowance(head.options, run.summary.usage) : []),
           )}

@@ -1,4 +1,4 @@
-/** The plugins for JupyterLab and Notebook. */
+/** Lists the plugins for JupyterLab and Notebook. */
 
 import { page } from "../lab/page";
 import { tasks } from "../lab/tasks";

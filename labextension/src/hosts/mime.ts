@@ -1,4 +1,4 @@
-/** The card as a MIME renderer: the host of a saved run, and of a live one after a reload. */
+/** Hosts the card as a MIME renderer, for a saved run and for a live one after a reload. */
 
 import type { IRenderMime } from "@jupyterlab/rendermime";
 import { Widget } from "@lumino/widgets";
@@ -31,7 +31,7 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
       this.unwatch = effect(() => {
         const head = session.trusted.value && session.store.head.value;
         if (!head) return;
-        // A follow-up has made a task of another machine's record, and the output is now its own.
+        // A follow-up has turned another machine's record into a task, which now owns the output.
         const adopted = this.saved && !sameCard(head, this.saved.head);
         if (adopted && this.saved) this.saved.head = { ...head, seq: -1, version: -1 };
         if (adopted || !isActive(head)) void this.refresh(head);
@@ -40,7 +40,7 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
     return Promise.resolve();
   }
 
-  /** Bring the output up to date, unless it is: opening a notebook must not change it. */
+  /** Updates the output only if it is behind, because opening a notebook must not change it. */
   private async refresh(head: Head): Promise<void> {
     if (!this.isBehind(head) || this.refreshed === head.version) return;
     this.refreshed = head.version;
@@ -66,7 +66,7 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
 const extension: IRenderMime.IExtension = {
   id: "xagent-jupyter:card",
   description: "Shows an agent's run, and reattaches to it after a reload.",
-  rank: 40, // After widgets, and before HTML.
+  rank: 40, // This ranks after widgets, and before HTML.
   dataType: "json",
   rendererFactory: { safe: true, mimeTypes: [MIME_TYPE], createRenderer: () => new Renderer() },
 };

@@ -1,4 +1,4 @@
-/** The card as an anywidget: the host for as long as the page has the kernel's widget. */
+/** Hosts the card as an anywidget, for as long as the page has the kernel's widget. */
 
 import { KernelLink, type WidgetModel } from "../link/kernel";
 import { Session } from "../link/session";

@@ -13,7 +13,7 @@ export interface Edit {
   cell: { id?: string; cell_type: string; source: string };
 }
 
-// The model is shown less than this, and a socket's message has a limit that plots soon pass.
+// A socket's message has a size limit, so outputs are cut. The model is shown even less.
 const OUTPUTS = 20;
 const CHARACTERS = 4000;
 

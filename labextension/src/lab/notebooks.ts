@@ -1,4 +1,4 @@
-/** What several plugins do with JupyterLab's notebooks. */
+/** Several plugins share these helpers for JupyterLab's notebooks. */
 
 import type { ICellModel, ICodeCellModel } from "@jupyterlab/cells";
 import type { INotebookModel, INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
@@ -9,7 +9,7 @@ import type { Head } from "../protocol/types";
 
 export type Context = NotebookPanel["context"];
 
-/** Those that are open, and those that will be. */
+/** Visits each notebook panel that is open now, and each one that is opened later. */
 export function eachPanel(
   notebooks: INotebookTracker,
   visit: (panel: NotebookPanel) => void,
@@ -18,7 +18,7 @@ export function eachPanel(
   notebooks.widgetAdded.connect((_, panel) => visit(panel));
 }
 
-/** Once it has been read, and only once, however many views of it there are. */
+/** Visits each notebook once, after it has loaded, however many panels show it. */
 export function eachNotebook(notebooks: INotebookTracker, visit: (context: Context) => void): void {
   const seen = new WeakSet<Context>();
   eachPanel(notebooks, ({ context }) => {
@@ -34,17 +34,17 @@ export function codeCells(cells: Iterable<ICellModel>): ICodeCellModel[] {
   return [...cells].filter((cell): cell is ICodeCellModel => cell.type === "code");
 }
 
-/** For each of a cell's outputs, the head of its record, if it is a card. */
+/** Returns an entry for each of a cell's outputs: the head of its record, if it is a card. */
 export function cardsOf({ outputs }: ICodeCellModel): (Head | undefined)[] {
   return Array.from({ length: outputs.length }, (_, at) => headIn(outputs.get(at).data));
 }
 
-/** JupyterLab's own `outputs.remove` leaves the output in the shared model, which is what is saved. */
+/** JupyterLab's `outputs.remove` leaves the output in the shared model, which is what is saved. */
 export function removeOutput({ sharedModel }: ICodeCellModel, at: number): void {
   sharedModel.updateOutputs(at, at + 1, []);
 }
 
-/** An output has been added to a cell, or has changed. */
+/** Calls `hear` whenever an output is added to a cell, or changes. */
 export function onOutput(
   { cells }: INotebookModel,
   hear: (cell: ICodeCellModel, output: IOutputModel) => void,
@@ -65,13 +65,13 @@ export function onCard(model: INotebookModel, hear: (cell: ICodeCellModel) => vo
   });
 }
 
-/** Those that a notebook has, and those that it will have. */
+/** Visits each cell that a notebook has now, and each one that is added later. */
 export function eachCell(cells: INotebookModel["cells"], visit: (cell: ICellModel) => void): void {
   for (const cell of cells) visit(cell);
   cells.changed.connect((_, { newValues }) => newValues.forEach((cell) => visit(cell)));
 }
 
-/** The connection that a notebook has to a kernel, and each one that it gets later. */
+/** Visits a notebook's connection to its kernel, and each one that it gets later. */
 export function onKernel(
   { sessionContext }: Context,
   visit: (kernel: Kernel.IKernelConnection) => unknown,
@@ -80,7 +80,7 @@ export function onKernel(
   sessionContext.kernelChanged.connect((_, { newValue }) => newValue && visit(newValue));
 }
 
-/** Trust is about outputs, and a new cell has none. Without it the whole notebook would lose it. */
+/** A new cell has no outputs to distrust, and one untrusted cell makes its notebook untrusted. */
 export function newCell(source: string, cell_type = "code") {
   return { cell_type, source, metadata: cell_type === "code" ? { trusted: true } : {} };
 }

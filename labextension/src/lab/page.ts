@@ -11,16 +11,17 @@ interface Request {
   id: number;
   path: string;
   edit?: Edit;
-  /** The kind of kernel to start, or null for the notebook's own kind. */
+  /** This names the kind of kernel to start. Null means the notebook's own kind. */
   kernel?: string | null;
 }
 
-/** How this page stands to the others that may have a notebook open. */
+/**
+ * The server says whether another page has a notebook open, and whether this page `leads`, which
+ * means that it has the copy that the user works in.
+ */
 export interface Presence {
   type: "standing";
-  /** Whether another page has it open. */
   elsewhere: boolean;
-  /** Whether this page has the copy that the user works in. */
   leads: boolean;
 }
 
@@ -32,7 +33,7 @@ export class Page {
   private readonly workedIn = new WeakSet<Context>();
   private readonly asking: ((presence: Presence) => void)[] = [];
   private socket?: WebSocket;
-  /** Until the socket has opened, or has failed to. */
+  /** This resolves when the socket has opened, or has failed to. */
   private connecting?: Promise<unknown>;
 
   adopt(context: Context): void {
@@ -63,7 +64,7 @@ export class Page {
     this.announce();
   }
 
-  /** A page that cannot ask takes itself to be the only one. */
+  /** A page that cannot reach the server assumes that it is the only one. */
   async presence(path: string): Promise<Presence> {
     this.connect();
     await this.connecting;

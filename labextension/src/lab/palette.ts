@@ -13,7 +13,7 @@ interface Command {
   run: () => unknown;
 }
 
-/** A command with no arguments, in the palette. If it fails, a dialog says why. */
+/** Adds a command with no arguments to the palette. If it fails, a dialog says why. */
 export function addCommand({ commands, palette }: Registries, command: Command): void {
   const { id, label, isEnabled, run } = command;
   commands.addCommand(id, {

@@ -1,4 +1,4 @@
-/** The server's listing of tasks, as far as the page has needed it, kept current by the feed. */
+/** Holds the server's tasks that the page has needed so far, and follows the feed of changes. */
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { Token } from "@lumino/coreutils";
@@ -25,34 +25,34 @@ export function needsUser(row?: TaskRow): boolean {
   return row?.state === "waiting_for_user" || (row?.state === "running" && row.waits > 0);
 }
 
-/** The most rows that the server gives at once. */
+/** The server gives at most this many rows at once. */
 const MOST = 1000;
 
 export class Tasks {
   private readonly known = signal(new Map<string, TaskRow>());
-  /** Those that the feed has spoken of. Its word is newer than a listing's that was under way. */
+  /** The feed has reported these tasks, so a listing that was under way must not overwrite them. */
   private heard = new Set<string>();
   private readonly listeners = new Set<(row: TaskRow) => void>();
 
   readonly connection = signal<"connecting" | "live" | "lost">("connecting");
-  /** Newest first. A task that has yet to be given its prompt is left out. */
+  /** The newest task comes first. One that has no prompt yet is left out. */
   readonly rows = computed(() =>
     [...this.known.value.values()].filter(({ turn }) => turn).sort((a, b) => b.created - a.created),
   );
-  /** Those with a run that has not ended, though it may be paused. */
+  /** These tasks have a run that has not ended, though it may be paused. */
   readonly live = computed(() => this.rows.value.filter(({ outcome }) => !outcome));
 
   row(id: string): TaskRow | undefined {
     return this.known.value.get(id);
   }
 
-  /** Hear of each task whose run has started or ended, until the returned function is called. */
+  /** Calls `hear` when a run starts or ends, until the returned function is called. */
   onRun(hear: (row: TaskRow) => void): () => void {
     this.listeners.add(hear);
     return () => this.listeners.delete(hear);
   }
 
-  /** Make sure that a page of a search is among the rows, and give their ids. */
+  /** Adds one page of a search's results to the rows, and returns their ids. */
   async load(search: string, limit: number, offset: number): Promise<string[]> {
     const rows = await listTasks(
       `search=${encodeURIComponent(search)}&limit=${limit}&offset=${offset}`,
@@ -68,7 +68,7 @@ export class Tasks {
   private async follow(socket: WebSocket): Promise<boolean> {
     socket.onopen = async () => {
       this.heard = new Set();
-      // The newest too, for any that ended while the feed was away.
+      // The newest tasks are listed too, in case they ended while the feed was disconnected.
       const rows = await Promise.all([unfinished(), listTasks("limit=100")]).then(
         (lists) => lists.flat(),
         () => socket.close(),
@@ -125,12 +125,12 @@ async function unfinished(offset = 0): Promise<TaskRow[]> {
   return rows.length < MOST ? rows : [...rows, ...(await unfinished(offset + MOST))];
 }
 
-/** As the server searches, though a row has only the start of its prompt. */
+/** Searches as the server does, except that a row has only the start of its prompt. */
 export function matches({ prompt, notebook }: TaskRow, search: string): boolean {
   return `${prompt} ${notebook ?? ""}`.toLowerCase().includes(search.toLowerCase());
 }
 
-/** The start of a prompt, to name its task in a sentence. */
+/** Quotes the start of a prompt, to name its task in a sentence. */
 export function quoted({ prompt }: TaskRow): string {
   const line = prompt.trim().replace(/\s+/g, " ");
   return `“${line.replace(/^(.{50}).+/u, "$1…")}”`;

@@ -1,13 +1,13 @@
 /**
- * What a card asks of JupyterLab. A widget cannot import JupyterLab, so the card raises DOM events,
- * which `notebook/cell-actions.ts` and `notebook/typesetter.ts` answer.
+ * Lets a card ask things of JupyterLab. A widget cannot import JupyterLab, so the card raises DOM
+ * events, which `notebook/cell-actions.ts` and `notebook/typesetter.ts` answer.
  */
 
 export interface Cell {
   readonly id: string;
   readonly notebook: string;
   readonly kernel: string | undefined;
-  /** Execute the cell, and have it ask the model whatever its record holds. */
+  /** Executes the cell, and makes it ask the model even if it has a record to replay. */
   runAnew(): Promise<void>;
   addBelow(sources: string[]): void;
 }
@@ -15,7 +15,7 @@ export interface Cell {
 export const WHICH_CELL = "xagent-which-cell";
 export type WhichCell = CustomEvent<{ cell?: Cell }>;
 
-/** There is none in another front end, or outside a notebook. */
+/** Returns nothing in another front end, or outside a notebook. */
 export function cellAround(element: Element): Cell | undefined {
   const event: WhichCell = new CustomEvent(WHICH_CELL, { bubbles: true, detail: {} });
   element.dispatchEvent(event);

@@ -1,9 +1,9 @@
-/** The link over the widget's own channel, for a private server that the page cannot reach. */
+/** Links to a task over the widget's own channel, when the page cannot reach a private server. */
 
 import type { Command, View } from "../protocol/types";
 import { Unanswered, type Link, type Listener, type Receipt } from "./link";
 
-/** The part of anywidget's model that the card uses. */
+/** The card uses only this part of anywidget's model. */
 export interface WidgetModel {
   get(name: "task_id"): string;
   get(name: "first_turn"): number;

@@ -1,8 +1,8 @@
-/** The way to a task: views come down it, and commands go up. */
+/** A link connects a card to its task: views come down it, and commands go up. */
 
 import type { Command, Settings, View } from "../protocol/types";
 
-/** `unknown`: the server answers, and has no such task. */
+/** `unknown` means that the server answers, but has no such task. */
 export type Connection = "connecting" | "live" | "lost" | "unknown";
 
 export interface Listener {
@@ -30,7 +30,7 @@ export interface Link {
   settings?(): Promise<Settings>;
 }
 
-/** The commands that have yet to be answered, oldest first. */
+/** Pairs each receipt with the oldest command that has not been answered. */
 export class Unanswered {
   private readonly waiting: ((receipt: Receipt) => void)[] = [];
 

@@ -1,4 +1,4 @@
-/** Requests to the Jupyter server that served this page. */
+/** Makes requests and opens sockets to the Jupyter server that served this page. */
 
 import type { IMimeBundle } from "@jupyterlab/nbformat";
 import { PAGE_CONFIG_ID } from "../patches";
@@ -22,12 +22,12 @@ export class Refused extends Error {
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 10_000;
 
-/** The code with which the server closes a browser's sockets as it logs out. */
+/** The server closes a browser's sockets with this code when the user logs out. */
 const LOGGED_OUT = 4401;
-/** It is kept on the document, since each widget has a copy of this module to itself. */
+/** This mark is kept on the document, since each widget has its own copy of this module. */
 const LOGGED_OUT_MARK = "data-xagent-logged-out";
 
-/** When one socket opens, the others try at once. A card must not be back before its page is. */
+/** When one socket opens, the others retry at once, so a card is not back before its page is. */
 const CONNECTED = "xagent-connected";
 
 let config: PageConfig | undefined;
@@ -63,7 +63,7 @@ export async function post<T>(path: string, body: object): Promise<T> {
   return (await (await request(path, { method: "POST", body: JSON.stringify(body) })).json()) as T;
 }
 
-/** The MIME bundle for the cell whose turns start at `first_turn`. */
+/** Fetches the MIME bundle for the cell whose turns start at `first_turn`. */
 export function getRecord(cell: { task_id: string; first_turn: number }): Promise<IMimeBundle> {
   return get(`task/${cell.task_id}/record?first_turn=${cell.first_turn}`);
 }
@@ -77,7 +77,7 @@ function connect(path: string): WebSocket {
   if (token && needsToken) url.searchParams.set("token", token);
   const socket = new WebSocket(url);
   socket.addEventListener("open", () => document.dispatchEvent(new Event(CONNECTED)));
-  // Some proxies do not pass the server's closing on, so the page acts on the frame before it.
+  // Some proxies do not pass on the server's close frame, so the server sends a message first.
   socket.addEventListener("message", (event: MessageEvent<string>) => {
     if (!event.data.startsWith('{"type":"closing"')) return;
     event.stopImmediatePropagation();
@@ -88,11 +88,7 @@ function connect(path: string): WebSocket {
   return socket;
 }
 
-/**
- * Whether the user has logged out since this page was loaded.
- *
- * The page may still hold the server's token, with which it would only log them in again.
- */
+/** Sockets stay closed after a logout, since the page's token would log the user in again. */
 export function loggedOut(): boolean {
   return document.documentElement.hasAttribute(LOGGED_OUT_MARK);
 }
@@ -128,7 +124,7 @@ export function sleep(milliseconds: number): Promise<unknown> {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
-/** The shortest wait is never cut, or two sockets that open and close could hurry each other on. */
+/** The shortest wait is never cut, or two failing sockets could make each other retry nonstop. */
 async function beforeRetry(milliseconds: number): Promise<void> {
   const over = new AbortController();
   const connected = new Promise((resolve) => {

@@ -1,4 +1,4 @@
-/** One task as the page knows it: what to draw, how far to trust it, and how to act on it. */
+/** Holds what the page knows of one task: what to draw, how far to trust it, and how to act. */
 
 import { batch, computed, signal, type Signal } from "@preact/signals";
 import { Signals, Store } from "../protocol/store";
@@ -11,32 +11,32 @@ import { SocketLink } from "./socket";
 export class Session {
   readonly store = new Store();
   readonly connection = signal<Connection>("connecting");
-  /** Whether the store holds the server's word, and not a notebook's record. */
+  /** This is true once the store holds the server's view, and not a notebook's record. */
   readonly trusted = signal(false);
-  /** Why the last command failed. */
+  /** This says why the last command failed. */
   readonly problem = signal("");
   readonly uploading = signal<File[]>([]);
-  /** The server's time, in seconds since the epoch. It stands still while nothing shows the task. */
+  /** This is the server's time, in seconds since the epoch. It stops while no card is shown. */
   readonly now = signal(Date.now() / 1000);
-  /** The steps that the user has opened or closed. */
+  /** A step has a value here once the user has opened or closed it. */
   readonly opened = new Signals<number, boolean | null>(null);
-  /** The replies whose reasoning they have opened. It outlives a reply's move into its step. */
+  /** Open reasoning is noted here, so that it stays open when its reply moves into a step. */
   readonly reading = new Signals<number, boolean>(false);
 
-  /** Whether the server has the task, and the store holds its word. */
+  /** The store holds the server's view, and the server still has the task. */
   readonly confirmed = computed(() => this.trusted.value && this.connection.value !== "unknown");
-  /** The head, if the server vouches for it and its run is under this cell. */
+  /** This is the head while the task is confirmed and no later cell has continued it. */
   readonly current = computed(() => {
     const head = this.store.head.value;
     return this.confirmed.value && !head?.continued ? head : null;
   });
   /** A widget's messages do not reach a kernel that a cell keeps busy. */
   readonly kernelBusy = computed(() => this.link.throughKernel && !!this.current.value?.blocking);
-  /** Whether to draw anything that sends a command. */
+  /** Anything that sends a command is drawn only while this is true. */
   readonly controllable = computed(() => !!this.current.value && !this.kernelBusy.value);
-  /** Whether the task's routes are in the page's reach. */
+  /** The page can reach the task's REST routes. */
   readonly served = computed(() => this.confirmed.value && !this.link.throughKernel);
-  /** Whether this is another machine's record, which a follow-up can go on from. */
+  /** The card shows another machine's record, and a follow-up can continue from it. */
   readonly adoptable = computed(() => {
     const head = this.store.head.value;
     const foreign = this.connection.value === "unknown" && !!this.saved;
@@ -45,7 +45,7 @@ export class Session {
 
   private adopted = false;
   private clock?: number;
-  /** How far the server's clock is ahead of the browser's, in seconds. */
+  /** The server's clock is this many seconds ahead of the browser's. */
   private skew = 0;
   private autoApprovable?: Signal<boolean>;
 
@@ -58,7 +58,7 @@ export class Session {
     if (record) this.store.replace(record);
   }
 
-  /** Whether the operator lets calls run unasked. If that cannot be learnt, the server will say. */
+  /** Tells whether the operator lets calls run unasked. If unsure, it lets the server refuse. */
   get mayAutoApprove(): boolean {
     if (!this.autoApprovable) {
       const may = (this.autoApprovable = signal(!this.link.settings));
@@ -90,7 +90,7 @@ export class Session {
     return this.attempt(this.link.send(command));
   }
 
-  /** Have the server make a task of the record, and follow that from now on. */
+  /** Has the server make a task of the record, and follows that task from now on. */
   async adopt({ notebook, id }: Cell): Promise<void> {
     if (this.adopted) return;
     const head = this.current.value;

@@ -1,4 +1,4 @@
-/** The link straight to the server, which works however busy the kernel is. */
+/** Links to a task straight through the server, which works however busy the kernel is. */
 
 import type { Command, Settings, View } from "../protocol/types";
 import { Unanswered, type Link, type Listener, type Receipt, type Served } from "./link";

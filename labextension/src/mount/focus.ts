@@ -1,4 +1,4 @@
-/** Where the user is in a card. A browser forgets it when the card is taken off the page. */
+/** Restores a card's focus, selection and scrolling, which are lost when it leaves the page. */
 
 import { OUTPUT_CLASS } from "../patches";
 
@@ -48,12 +48,12 @@ export class FocusMemory {
 
   leave(): void {
     this.sizes.disconnect();
-    // Or the notebook would shrink until the card is back, and lose its scroll position.
+    // The output keeps its height until the card is back, or the notebook would scroll.
     this.output?.style.setProperty("min-height", `${this.height}px`);
     document.removeEventListener("selectionchange", this.onSelection);
   }
 
-  /** After a long absence, the user has moved on. */
+  /** Call this after a long absence, when the user has moved on. */
   forget(): void {
     this.output?.style.removeProperty("min-height");
     this.focused = this.selected = undefined;

@@ -16,7 +16,7 @@ import { FocusMemory } from "./focus";
 import { addStylesheet } from "./stylesheet";
 
 const SLOT = "xagent-slot";
-/** How long a card can be off the page before it lets go of its connection and the focus. */
+/** A card that is off the page for this long gives up its connection and the focus. */
 const GRACE_MS = 1000;
 
 /** Every widget loads its own copy of this module, and the first one does this for all. */
@@ -36,7 +36,7 @@ function preparePage(): void {
   );
 }
 
-/** A line that stands in for a card. */
+/** Makes a line of text to show in place of a card. */
 export function message(text: string): HTMLElement {
   preparePage();
   const className = "xa-card xa-message";

@@ -1,8 +1,8 @@
-declare const STYLESHEET: string; // Filled in by the build.
+declare const STYLESHEET: string; // The build fills this in.
 
 const id = "xagent-stylesheet";
 
-/** Once for a page, however many copies of this module it has loaded. */
+/** Adds the stylesheet once, however many copies of this module the page has loaded. */
 export function addStylesheet(): void {
   if (document.getElementById(id)) return;
   const style = Object.assign(document.createElement("style"), { id, textContent: STYLESHEET });

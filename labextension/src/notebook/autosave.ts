@@ -11,7 +11,7 @@ import { serializeSaves } from "../patches";
 
 const SETTLE_MS = 200;
 
-/** Whether the file is as this page last read or wrote it, by the test that JupyterLab applies. */
+/** Tells whether the file is as this page last read or wrote it, by JupyterLab's own test. */
 async function isCurrent(context: Context, contents: Contents.IManager): Promise<boolean> {
   const file = await contents.get(context.path, { content: false, hash: true });
   const known = context.contentsModel;
@@ -19,7 +19,7 @@ async function isCurrent(context: Context, contents: Contents.IManager): Promise
   return Date.parse(file.last_modified) <= Date.parse(known?.last_modified ?? "");
 }
 
-/** Whether a run has ended that a card's output does not have, as after a restart of the kernel. */
+/** Tells whether a card's output lacks the end of its run, as it does after a kernel restart. */
 function lacksEnd({ model }: Context, { task_id, turn, outcome }: TaskRow): boolean {
   const cards = codeCells(model.cells).flatMap(cardsOf);
   const card = cards.findLast((head) => head?.task_id === task_id);
@@ -28,13 +28,13 @@ function lacksEnd({ model }: Context, { task_id, turn, outcome }: TaskRow): bool
 
 function saveWithCards(context: Context, documents: IDocumentManager, page: Page, tasks: Tasks) {
   const { model } = context;
-  // The server saves such a notebook. Two pages that did would get a "File Changed" dialog.
+  // The server saves a shared notebook. Two pages that did would get a "File Changed" dialog.
   if (model.collaborative) return;
   const saves = serializeSaves(context);
   const maySave = () =>
     !context.isDisposed && documents.autosave && !!context.contentsModel?.writable;
 
-  /** The user did not ask for this save, so it is left out wherever it would ask them something. */
+  /** The user did not ask for this save, so it is skipped whenever it would bring up a dialog. */
   async function save() {
     await saves();
     if (!maySave() || !(await page.presence(context.localPath)).leads) return;
@@ -48,11 +48,11 @@ function saveWithCards(context: Context, documents: IDocumentManager, page: Page
     timer = setTimeout(() => (ours = ours.then(save).catch(() => undefined)), SETTLE_MS);
   }
 
-  // As it was before the change that is being made.
+  // This lags by a microtask, so a listener sees the value from before the current change.
   let wasDirty = model.dirty;
   model.stateChanged.connect(() => queueMicrotask(() => (wasDirty = model.dirty)));
   onCard(model, () => {
-    // A card is no unsaved work, or JupyterLab's own timer would save a copy that only watches.
+    // If a card made the notebook dirty, JupyterLab would autosave a page that only watches.
     if (!wasDirty && maySave()) model.dirty = false;
     saveSoon();
   });

@@ -9,7 +9,7 @@ import { sameCard } from "../protocol/view";
 
 const BEFORE_WIDGETS = -20;
 
-/** Pages that update an output at the same moment each leave a copy. All keep the first. */
+/** Pages that update an output at the same moment each add a copy. Every page keeps the first. */
 function dropCopies(cell: ICodeCellModel): void {
   if (cell.isDisposed) return;
   const cards = cell.sharedModel.getOutputs().map(({ data }) => headIn(data));
@@ -23,7 +23,7 @@ function adopt({ content, context: { model } }: NotebookPanel): void {
   if (!model.collaborative) return;
   // A page that joins cannot fetch a widget from a kernel that the agent's cell keeps busy.
   content.rendermime.setRank(MIME_TYPE, BEFORE_WIDGETS);
-  // Later, since the shared model is in the middle of a change.
+  // This waits, because the shared model is in the middle of a change.
   onCard(model, (cell) => setTimeout(() => dropCopies(cell)));
 }
 

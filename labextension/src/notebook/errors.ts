@@ -1,7 +1,7 @@
 /**
  * Removes the error that a cell raised for its run, once the task has gone on.
  *
- * `xagent_jupyter/protocol/record/raised.py` words that error, and does the same for a notebook's file.
+ * `xagent_jupyter/protocol/record/raised.py` words that error, and removes it from a saved file.
  */
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
@@ -32,7 +32,7 @@ function isOutdated(error: unknown, runs: Run[]): boolean {
   return messages.includes(error) && error !== messages.at(-1);
 }
 
-/** A cell's `AgentError`, with the card before it. */
+/** Finds a cell's `AgentError`, and the card before it. */
 function raisedIn(cell: ICodeCellModel) {
   const { outputs } = cell;
   for (let at = 0; at < outputs.length; at++) {
@@ -44,7 +44,7 @@ function raisedIn(cell: ICodeCellModel) {
   return undefined;
 }
 
-/** It goes by the server's record, since the cell's own is brought up to date only when a run ends. */
+/** This asks the server for the record, since the cell's own is updated only when a run ends. */
 async function dropIfOutdated(cell: ICodeCellModel): Promise<void> {
   const raised = raisedIn(cell);
   // The server does not have another machine's run, whose error stays as it came.

@@ -1,4 +1,4 @@
-/** Commands that add an agent cell. They leave it to the user to run. */
+/** These commands add an agent cell, and leave it to the user to run. */
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { ICommandPalette } from "@jupyterlab/apputils";
@@ -17,7 +17,7 @@ function insert({ content, context }: NotebookPanel, index: number, source: stri
   return content.widgets[index] as CodeCell;
 }
 
-/** Have the magic in the kernel now, and in a cell before this one for the next Run All. */
+/** Loads the magic now, and makes sure that an earlier cell loads it for the next Run All. */
 async function load(panel: NotebookPanel, before: CodeCell): Promise<void> {
   const { content, sessionContext } = panel;
   const code = content.widgets.filter((cell) => cell instanceof CodeCell);
@@ -26,7 +26,7 @@ async function load(panel: NotebookPanel, before: CodeCell): Promise<void> {
   const added = !loads && insert(panel, content.widgets.indexOf(earlier[0] ?? before), LOAD);
   await sessionContext.ready;
   if (added) await CodeCell.execute(added, sessionContext);
-  // Not by running the user's cell, which may do much else.
+  // The user's own loading cell is not run, because it may do much else.
   else sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true });
 }
 

@@ -10,7 +10,7 @@ import { addStylesheet } from "../mount/stylesheet";
 const MAGIC = Decoration.mark({ class: "xa-magic" });
 const PROSE = Decoration.mark({ class: "xa-prose" });
 
-// As in `xagent_jupyter/kernel/magic/options.py`.
+// These options are those of `xagent_jupyter/kernel/magic/options.py`.
 const OPTION = String.raw`--(?:mode|approve|model|attach|budget|max-tokens|out)[ \t]+(?:"[^"\n]*"|'[^'\n]*'|\S+)|--\S*`;
 /** `%xagent` with no more than options on the first line takes the whole cell too. */
 const CELL = new RegExp(

@@ -1,9 +1,9 @@
 /**
- * Gives their outputs to the cells that were running or queued when the page was reloaded.
+ * Shows the outputs of cells that were running or queued when the page was reloaded.
  *
- * The kernel goes on with them, and tells every page what they show. But it names only the request,
- * and JupyterLab has forgotten which cell made that. So the browser's tab keeps a note of it. For a
- * tab that has no note, the kernel names the cell of each card.
+ * The kernel goes on with them, and sends their outputs to every page. But it names only the
+ * request, and JupyterLab has forgotten which cell made that, so the browser's tab keeps a note.
+ * For a tab that has no note, the kernel names the cell of each card.
  */
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
@@ -18,7 +18,7 @@ import { headIn } from "../protocol/record";
 import { sameCard } from "../protocol/view";
 
 const WIDGET = "application/vnd.jupyter.widget-view+json";
-/** As in `xagent_jupyter/kernel/handle/showing.py`. */
+/** `xagent_jupyter/kernel/handle/showing.py` sends messages under this id. */
 const CELL_COMM = "xagent-cell";
 
 interface Display {
@@ -32,7 +32,7 @@ interface Named {
   data: { cell_id: string; new_card: boolean };
 }
 
-/** Each cell's last request to a kernel. It is kept where it outlives a reload. */
+/** Remembers each cell's last request to a kernel, in storage that outlives a reload. */
 class Requests {
   private readonly key: string;
   private readonly byCell: Map<string, string>;
@@ -90,7 +90,7 @@ class Follower {
     if (comm_id !== CELL_COMM || this.context.model.collaborative) return;
     if ((await this.page.presence(this.context.localPath)).elsewhere) return;
     const cell = this.cell(data.cell_id);
-    if (!cell || cell.executionState === "running") return; // It has been run again from here.
+    if (!cell || cell.executionState === "running") return; // This page has run it again.
     this.requests.note(cell.id, request);
     if (data.new_card) begin(cell, null);
   }
@@ -129,7 +129,7 @@ class Follower {
   }
 }
 
-/** What the cell shows so far is from an earlier execution. */
+/** Clears what the cell shows, which is from an earlier execution. */
 function begin(cell: ICodeCellModel, count: number | null): void {
   cell.outputs.clear();
   cell.executionCount = count;

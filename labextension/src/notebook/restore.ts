@@ -17,7 +17,7 @@ import { getRecord } from "../link/server";
 import { MIME_TYPE, readRecord } from "../protocol/record";
 import { nextCard } from "../protocol/view";
 
-/** The record of the last cell that continued a task. */
+/** Fetches the record of the last cell that continued a task. */
 async function latestRecord(task_id: string, first_turn = 1): Promise<IMimeBundle> {
   const data = await getRecord({ task_id, first_turn });
   const view = readRecord(data[MIME_TYPE]);
@@ -25,21 +25,21 @@ async function latestRecord(task_id: string, first_turn = 1): Promise<IMimeBundl
   return latestRecord(task_id, nextCard(view.head, view.runs));
 }
 
-/** When a record's task ended, in milliseconds. One that goes on ends later than anything. */
+/** Returns when a record's task ended, in milliseconds, or infinity if it has not. */
 function endedAt(data: IMimeBundle): number {
   const view = readRecord(data[MIME_TYPE]);
   if (typeof view === "string" || !view.head.outcome) return Infinity;
   return Math.max(...view.runs.map(({ ended }) => ended ?? 0)) * 1000;
 }
 
-/** It changes when a cell is run, or gains or loses a card. */
+/** The result changes when a cell is run, or gains or loses a card. */
 function stateOf(cell: ICodeCellModel): string {
   return String([cell.executionState, ...cardsOf(cell).flatMap((head) => head?.task_id ?? [])]);
 }
 
 function putCard(cell: ICodeCellModel, data: IMimeBundle): void {
   const output = { output_type: "display_data", data, metadata: {} };
-  const outdated = cardsOf(cell).findIndex(Boolean); // From before the cell was run again.
+  const outdated = cardsOf(cell).findIndex(Boolean); // Such a card is from an earlier run.
   if (outdated < 0) {
     cell.outputs.add(output);
     return;
@@ -55,15 +55,15 @@ async function restoreCards(context: Context, saved: number): Promise<void> {
   const tasks = await listTasks(`notebook=${encodeURIComponent(context.localPath)}`);
   for (const [cell, state] of before) {
     const unchanged = () => !cell.isDisposed && stateOf(cell) === state;
-    const task = unchanged() && tasks.find(({ cell_id }) => cell_id === cell.id); // Its newest.
+    const task = unchanged() && tasks.find(({ cell_id }) => cell_id === cell.id);
     if (!task || cardsOf(cell).some((head) => head?.task_id === task.task_id)) continue;
     const data = await latestRecord(task.task_id);
-    // Whoever saved the notebook without a run that had ended did not want it there.
+    // If the notebook was saved without a run that had ended by then, the user removed it.
     if (saved < endedAt(data) && unchanged()) putCard(cell, data);
   }
 }
 
-/** Resolves once the page hears the notebook's kernel. */
+/** Resolves once the page is connected to the notebook's kernel. */
 function connected(context: Context): Promise<void> {
   return new Promise((resolve) => {
     onKernel(context, (kernel) => {

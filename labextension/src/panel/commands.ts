@@ -1,4 +1,4 @@
-/** Palette commands that pause and stop the current notebook's task. */
+/** These palette commands pause and stop the current notebook's task. */
 
 import type { INotebookTracker } from "@jupyterlab/notebook";
 import { addCommand, type Registries } from "../lab/palette";
@@ -12,7 +12,7 @@ function pause({ task_id }: TaskRow): Promise<unknown> {
   return post(`task/${task_id}/command`, { type: "pause" });
 }
 
-/** As on the card: first once the work under way has finished, and a second time at once. */
+/** As on the card, the first Stop lets the work under way finish, and a second interrupts it. */
 async function stop({ task_id }: TaskRow): Promise<unknown> {
   const { transition } = await get<Pick<Head, "transition">>(`task/${task_id}/status`);
   return post(`task/${task_id}/command`, { type: transition === "cancelling" ? "stop" : "cancel" });

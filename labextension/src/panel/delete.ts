@@ -4,7 +4,7 @@ import { Dialog, showDialog, showErrorMessage } from "@jupyterlab/apputils";
 import { quoted, type TaskRow } from "../lab/tasks";
 import { post, Refused, request, sleep } from "../link/server";
 
-/** A stopped run takes a moment to end, and its cell to let go. Till then the server refuses. */
+/** The server refuses until a stopped run has ended and its cell has stopped waiting. */
 const RETRIES = 40;
 const RETRY_MS = 250;
 
@@ -31,7 +31,7 @@ export async function deleteTask(row: TaskRow): Promise<void> {
   });
   if (!button.accept) return;
   try {
-    // It may have ended meanwhile. Any other reason to refuse this refuses the deletion too.
+    // The run may have ended meanwhile. Any other failure will come up again in the deletion.
     if (live) await post(`task/${row.task_id}/command`, { type: "stop" }).catch(() => undefined);
     await erase(row.task_id, live ? RETRIES : 0);
   } catch (error) {

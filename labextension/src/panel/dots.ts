@@ -1,4 +1,4 @@
-/** Marks the tab of each notebook with a run in progress, and the sidebar's for all of them. */
+/** Puts a dot on the tab of each notebook with a run in progress, and on the sidebar's tab. */
 
 import type { INotebookTracker } from "@jupyterlab/notebook";
 import type { Widget } from "@lumino/widgets";

@@ -1,4 +1,4 @@
-/** The tasks by notebook, with a search box, a page at a time. */
+/** Lists the tasks by notebook, a page at a time, under a search box. */
 
 import { signal } from "@preact/signals";
 import { useEffect, useMemo, useState } from "preact/hooks";
@@ -26,7 +26,7 @@ export function List({ tasks, go }: ListProps) {
   const connection = tasks.connection.value;
   useEffect(() => {
     if (connection !== "live") return;
-    // One more than is shown, to learn whether there are more.
+    // One extra row is fetched, to learn whether there are more.
     const loads = Array.from({ length: pages }, (_, at) => tasks.load(search, PAGE + 1, at * PAGE));
     Promise.all(loads).then(
       (ids) => {

@@ -1,4 +1,4 @@
-/** Where a task's card is, whether the user can see it, and the way there. */
+/** Finds a task's card, tells whether the user can see it, and takes them there. */
 
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { CodeCell, type Cell } from "@jupyterlab/cells";
@@ -13,23 +13,23 @@ import { endIsVisible } from "./visibility";
 
 const SETTLE_MS = 10_000;
 
-/** By its outputs, not its id: a cell that was cleared or run again has lost the card. */
+/** This goes by outputs and not by id, since a cell that was cleared or rerun has lost the card. */
 export function hasCard(cell: Cell | null, { task_id }: TaskRow): cell is CodeCell {
   return cell instanceof CodeCell && cardsOf(cell.model).some((head) => head?.task_id === task_id);
 }
 
-/** The last, since a later cell can continue a task. */
+/** Finds the last cell with the task's card, since a later cell can continue a task. */
 function cellOf({ content }: NotebookPanel, row: TaskRow): CodeCell | undefined {
   return content.widgets.findLast((cell) => hasCard(cell, row));
 }
 
-/** What a card has for the user now: whatever it asks them, or else its end. */
+/** Returns the parts of a card that ask the user something, or else the whole card. */
 function pointsIn(card: Element): Element[] {
   const asked = [...card.querySelectorAll(".xa-asks")];
   return asked.length ? asked : [card];
 }
 
-/** Keep bringing a card's point into sight while the page settles, until the user moves. */
+/** Keeps calling `scroll` while the page settles, until the user scrolls, clicks or types. */
 function follow(scroll: () => void, growing: (Element | null)[], { disposed }: Widget): void {
   scroll();
   const sizes = new ResizeObserver(scroll);
@@ -62,9 +62,9 @@ function scrollToCell(panel: NotebookPanel, cell: CodeCell): void {
 }
 
 export class Navigation {
-  /** The task whose card is open in the sidebar. */
+  /** This is the id of the task whose card is open in the sidebar. */
   readonly opened = signal<string>();
-  /** Whether it is there because its notebook is open in another page. */
+  /** The card is in the sidebar because its notebook is open in another page. */
   readonly elsewhere = signal(false);
 
   constructor(
@@ -105,7 +105,7 @@ export class Navigation {
     this.app.shell.activateById(panel.id);
     const { content } = panel;
     content.deselectAll();
-    content.activeCellIndex = content.widgets.indexOf(cell); // This unfolds the headings above it, too.
+    content.activeCellIndex = content.widgets.indexOf(cell); // This also unfolds its headings.
     cell.outputHidden = false;
     scrollToCell(panel, cell);
   }

@@ -1,4 +1,4 @@
-/** Notifies the user of a task that is out of sight, for as long as there is something to say. */
+/** Notifies the user when a task that they cannot see needs them, or has ended. */
 
 import { Notification } from "@jupyterlab/apputils";
 import { effect } from "@preact/signals";
@@ -13,13 +13,12 @@ const NEWS = {
   incomplete: ["ended incomplete", "warning"],
   failed: ["failed", "error"],
 } as const;
-/** No one event says that a card has come into sight: tabs, scrolling and layout all do it. */
+/** Visibility is polled, since tabs, scrolling and layout can each bring a card into sight. */
 const LOOK_MS = 400;
 const TOAST_MS = 8000;
 
 interface Notice {
   news: keyof typeof NEWS;
-  /** The notification, while there is one. */
   shown?: { id: string; message: string };
 }
 

@@ -1,4 +1,4 @@
-/** The sidebar: the list of tasks, or the card of one that no cell shows. */
+/** Draws the sidebar: the list of tasks, or the card of one that no cell shows. */
 
 import type { CommandRegistry } from "@lumino/commands";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
@@ -22,7 +22,7 @@ export function Panel({ tasks, navigation, commands }: PanelProps) {
   const row = tasks.row(navigation.opened.value ?? "");
   return (
     <>
-      {/* Hidden and not removed, so that it keeps its search. */}
+      {/* The list is hidden and not removed, so that it keeps its search. */}
       <div class="xa-panel-page" hidden={!!row}>
         <div class="xa-panel-head">
           <h2>Agent tasks</h2>

@@ -60,7 +60,7 @@ export const panel: JupyterFrontEndPlugin<void> = {
     });
     addTaskCommands(registries, notebooks, tasks);
     markTabs(tasks, notebooks, sidebar);
-    // Until its notebook is back, every task is out of sight.
+    // Until the notebooks are restored, every task would count as out of sight.
     void app.restored.then(() => new Notifications(tasks, navigation).watch());
   },
 };

@@ -1,5 +1,3 @@
-/** One task in the list. */
-
 import { Icon } from "../card/parts/icons";
 import { STATUS } from "../card/parts/status";
 import { needsUser, type TaskRow } from "../lab/tasks";
@@ -10,7 +8,7 @@ import { dotFor } from "./dots";
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
-/** Not "2 minutes ago", which would have to be drawn again and again to stay true. */
+/** This avoids "2 minutes ago", which would have to be redrawn to stay true. */
 function when(seconds: number): string {
   const date = new Date(seconds * 1000);
   return (date.toDateString() === new Date().toDateString() ? TIME : DATE).format(date);

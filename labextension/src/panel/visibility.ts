@@ -1,15 +1,15 @@
-/** Whether the user can see a part of the page. */
+/** Tells whether the user can see a part of the page. */
 
-/** About three lines: an approval's buttons and what is above them, or a run's footer. */
+/** This is about three lines: enough for an approval's buttons, or a run's footer. */
 const ENOUGH = 96;
-/** So much of a box's end is only its padding. */
+/** This many pixels at a box's end are only padding. */
 const PADDING = 8;
 
-/** The band of the window that is left to an element by all that scrolls or clips around it. */
+/** Returns the band of the window in which an element is not clipped by its ancestors. */
 function frameOf(element: Element): { top: number; bottom: number } {
   let [top, bottom] = [0, innerHeight];
   for (let outer = element.parentElement; outer; outer = outer.parentElement) {
-    if (outer === document.body) break; // Its overflow is the window's.
+    if (outer === document.body) break; // The body's overflow applies to the window.
     if (getComputedStyle(outer).overflowY === "visible") continue;
     const box = outer.getBoundingClientRect();
     [top, bottom] = [Math.max(top, box.top), Math.min(bottom, box.bottom)];

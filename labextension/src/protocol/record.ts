@@ -1,4 +1,4 @@
-/** The copy of a view that a notebook keeps. Anyone can have written it. */
+/** Reads a record, the copy of a view that a notebook keeps. Anyone can have written it. */
 
 import type { Head, View } from "./types";
 import { TABLES } from "./view";
@@ -13,7 +13,7 @@ function field(value: unknown, name: string): unknown {
   return typeof value === "object" && value ? (value as Record<string, unknown>)[name] : undefined;
 }
 
-/** The view in a record, or why there is none. Damage inside a row shows up when it is drawn. */
+/** Returns the view, or why there is none. Damage inside a row shows up only when it is drawn. */
 export function readRecord(record: unknown): View | string {
   const format = field(record, "format");
   if (typeof format === "number" && format > FORMAT) return NEWER;
@@ -24,19 +24,19 @@ export function readRecord(record: unknown): View | string {
   const sound =
     format === FORMAT &&
     typeof id === "string" &&
-    /^[\w-]+$/.test(id) && // These become part of a URL.
+    /^[\w-]+$/.test(id) && // The id and the first turn become part of a URL.
     Number.isInteger(field(field(view, "head"), "first_turn")) &&
     TABLES.every((table) => hasRows(field(view, table)));
   return sound ? (view as View) : DAMAGED;
 }
 
-/** The head of the record in an output's MIME bundle, if it has a sound one. */
+/** Returns the head of the record in an output's MIME bundle, if it has a sound one. */
 export function headIn(data: unknown): Head | undefined {
   const view = readRecord(field(data, MIME_TYPE));
   return typeof view === "string" ? undefined : view.head;
 }
 
-/** A plot is stored once, in the HTML, which viewers without this package need it in. */
+/** A plot is stored only once, in the HTML, where viewers without this package need it. */
 export function picturesIn(data: Record<string, unknown>): View["pictures"] {
   const html = [data["text/html"]].flat().filter((part) => typeof part === "string");
   return [...html.join("").matchAll(PICTURE)].map(([, id = "", uri = ""]) => ({ id, uri }));

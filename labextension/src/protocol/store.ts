@@ -1,8 +1,8 @@
 /**
- * A view's flat tables, as a tree of signals.
+ * Holds a view's flat tables as a tree of signals.
  *
- * Each row and each list of children is a signal of its own, so a patch redraws only what it
- * names, however long the run is.
+ * Each row and each list of children is a signal of its own, so a patch redraws only what it names,
+ * however long the run is.
  */
 
 import { batch, signal, type Signal } from "@preact/signals";
@@ -11,7 +11,7 @@ import { TABLES, type Rows, type TableName } from "./view";
 
 type Id = string | number;
 
-/** A row's place among its parent's children. */
+/** An entry gives a row's place among its parent's children. */
 export interface Entry {
   key: string;
   table: TableName;
@@ -37,7 +37,7 @@ const PARENT: { [T in TableName]: (row: Rows[T]) => string } = {
   processes: (process) => keyOf("processes", process.turn),
 };
 
-/** Signals that come into being when first read, since a row can name one that comes later. */
+/** Makes each signal when it is first read, since a row can name one that comes later. */
 export class Signals<K, V> {
   private readonly signals = new Map<K, Signal<V>>();
 
@@ -75,7 +75,7 @@ export class Store {
     });
   }
 
-  /** Take a whole view, and drop every row that it lacks. */
+  /** Takes a whole view, and drops every row that it lacks. */
   replace(view: View): void {
     const keys = new Set(TABLES.flatMap((table) => view[table].map(({ id }) => keyOf(table, id))));
     batch(() => {
@@ -101,7 +101,7 @@ export class Store {
     if (old) this.unlist(old);
     this.entries.set(key, entry);
     const list = this.lists.of(entry.parent);
-    // The steps of a plan come from one event, and go by their numbers. So do processes.
+    // The steps of a plan share one `at`, and processes have none, so ties go by number.
     const precedes = (other: Entry) => (other.at - at || numeric.compare(other.key, key)) < 0;
     list.value = list.peek().toSpliced(list.peek().findLastIndex(precedes) + 1, 0, entry);
   }

@@ -1,4 +1,4 @@
-/** Helpers for the view, the JSON that the card draws. `xagent_jupyter/protocol/view.py` makes it. */
+/** A view is the JSON that the card draws. `xagent_jupyter/protocol/view.py` makes it. */
 
 import type { Head, View } from "./types";
 
@@ -19,7 +19,7 @@ export function sameCard(one: Head, other?: Head): boolean {
   return one.task_id === other?.task_id && one.first_turn === other.first_turn;
 }
 
-/** The first turn of the cell that continued a card's task. */
+/** Returns the first turn of the cell that continued a card's task. */
 export function nextCard({ first_turn }: Head, runs: unknown[]): number {
   return first_turn + Math.max(runs.length, 1);
 }

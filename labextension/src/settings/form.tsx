@@ -1,5 +1,3 @@
-/** The body of the settings dialog. */
-
 import type { Signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import type { Approve, Settings, SettingsChange } from "../protocol/types";
@@ -11,7 +9,7 @@ const MODES: Record<Approve, [string, string]> = {
   bypass: ["Bypass", "Nothing asks, except the always-ask tools that are not ticked."],
 };
 
-/** The fields that the user has touched. The others go on following the server's defaults. */
+/** Only the fields that the user touched are sent, so the rest follow the server's defaults. */
 export type Changes = Partial<Pick<Settings, keyof SettingsChange>>;
 
 interface FormProps {

@@ -1,4 +1,4 @@
-/** The part of the settings dialog that chooses the model, and tests it. */
+/** Lets the user choose the model in the settings dialog, and test the connection to it. */
 
 import { useState } from "preact/hooks";
 import { Icon } from "../card/parts/icons";
@@ -6,7 +6,7 @@ import { post } from "../link/server";
 
 interface Trial {
   model: string;
-  /** Missing until the answer has come. */
+  /** This is missing until the answer has come. */
   ok?: boolean;
   message: string;
 }
@@ -19,7 +19,7 @@ interface ModelProps {
 
 export function Model({ model, fixed, set }: ModelProps) {
   const [last, setLast] = useState<Trial>();
-  const trial = last?.model === model ? last : undefined; // Another name's result would mislead.
+  const trial = last?.model === model ? last : undefined; // Another model's result would mislead.
 
   async function test(model: string) {
     const started = { model, message: "Testing…" };

@@ -1,4 +1,4 @@
-/** The dialog for the model and approvals. The server holds them, so a run needs no page. */
+/** Opens the dialog for the model and approvals. The server keeps them, so a run needs no page. */
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { Dialog, ICommandPalette, showErrorMessage } from "@jupyterlab/apputils";
@@ -28,7 +28,7 @@ async function edit(changes = signal<Changes>({})): Promise<void> {
   const body = new Widget();
   const buttons = [Dialog.cancelButton(), Dialog.okButton({ label: "Save" })];
   const dialog = new FormDialog({ title: TITLE, body, buttons });
-  // Only now: a dialog styles the inputs that it is given, and makes radio buttons into boxes.
+  // The form is drawn last, because a new dialog would restyle its radio buttons as boxes.
   addStylesheet();
   render(<Form settings={settings} changes={changes} />, body.node);
   const { button } = await dialog.launch();

@@ -1,10 +1,10 @@
-/** Text that must read exactly as it is. */
+/** Draws text that must read exactly as it is, such as code that waits for approval. */
 
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { highlight } from "./highlight";
 
-// Controls, direction marks, and whatever else is drawn as nothing or passes for a space.
+// This matches controls, direction marks, and whatever else is blank or passes for a space.
 const INVISIBLE = /((?![ \t\n])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/u;
 
 function codePoint(character: string): string {

@@ -1,4 +1,4 @@
-/** A unified diff, with line numbers. A line that it cannot place is shown as it is. */
+/** Draws a unified diff with line numbers. A line that it cannot place is shown as it is. */
 
 import { useMemo } from "preact/hooks";
 import { visible } from "./code";
@@ -30,7 +30,7 @@ function draw(diff: string) {
   const [header = "", from, to] = HEADER.exec(diff) ?? [];
   const lines = parseDiff(diff.slice(header.length).replace(/\n$/, ""));
   const total = (kind: Line["kind"]) => lines.filter((line) => line.kind === kind).length;
-  // The numbers say where the first hunk starts.
+  // The first hunk's header is dropped, since the line numbers say the same.
   if (/^@@[-+\d, ]+@@$/.test(lines[0]?.text ?? "") && lines[0]?.kind === "hunk") lines.shift();
   return (
     <div class="xa-diff">

@@ -1,4 +1,4 @@
-/** Numbers and names, as the card words them. */
+/** Puts numbers, times and costs into the card's words. */
 
 import type { Options, Usage } from "../protocol/types";
 
@@ -19,7 +19,7 @@ export function duration(seconds: number): string {
   return minutes ? `${minutes} min ${whole % 60} s` : `${whole} s`;
 }
 
-/** A time that is over, and so can be told to a tenth of a second. */
+/** A time that has stopped counting is told to a tenth of a second, if it is short. */
 export function took(seconds: number): string {
   return seconds < 10 ? `${seconds.toFixed(1)} s` : duration(seconds);
 }
@@ -39,7 +39,7 @@ export function spent(usage: Usage, unknown = "cost unknown"): string[] {
     : [];
 }
 
-/** How much a run has used of what it may. */
+/** Says how much of its budget and token cap a run has used. */
 export function allowance({ budget, max_tokens }: Options, usage: Usage): string[] {
   const share = (used: number | null, limit: number | null, name: string) =>
     limit && used !== null ? [`${Math.floor((100 * used) / limit)}% of the ${name}`] : [];
@@ -49,7 +49,7 @@ export function allowance({ budget, max_tokens }: Options, usage: Usage): string
   ];
 }
 
-/** The facts that are there, in a line that breaks only between them. */
+/** Joins the parts that are not empty into a line that breaks only between them. */
 export function facts(...parts: (string | false | null | undefined)[]): string {
   return parts.flatMap((part) => (part ? part.replaceAll(" ", "\u00a0") : [])).join(" · ");
 }

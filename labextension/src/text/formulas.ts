@@ -15,7 +15,7 @@ const NOT_BETWEEN_DOLLARS = anyOf(
   /^[^([\\]*[)\]]/, // It closes a bracket that was opened before the dollar.
   /^[\d.,]+[kKMB]?[;*]* [(*]*[a-zA-Z]{2}/, // It is an amount and then a word.
 );
-/** These can link, load or style, or can define a command, which the whole page would get. */
+/** These commands can link, load or style, or can define a command for the whole page. */
 const UNSAFE =
   /\\(?:href|url|style|class|cssId|data|bbox|unicode|mmlToken|enclose|require|setOptions|mathtoolsset|[gex]?def|let|new(?!line)|renew|provide|Declare|label|(?:eq)?ref)/;
 
@@ -23,7 +23,7 @@ function anyOf(...patterns: RegExp[]): RegExp {
   return new RegExp(patterns.map(({ source }) => source).join("|"));
 }
 
-/** The formula that a text starts with, and its delimiters. `before` is the character before it. */
+/** Returns the formula that `text` starts with, delimiters included. `before` precedes `text`. */
 export function formulaAt(text: string, before = ""): string | undefined {
   const source = FORMULA.exec(text)?.[0];
   const after = text.slice(source?.length).slice(0, 3);

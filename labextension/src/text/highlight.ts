@@ -1,13 +1,13 @@
 /**
- * Colours for the few languages that an agent shows.
+ * Colours the few languages that an agent shows.
  *
- * The pieces always add up to the text, so a wrong guess can miscolour an action but never hide
- * a part of it.
+ * The pieces always add up to the text, so a wrong guess can miscolour an action but never hide a
+ * part of it.
  */
 
 interface Piece {
   text: string;
-  /** The name of the group that matched. */
+  /** This is the name of the grammar's group that matched. */
   kind?: string;
 }
 

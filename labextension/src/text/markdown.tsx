@@ -1,4 +1,4 @@
-/** A model's Markdown as elements. It can neither run a script nor make the page fetch anything. */
+/** Draws a model's Markdown as elements, which can neither run a script nor fetch anything. */
 
 import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
 import { h, type ComponentChildren } from "preact";
@@ -32,7 +32,7 @@ function element(token: MarkedToken): ComponentChildren {
       return token.text;
     case "paragraph":
       return <p>{draw(token.tokens)}</p>;
-    case "heading": // Below the notebook's own.
+    case "heading": // These rank below the notebook's own headings.
       return h(`h${Math.min(token.depth + 2, 6)}`, null, draw(token.tokens));
     case "blockquote":
     case "strong":
@@ -63,7 +63,7 @@ function element(token: MarkedToken): ComponentChildren {
       return link(token.href, draw(token.tokens));
     case "image":
       return link(token.href, `[image: ${token.text || token.href}]`);
-    default: // Raw HTML is shown as it was written, but for the only way to break a table's line.
+    default: // Raw HTML is shown as text, except `<br>`, the only way to break a line in a table.
       return /^<br ?\/?>$/.test(token.raw) ? <br /> : token.raw;
   }
 }
@@ -95,7 +95,7 @@ function table({ header, rows }: Tokens.Table): ComponentChildren {
   );
 }
 
-/** The lexer leaves entities for a browser to read. The parser here is given nothing else. */
+/** The lexer leaves entities undecoded. The HTML parser is given one entity, and nothing else. */
 function decoded(text: string): string {
   return text.replace(
     /&#?\w+;/g,

@@ -1,4 +1,4 @@
-/** TeX in Markdown. The page typesets it if it can, and otherwise it stays as it was written. */
+/** Finds TeX in Markdown. The page typesets it if it can, and otherwise it stays as written. */
 
 import type { TokenizerExtension } from "marked";
 import { useLayoutEffect, useRef } from "preact/hooks";

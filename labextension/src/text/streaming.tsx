@@ -1,4 +1,4 @@
-/** Text that streams. It is appended to, since setting it anew would drop a selection in it. */
+/** Appends to text as it streams, since replacing it would drop the user's selection. */
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 

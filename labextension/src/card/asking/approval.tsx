@@ -1,4 +1,4 @@
-/** The choice under a call that waits for the user. */
+/** Lets the user allow, edit or deny a call that waits for approval. */
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Call, Decide } from "../../protocol/types";
@@ -134,7 +134,7 @@ export function AtThePrompt() {
   return <div class="xa-note">Answer at the kernel’s input prompt.</div>;
 }
 
-/** Why a call asks, where Auto-approve would not have spared it. */
+/** Explains why a call asks for approval even when Auto-approve is on. */
 export function Why({ access, guarded }: Call) {
   return (
     <>

@@ -1,10 +1,10 @@
-/** The edits that the user is typing into calls that wait. */
+/** Keeps and sends the edits that the user types into calls that wait for approval. */
 
 import type { Session } from "../../link/session";
 import type { Call } from "../../protocol/types";
 import { typed, type Typed } from "../parts/drafts";
 
-/** Null while the call's editor is closed. */
+/** The value is null while the call's editor is closed. */
 export function editOf(session: Session, { id }: Call): Typed {
   return typed(session, `edit/${id}`);
 }
@@ -24,9 +24,8 @@ export async function allowAsShown(session: Session, call: Call): Promise<boolea
 }
 
 /**
- * Comes before a click that lets waiting calls run unasked: those of one tool, or else all.
- *
- * The server knows nothing of an edit that is still being typed, and would run the original.
+ * Call this before a command that lets waiting calls run unasked: those of `tool`, or else all. The
+ * server knows nothing of an edit that is still being typed, and would run the original.
  */
 export async function sendEditsFirst(session: Session, tool?: string): Promise<boolean> {
   for (const id of session.current.value?.approvals ?? []) {

@@ -1,4 +1,4 @@
-/** A question from the agent, or the first choice of a model. */
+/** Asks the user a question from the agent, or which model to use for the first task. */
 
 import { useRef } from "preact/hooks";
 import type { Call, Question } from "../../protocol/types";
@@ -73,7 +73,7 @@ export function QuestionView({
   );
 }
 
-/** A question with its answer. They stay in sight when their step folds. */
+/** An answered question stays visible when its step folds. */
 export function Answered({ arguments: given, title, outputs }: Call) {
   const question = (given as { question?: unknown } | null)?.question;
   return (

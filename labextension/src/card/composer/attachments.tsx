@@ -1,11 +1,9 @@
-/** The files that the user has attached. */
-
 import { request } from "../../link/server";
 import { useSession } from "../parts/context";
 import { Icon } from "../parts/icons";
 import { Button, moveFocusFrom } from "../parts/inputs";
 
-/** One that the model has been told of, in the turn that told it. */
+/** Shows a file in the turn that told the model about it. */
 export function Attached({ name }: { name: string }) {
   return (
     <div class="xa-note xa-line">
@@ -16,7 +14,7 @@ export function Attached({ name }: { name: string }) {
   );
 }
 
-/** One that waits for the next request, whichever turn that will be in. */
+/** Shows a file that the model will be told about in the next request. */
 export function Unsent({ name }: { name: string }) {
   return (
     <div class="xa-kept xa-actions" role="group" aria-label="Attachment">

@@ -1,4 +1,4 @@
-/** Where the user writes to the agent. */
+/** Draws the box in which the user writes to the agent. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Delivery, Head } from "../../protocol/types";
@@ -7,7 +7,7 @@ import { typed } from "../parts/drafts";
 import { Button, moveFocusFrom, TextBox, useDraft } from "../parts/inputs";
 import { Options } from "./options";
 
-/** What Enter does: the box's placeholder, and the button's name and title. */
+/** Each thing that Enter can do has a placeholder, a button name and a button title. */
 const SENDING = {
   turn: ["Follow up…", "Send", "Send (Enter)"],
   queue: ["Queue a message…", "Queue", "Send it when this run has finished (Enter)"],
@@ -19,14 +19,14 @@ const SENDING = {
   answer: ["Reply…", "Send answer", "Answer the agent’s question (Enter)"],
 } as const;
 
-/** The question that this box can answer too. Of several, it would not be clear which. */
+/** The box can answer a question only if exactly one is open. This returns its id. */
 function soleQuestion(head: Head | null): string | null {
   const resting = head?.state === "waiting_for_user" || head?.state === "paused";
   const [only, ...others] = resting ? head.questions.filter(({ id }) => id !== "model") : [];
   return only && !others.length ? only.id : null;
 }
 
-/** The model in the settings, which a task that has none will ask. */
+/** Fetches the model in the settings, which a task uses when it has none of its own. */
 function useDefaultModel(wanted: boolean): [model: string | null, lookAgain: () => void] {
   const { link } = useSession();
   const [model, setModel] = useState<string | null>(null);
@@ -69,17 +69,18 @@ export function Composer({ head }: { head: Head | null }) {
       if (!head && cell && !(await session.attempt(session.adopt(cell)))) return false;
       const accepted = await session.send({ type: "message", text, delivery, answers });
       if (accepted) begunFor.value = null;
-      else typed(session, "message").value ??= text; // An adoption has given the card another task.
+      else typed(session, "message").value ??= text; // Adoption gave the card a new draft.
       return accepted;
     });
   }
 
   function attach(input: HTMLInputElement) {
     void session.attach([...(input.files ?? [])]);
-    input.value = ""; // Or the same file could not be picked again.
+    input.value = ""; // This lets the user pick the same file again.
   }
 
-  const waits = head?.message_waits as "queue" | "pause" | null; // Only the user holds a message.
+  // A new message never waits on `hold`, which only the user can choose.
+  const waits = head?.message_waits as "queue" | "pause" | null;
   const [placeholder, name, title] = SENDING[answers ? "answer" : (waits ?? "turn")];
   const steers = !!head?.steerable && !answers;
   return (

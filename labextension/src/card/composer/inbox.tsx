@@ -1,4 +1,4 @@
-/** A message that waits: for the run to finish, or for the user to send it. */
+/** Shows a queued or held message, which the user can still edit, send or remove. */
 
 import { useRef } from "preact/hooks";
 import type { Command, InboxMessage } from "../../protocol/types";
@@ -10,7 +10,7 @@ const TAGS = { hold: "Held", queue: "Queued", pause: "Next" };
 
 interface InboxItemProps extends InboxMessage {
   steerable?: boolean;
-  /** Takes an edit that was not finished when its message went. */
+  /** This receives an unfinished edit when its message leaves the inbox. */
   rescue: (text: string) => void;
 }
 

@@ -1,4 +1,4 @@
-/** The task's mode, model and approvals. Each shows what the server holds. */
+/** Lets the user change a task's mode, model and approvals. It shows the server's values. */
 
 import { useState } from "preact/hooks";
 import type { Configure, Head, Mode } from "../../protocol/types";
@@ -21,7 +21,7 @@ export function Options({ options, model }: Head) {
   async function configure(change: Omit<Configure, "type">) {
     const ready = change.approve !== "auto" || (await sendEditsFirst(session));
     const accepted = ready && (await session.send({ type: "configure", ...change }));
-    if (!accepted) redraw({}); // Or the control would go on showing what the server refused.
+    if (!accepted) redraw({}); // The control must stop showing the value that was refused.
     return accepted;
   }
   const switchModel = () => draft.submit((text) => configure({ model: text.trim() }));

@@ -1,4 +1,4 @@
-/** Under the runs: what waits for the user, what is wrong, and the composer. */
+/** Draws everything below the runs: questions, waiting messages, problems and the composer. */
 
 import { whyOffline } from "../../link/server";
 import { QuestionView } from "../asking/question";
@@ -13,7 +13,7 @@ export function Tray() {
   const head = session.current.value;
   const connection = session.connection.value;
   const cell = useCell();
-  // The notebook is a copy of the task's own. One that was saved under a new name keeps its kernel.
+  // A copy of the task's notebook has another path and kernel. Save As changes only the path.
   const copied =
     !!cell && !!head?.notebook && head.notebook !== cell.notebook && head.kernel_id !== cell.kernel;
   const adoptable = copied ? head.outcome === "completed" : !!cell && session.adoptable.value;

@@ -1,4 +1,4 @@
-/** The files that a run has changed. Those that the server can serve are links. */
+/** Lists the files that a run has changed, as links where the server can serve them. */
 
 import { useEffect, useState } from "preact/hooks";
 import type { Served } from "../../link/link";
@@ -12,7 +12,7 @@ export function Files({ names, undone }: { names: string[]; undone: boolean }) {
     if (confirmed.value) link.files?.().then(setServed, () => undefined);
   }, [confirmed.value, undone, names.join("\n")]);
 
-  // The server names a file of the workspace from there, and a run names it in full.
+  // The server's paths are relative to the workspace, but a run gives the full path.
   const workspace = store.head.peek()?.task_id ?? "";
   return names.map((name) => {
     const file = served.find(({ path }) => name === path || name.endsWith(`${workspace}/${path}`));

@@ -1,4 +1,4 @@
-/** What can be done with a run that has ended. */
+/** Offers the actions on a run that has ended, such as Undo. */
 
 import { useRef, useState } from "preact/hooks";
 import type { Cell } from "../../link/frontend";
@@ -20,7 +20,7 @@ export function Footer({ run }: { run: Run }) {
   const { store } = session;
   const head = store.head.value as Head;
   const idle = !(session.current.value && isActive(head));
-  // What concerns the whole cell is offered once.
+  // Actions on the whole cell are offered only under its last run.
   const last = idle && store.runs.at(-1)?.id === run.id;
   const worked = last && store.runs.some(({ id }) => hasCode(store.row("runs", id)));
   const undoable = session.served.value && idle && run.undoable;

@@ -1,4 +1,4 @@
-/** The request that a reply answered, as text. */
+/** Shows the request that was sent to the model for one reply. */
 
 import { useComputed } from "@preact/signals";
 import { useState } from "preact/hooks";
@@ -25,7 +25,7 @@ interface Request {
   messages: Message[];
 }
 
-/** Whether the server can show a request for this reply. Until a difference, a replay sent none. */
+/** Tells whether a reply had a request. A replay sends none until it meets a difference. */
 function asked({ store, served }: Session, id: number): boolean {
   const reply = store.row("replies", id);
   if (!served.value || !reply?.model || store.row("runs", reply.turn)?.replayed) return false;

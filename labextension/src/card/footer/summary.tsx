@@ -1,4 +1,4 @@
-/** How a run ended, and what it took and changed. */
+/** Says how a run ended, what it cost and what it changed. */
 
 import type { Run } from "../../protocol/types";
 import { count, facts, spent, took } from "../../text/format";

@@ -1,4 +1,4 @@
-/** Buttons that take no click until they have been in one place for long enough to be seen there. */
+/** Ignores clicks on buttons that have only just moved, since they were aimed at something else. */
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
@@ -7,9 +7,8 @@ const MOMENT_MS = 500;
 const LOOK_MS = 50;
 
 interface Position {
-  /** Where it is on the screen. */
   screen: string;
-  /** Where it is in what scrolls, and how long that is. The user's own scrolling changes neither. */
+  /** This is relative to the scrolled content, so the user's own scrolling does not change it. */
   content: string;
 }
 
@@ -30,13 +29,13 @@ function positionOf(element: Element): Position {
 interface Seen {
   position?: Position;
   subject: string;
-  /** When it last moved, and when the pointer was last anywhere else. */
+  /** These are the times when the buttons last moved, and when the pointer was last off them. */
   moved: number;
   entered: number;
 }
 
 interface ClickGuardProps {
-  /** What a click would decide on. A change to it counts as a move. */
+  /** This is what a click would decide on. A change to it counts as a move. */
   subject: string;
   children: ComponentChildren;
 }
@@ -57,7 +56,7 @@ export function ClickGuard({ subject, children }: ClickGuardProps) {
     const moved = shifted || changed ? now : was.moved;
     const entered = !pointed || changed ? now : was.entered;
     last.current = { position, subject, moved, entered };
-    // Below a step that keeps printing it never rests. Then it is enough that the pointer stays on it.
+    // Buttons below a step that keeps printing never rest, so a pointer that stays on them counts.
     const isStill = now - Math.min(moved, entered) >= MOMENT_MS;
     setStill(isStill);
     return isStill;

@@ -10,7 +10,7 @@ export function useSession(): Session {
   return useContext(SessionContext) as Session;
 }
 
-/** Apart from the session, since one task can be drawn in several places. */
+/** The cell is not part of the session, because one task can be drawn in several places. */
 export const CellContext = createContext<Signal<Cell | undefined> | null>(null);
 
 export function useCell(): Cell | undefined {

@@ -1,4 +1,4 @@
-/** What the user has typed on a card and not yet sent. It lasts as long as the browser's tab. */
+/** Keeps what the user has typed on a card and not yet sent, for as long as the browser's tab. */
 
 import { signal, type Signal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
@@ -8,7 +8,7 @@ export type Typed = Signal<string | null>;
 
 const known = new Map<string, Typed>();
 
-/** One of a card's boxes, by a name that says what the text is for. */
+/** Returns the text of one of a card's boxes. `name` says what the text is for. */
 export function typed({ store }: Session, name: string): Typed {
   const head = store.head.peek();
   const key = `xagent/${head?.task_id ?? ""}/${head?.first_turn ?? 1}/${name}`;
@@ -23,7 +23,7 @@ export function typed({ store }: Session, name: string): Typed {
   return text;
 }
 
-/** When a box goes from the card, whatever is typed in it and is not `original` is handed on. */
+/** When a box leaves the card, its text is passed to `rescue` unless it equals `original`. */
 export function useRescue(box: Typed, rescue: (text: string) => void, original = ""): void {
   const saved = useRef(original);
   saved.current = original;
@@ -37,7 +37,7 @@ export function useRescue(box: Typed, rescue: (text: string) => void, original =
   );
 }
 
-/** A sandboxed page has no storage, and a full one refuses. The text then stays in memory. */
+/** Storage throws in a sandboxed page, or when it is full. The text then stays only in memory. */
 function stored(use: () => unknown): string | null {
   try {
     return (use() as string | undefined) ?? null;

@@ -1,4 +1,4 @@
-/** A part of the card that is asked of the server only when the user opens it. */
+/** Draws a part of the card that is fetched from the server only when the user opens it. */
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";

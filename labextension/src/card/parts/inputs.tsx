@@ -1,4 +1,4 @@
-/** The buttons, folds and text boxes that the rest of the card is made of. */
+/** The rest of the card is made of these buttons, folds and text boxes. */
 
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
@@ -10,7 +10,7 @@ interface ButtonProps {
   onClick: (button: HTMLElement) => unknown;
   look?: "plain" | "primary" | "quiet";
   icon?: IconName;
-  /** The name of a button that has only an icon. */
+  /** This names a button that has only an icon. */
   label?: string;
   title?: string;
   disabled?: boolean;
@@ -36,7 +36,7 @@ export function Button({ look = "plain", icon, label, title, ...props }: ButtonP
   );
 }
 
-/** Controls that are about to go would take the keyboard's place with them. */
+/** Call this before removing controls, or the keyboard's focus would be lost with them. */
 export function moveFocusFrom(controls: Element | null): void {
   const next =
     controls?.closest(".xa-step")?.querySelector<HTMLElement>(".xa-fold") ??
@@ -67,11 +67,11 @@ export interface Draft {
   text: string;
   set: (text: string) => void;
   blank: boolean;
-  /** Hand the text over. It stays in the box unless it is accepted. */
+  /** Sends the text, which stays in the box unless it is accepted. */
   submit: (send: (text: string) => Promise<boolean>) => Promise<void>;
 }
 
-/** One that is given a place to be `kept` in outlasts its box. */
+/** A draft that is stored in `kept` outlasts its box. */
 export function useDraft(kept?: Typed): Draft {
   const own = useSignal<string | null>(null);
   const typed = kept ?? own;
@@ -105,7 +105,7 @@ export function TextBox({ draft, label, placeholder, onEnter, onEscape }: TextBo
   }, []);
 
   function onKeyDown(event: KeyboardEvent) {
-    // Safari ends the composition before the key that confirms it, which only 229 then marks.
+    // Safari ends an IME composition before the confirming key, which only code 229 then marks.
     // eslint-disable-next-line @typescript-eslint/no-deprecated
     if (event.isComposing || event.keyCode === 229) return;
     if (event.key === "Enter" && !event.shiftKey) {

@@ -1,4 +1,4 @@
-/** The icons and words for how a task, a run and a step stand. */
+/** Chooses the icon and the words for the status of a task, a run, a step or a call. */
 
 import type {
   Call,
@@ -52,7 +52,7 @@ export function callStatus({ status, started, delay }: Call): Status {
   return waits ? ["pending", delay ?? "Not started"] : CALL_STATUS[status];
 }
 
-/** Each of a run's planned steps as it is, or as the run left it. */
+/** Returns a run's planned steps. If the run has ended, they have the status that it left. */
 export function planOf(run: Run, step: (id: number) => Step | undefined): Step[] {
   return run.plan.flatMap((id, at) => {
     const now = step(id);

@@ -1,4 +1,4 @@
-/** One use of a tool: the exact action, the user's say in it, and its result. */
+/** Shows one call of a tool: the exact action, its approval and its result. */
 
 import { useComputed } from "@preact/signals";
 import type { Store } from "../../protocol/store";
@@ -17,7 +17,7 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
   const session = useSession();
   const { store } = session;
   const call = store.row("calls", id);
-  // Computed, since the head changes with every update and this should not be drawn again.
+  // The head changes with every update. Computed values keep that from redrawing the call.
   const asks = useComputed(() => !!session.current.value?.approvals.includes(id)).value;
   const questions = useComputed(() =>
     session.current.value?.questions.some((q) => q.id === id),
@@ -27,7 +27,7 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
     const step = store.row("replies", replyOf(store, id))?.step;
     return !!step && !!store.row("steps", step)?.node;
   }).value;
-  // The graph stands for a plan, and the question's own box for an open question.
+  // A plan is shown as its graph instead, and an open question in a box of its own.
   if (!call || questions || (call.tool === "plan" && call.status !== "error")) return null;
 
   if (call.tool === "replay") return <Replay call={call} asks={asks} />;
@@ -36,7 +36,7 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
 
   const open = asks || !folded;
   const [icon, words] = callStatus(call);
-  // A step that is one call says all this itself, and a step of a plan has an end of its own.
+  // A step of one call has this line as its own title, and a folded step of a plan needs none.
   const listed = several && (open || !planned);
   return (
     <div
@@ -71,7 +71,7 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
 
 const replyOf = (store: Store, id: string) => store.row("calls", id)?.reply ?? 0;
 
-/** A replay's one approval. Once it is decided, the actions stand in their own steps. */
+/** A replay has one approval for all its actions. Afterwards each is shown in its own step. */
 function Replay({ call, asks }: { call: Call; asks: boolean }) {
   if (!asks) {
     const verb = call.status === "denied" ? "denied" : "allowed";

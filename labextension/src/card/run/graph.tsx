@@ -1,4 +1,4 @@
-/** Think's plan, drawn left to right. */
+/** Draws the plan of a run in Think mode, from left to right. */
 
 import { useSession } from "../parts/context";
 import { Icon } from "../parts/icons";

@@ -1,8 +1,8 @@
 /**
- * Where the steps of a plan stand, and how the edges between them run.
+ * Places the steps of a plan, and routes the edges between them.
  *
- * Each step stands one column past the last step that it needs. An edge that skips a column takes
- * a slot of its own in it, and edges bend only between columns, so none passes through a step.
+ * Each step stands one column past the last step that it needs. An edge that skips a column takes a
+ * slot of its own in it, and edges bend only between columns, so none passes through a step.
  */
 
 export const WIDTH = 168;
@@ -10,7 +10,7 @@ export const HEIGHT = 42;
 const ACROSS = 32;
 const DOWN = 10;
 
-/** A step, or the passage of its edges through a later column. `y` is its middle. */
+/** A slot holds a step, or lets that step's edges through a later column. `y` is its middle. */
 interface Slot {
   step: number;
   height: number;
@@ -18,9 +18,9 @@ interface Slot {
 }
 
 export interface Layout {
-  /** The top left corner of each step. */
+  /** This maps each step to its top left corner. */
   corners: Map<number, { x: number; y: number }>;
-  /** An SVG path for each edge. */
+  /** Each edge is an SVG path. */
   edges: string[];
   width: number;
   height: number;
@@ -30,7 +30,7 @@ export interface Layout {
 export function layout(needs: Map<number, number[]>): Layout {
   const corners: Layout["corners"] = new Map();
   const edges: string[] = [];
-  // For each step that has been placed, the path from it to the end of the last column.
+  // Each step that has been placed has a trail, which runs to the end of the latest column.
   let trails = new Map<number, { path: string; y: number }>();
   let [width, height] = [0, 0];
   for (let x = 0; ; x += WIDTH + ACROSS) {
@@ -62,7 +62,7 @@ export function layout(needs: Map<number, number[]>): Layout {
   }
 }
 
-/** Each slot stays as near to the level that it asks for as those above allow, so few edges cross. */
+/** Moves slots down only as far as needed to stop them overlapping, so that few edges cross. */
 function stacked(slots: Slot[]): Slot[] {
   let top = 0;
   return slots

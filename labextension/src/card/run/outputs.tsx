@@ -1,5 +1,3 @@
-/** What a call gave back. */
-
 import type { Output, Table } from "../../protocol/types";
 import { count } from "../../text/format";
 import { Markdown } from "../../text/markdown";

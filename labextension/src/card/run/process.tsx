@@ -1,4 +1,4 @@
-/** A command in the background. It can outlast its run, and so can its Stop button. */
+/** Shows background commands. One can outlast its run, and so can its Stop button. */
 
 import { useState } from "preact/hooks";
 import type { Process } from "../../protocol/types";
@@ -23,7 +23,7 @@ export function Processes({ turn }: { turn: number }) {
 function status({ running, code }: Process, confirmed: boolean): Status {
   if (running && !confirmed) return ["pending", "Running when saved"];
   if (running) return ["live", "Running in the background"];
-  if (code === null || code < 0) return ["stopped", "Stopped"]; // Below zero, it is a signal.
+  if (code === null || code < 0) return ["stopped", "Stopped"]; // A signal ended it.
   return code ? ["failed", `Exit code ${code}`] : ["done", "Finished"];
 }
 

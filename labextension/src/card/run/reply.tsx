@@ -1,4 +1,4 @@
-/** What the model and the user said. */
+/** Shows the model's replies, the user's messages and the remarks between them. */
 
 import type { Remark } from "../../protocol/types";
 import { Code } from "../../text/code";

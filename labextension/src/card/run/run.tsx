@@ -1,4 +1,4 @@
-/** One turn: the request, what was done about it, and how it ended. */
+/** Draws one turn: the request, what was done about it, and how it ended. */
 
 import { useComputed } from "@preact/signals";
 import type { Entry } from "../../protocol/store";
@@ -34,7 +34,7 @@ export function RunView({ turn }: { turn: number }) {
 /** Rows come in groups, so that a new one redraws and lays out only its own group. */
 const GROUP = 25;
 
-/** Apart from the run's row, which every event changes. */
+/** This is separate from `RunView`, which every event redraws. */
 function Timeline({ turn }: { turn: number }) {
   const entries = useSession().store.children("runs", turn);
   const length = Math.ceil(entries.length / GROUP);
@@ -43,7 +43,7 @@ function Timeline({ turn }: { turn: number }) {
       {Array.from({ length }, (_, at) => (
         <Group key={at} turn={turn} start={at * GROUP} />
       ))}
-      {/* The graph stands before the plan's first step, but a later run can have taken them all. */}
+      {/* The graph goes before the plan's first step, or here if a later run took all the steps. */}
       {!entries.some((entry) => entry.planned) && <Graph turn={turn} />}
     </>
   );
@@ -51,7 +51,7 @@ function Timeline({ turn }: { turn: number }) {
 
 function Group({ turn, start }: { turn: number; start: number }) {
   const { store } = useSession();
-  // As text, which stays equal while only other groups change.
+  // The entries are compared as JSON, so a change to another group does not redraw this one.
   const listed = useComputed(() => {
     const entries = store.children("runs", turn);
     const plan = entries.find((entry) => entry.planned);

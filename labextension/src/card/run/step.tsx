@@ -1,4 +1,4 @@
-/** A numbered step: open while it works, and one line once it has finished. */
+/** Draws a numbered step, which is open while it works and folds to a line when it finishes. */
 
 import type { Entry, Store } from "../../protocol/store";
 import type { Call, PlanNode, Step } from "../../protocol/types";
@@ -63,7 +63,7 @@ function callsOf(store: Store, replies: Entry[]): Call[] {
   return entries.flatMap(({ id }) => store.row("calls", id) ?? []);
 }
 
-/** A step's icon, the words for that, and whether they are worth writing beside it. */
+/** Returns a step's icon, its words, and whether the words are worth writing beside the icon. */
 function stepStatus({ status }: Step, [first, second]: Call[]): [...Status, boolean] {
   const plain = ["pending", "running", "waiting", "done"].includes(status);
   if (plain || !first || status === "paused") return [status, STEP_WORDS[status], !plain];
