@@ -28,7 +28,7 @@ def run(program: str, *arguments: str, cwd: Path = ROOT) -> None:
             try:
                 process.wait()
             except KeyboardInterrupt:
-                continue  # The program got it too, and Jupyter asks before it stops.
+                continue  # The program was interrupted too, and Jupyter asks before it stops.
     if process.returncode:
         sys.exit(process.returncode)
 
@@ -63,9 +63,9 @@ def test(*arguments: str) -> None:
     run("mypy")
     run("lint-imports")
     run("npm", "ci", cwd=ROOT / "labextension")
-    run("npm", "run", "lint", cwd=ROOT / "labextension")
-    run("npm", "run", "typecheck", cwd=ROOT / "labextension")
-    # In their own order, each worker's browser tests share one JupyterLab.
+    for script in "lint", "typecheck", "test":
+        run("npm", "run", script, cwd=ROOT / "labextension")
+    # The tests keep their order, so that each worker's browser tests share one JupyterLab.
     run("pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder", *arguments)
 
 
@@ -80,7 +80,7 @@ def versions(*arguments: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036 (this is what tells them)
+    if sys.version_info < (3, 11):  # noqa: UP036 (This script must run on an older Python.)
         sys.exit("xagent_jupyter needs Python 3.11 or newer.")
     commands = {"lab": lab, "test": test, "bench": bench, "versions": versions}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:

@@ -33,7 +33,7 @@ const layers = LAYERS.map((layer, at) => {
 });
 
 export default ts.config({ ignores: ["lib"] }, js.configs.recommended, ...layers, {
-  files: ["src/**/*.{ts,tsx}"],
+  files: ["{src,tests}/**/*.{ts,tsx}"],
   extends: [ts.configs.strictTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },
   rules: {
