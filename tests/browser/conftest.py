@@ -9,7 +9,7 @@ from .lab import ARGUMENTS, Lab
 expect.set_options(timeout=30_000)
 
 
-# Not for the session: Playwright keeps an event loop running, which other tests would trip over.
+# A session scope would leave Playwright's event loop running, and other tests would trip over it.
 @pytest.fixture(scope="package")
 def browser():
     with sync_playwright() as playwright:
@@ -21,7 +21,7 @@ def browser():
 @pytest.fixture(scope="package")
 def shared_lab(browser, model_server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
-    # A host that leads nowhere, so that there is an always-ask tool.
+    # This host leads nowhere. It is set so that there is an always-ask tool.
     (folder / "ssh").write_text("ProxyCommand false\n")
     ssh = ["--XAgent.ssh_hosts=nowhere", f"--XAgent.ssh_config={folder / 'ssh'}"]
     arguments = [*ARGUMENTS, *ssh, "--ServerApp.base_url=/user/ana/"]

@@ -1,4 +1,4 @@
-"""JupyterLab and the card, as a user handles them."""
+"""Drives JupyterLab and the card as a user would."""
 
 import json
 from contextlib import contextmanager, suppress
@@ -21,7 +21,7 @@ SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
     "@jupyterlab/notebook-extension:tracker": {"scrollPastEnd": False},
 }
-# Works until the test calls `release`.
+# This code works until the test calls `release`.
 HELD = "import os, time\nprint('holding')\nwhile not os.path.exists('go'): time.sleep(0.02)\n"
 
 
@@ -76,7 +76,7 @@ class Lab:
 
     @contextmanager
     def second_page(self):
-        """Another browser, with the same notebook open."""
+        """Open the same notebook in another browser."""
         other = Lab(self.browser, self.server)
         try:
             other.path = self.path
@@ -136,7 +136,7 @@ class Lab:
         return self.run_all()
 
     def show(self, task):
-        """The card of a task from the API. It spares a test the start of a kernel."""
+        """Show the card of a task from the API, which spares a test the start of a kernel."""
         self.create(with_record({"format": 1, "view": task.view()}), kernel=False)
         return self.card
 
@@ -186,7 +186,7 @@ class Lab:
         return until(whole, 30)
 
     def saved(self, state=None):
-        """The card's output in the file, once it is there, and in this state if one is given."""
+        """Wait until the file has the card's output, in this state if one is given."""
 
         def found():
             outputs = [o.get("data", {}) for c in self.file().cells for o in c.get("outputs", [])]

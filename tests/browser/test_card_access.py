@@ -131,5 +131,5 @@ def test_streaming_leaves_the_selection_and_the_scroll_positions_alone(lab, mode
     card.shows("and more.")
     assert place() == before
     second.open()
-    lab.saved("completed")  # So the kernel has replaced the output.
+    lab.saved("completed")  # By now the kernel has replaced the output.
     assert place() == before

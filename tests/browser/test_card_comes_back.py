@@ -17,7 +17,7 @@ COLLABORATION = "jupyter-collaboration==5.0.4"
 
 @pytest.fixture
 def collaboration():
-    """Variables that switch it on. In the environment itself, it would be on for every test."""
+    """Return variables that switch collaboration on for one server, and not for every test."""
     folder = Path(sys.prefix, "extras", COLLABORATION)
     if not (folder / "ready").exists():
         install = ["pip", "install", "-qq", "--no-compile", "--prefix", folder, COLLABORATION]
@@ -50,7 +50,7 @@ def test_a_renamed_notebook_that_was_never_saved_is_reloaded_mid_stream(lab, mod
 
 
 def outputs(lab, cell):
-    """The kinds of a cell's outputs in the file."""
+    """List the kinds of a cell's outputs in the file."""
     return [output.get("evalue", output.output_type) for output in lab.file().cells[cell].outputs]
 
 
@@ -177,7 +177,7 @@ def test_a_task_goes_on_after_a_restart_of_the_kernel_and_of_the_server(lab, mod
 
 
 def settle(*pages, turn):
-    """Until each page has one card, whose record has that turn's end."""
+    """Wait until each page has one card, whose record has that turn's end."""
     for page in pages:
         page.page.wait_for_function(
             """([kind, turn]) => {

@@ -106,7 +106,7 @@ def test_keys_stay_in_the_composer_and_only_a_plain_enter_sends(lab, model):
     ime.send("Input.imeSetComposition", {"text": "に", "selectionStart": 1, "selectionEnd": 1})
     ime.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter"})
     ime.send("Input.insertText", {"text": "日本"})
-    card.message.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})  # As Safari does.
+    card.message.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})  # Safari sends this.
     keyboard.press("Enter")
 
     card.shows("Two.")
@@ -128,7 +128,7 @@ def test_the_end_of_a_reply_and_of_a_run_leave_what_the_user_opened_and_typed(la
     card.find("summary").last.click()
     card.message.press_sequentially("half a ")
     gate.open()
-    lab.saved("completed")  # So the kernel has replaced the output.
+    lab.saved("completed")  # By now the kernel has replaced the output.
 
     expect(card.message).to_be_focused()
     lab.page.keyboard.type("thought")

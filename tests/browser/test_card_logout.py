@@ -26,7 +26,8 @@ def test_a_card_stays_connected_until_its_user_logs_out_and_then_stays_off(
         card.say("More.")
         card.shows("Two.")
         ours = [socket for socket in sockets if "/api/chat/" in socket.url]
-        assert [socket.is_closed() for socket in ours] == [False] * 3  # Feed, page and view.
+        # The feed, the page and the view each have a socket.
+        assert [socket.is_closed() for socket in ours] == [False] * 3
 
         tabs.new_page().goto(f"{server.url}logout")
         expect(card.find(".xa-lost")).to_contain_text("You have logged out")

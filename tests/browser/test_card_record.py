@@ -67,7 +67,7 @@ def test_a_card_that_was_never_saved_is_put_back_live_or_ended_until_it_is_clear
     lab.close()
     with lab.page.expect_request_finished(lambda request: "/record" in request.url):
         lab.open()
-    lab.notebook("context.save()")  # A round trip, after which the card would be back.
+    lab.notebook("context.save()")  # The card would be back after this round trip.
     assert lab.notebook("model.cells.get(1).outputs.length") == 0
 
 
@@ -97,7 +97,7 @@ def test_a_saved_run_is_safe_and_reads_well_with_and_without_the_extension(lab, 
     check(card.root)
     assert not lab.notebook("model.dirty") and lab.path.stat().st_mtime_ns == written
 
-    # As it reaches a colleague: of a task that their server lacks, and so not trusted either.
+    # A colleague gets the record like this: their server lacks the task, and it is not trusted.
     lab.close()
     task = lab.saved()[RECORD]["view"]["head"]["task_id"]
     lab.path.write_text(lab.path.read_text().replace(task, "theirs"))

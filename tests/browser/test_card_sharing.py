@@ -48,7 +48,7 @@ def test_restart_and_run_all_replays_every_cell_until_something_differs(lab, mod
     second.becomes("Completed")
     expect(second.root).not_to_contain_text("It is 7.")
 
-    # Also in a kernel that has yet to run the cell, and would replay it.
+    # The button also works in a kernel that has yet to run the cell, and would replay it.
     lab.notebook("sessionContext.restartKernel()")
     load = "{code: '%load_ext xagent_jupyter'}"
     lab.notebook(f"sessionContext.session.kernel.requestExecute({load}).done")

@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 from support.scripted import NAME, Gate, call, fail, plan, python, say
 
-# A click in the very task that sees the approvals change, as a hand already on its way would make.
+# This clicks at the very moment that the approvals change, like a hand already on its way.
 CLICK_AS_IT_CHANGES = """() => void new MutationObserver((_, observer) => {
     if (document.querySelectorAll(".xa-asks").length < 2) return;
     observer.disconnect();

@@ -26,7 +26,7 @@ def test_an_unsaved_edit_is_read_and_survives_the_agents_edits_which_can_be_undo
     assert "a = 11" in read
     assert "holds this conversation" in refused
     expect(card.find('[data-kind="removed"] .xa-diff-text')).to_have_text("b = 2")
-    # Allowed from elsewhere, while the user goes on typing.
+    # The edit is allowed from elsewhere, while the user goes on typing.
     lab.server.tasks()[0].decide()
     card.shows("Done.")
     lab.page.keyboard.type("1")

@@ -33,7 +33,7 @@ def test_after_a_restart_of_the_server_the_page_has_the_agents_variables(lab, mo
     card.shows("The kernel is a new one")
     lab.page.remove_locator_handler(dialog)
     shares_one_kernel(lab)
-    lab.reload()  # So that the next test has a page that has not lost its server.
+    lab.reload()  # The next test needs a page that has not lost its server.
 
 
 def test_after_a_shutdown_in_a_background_run_the_page_has_the_agents_variables(lab, model):

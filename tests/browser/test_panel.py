@@ -121,7 +121,7 @@ def test_a_notification_goes_by_whether_the_approval_is_in_sight_and_names_the_n
     told = notice(lab, f"needs you: “Wait for me.” in {lab.path.name}")
 
     def scroll(part, edge, pixels):
-        """Until just so much of the part shows, at that edge of the notebook."""
+        """Scroll until just so many pixels of the part show, at that edge of the notebook."""
         part.evaluate(
             """(part, [edge, pixels]) => {
                 const outer = part.closest(".jp-WindowedPanel-outer");

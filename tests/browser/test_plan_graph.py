@@ -8,7 +8,7 @@ from support.scripted import plan, say
 
 from .lab import with_record
 
-# For each edge on the page, the steps that it touches, in its own order.
+# For each edge on the page, this lists the steps that it touches, in its own order.
 TOUCHED = """(graph) => {
     const boxes = [...graph.querySelectorAll(".xa-node")].map((node) => {
         const { left, top, width, height } = node.style;
@@ -30,7 +30,7 @@ TOUCHED = """(graph) => {
 
 
 def random_plan(seed):
-    """What each step needs. The numbers are shuffled, since a step may need a later one."""
+    """Choose what each step needs. The numbers are shuffled, since it may need a later one."""
     random = Random(seed)
     steps = random.sample(range(1, (count := random.randint(3, 12)) + 1), count)
     return {

@@ -49,7 +49,7 @@ def test_of_two_copies_only_the_one_that_is_worked_in_is_saved(lab, model):
         lab.card.say("More.")
         until(lambda: "Two." in lab.saved("completed")["text/plain"])
         assert not lab.page.evaluate("window.saved")
-        # Or JupyterLab's own timer would try to save it.
+        # If the notebook were dirty, JupyterLab's own timer would try to save it.
         assert not lab.notebook("model.dirty")
         for page in lab.page, other.page:
             expect(page.locator(".jp-Dialog")).to_have_count(0)
@@ -69,7 +69,7 @@ def test_a_run_that_ends_does_not_save_over_a_file_that_has_changed(lab, model):
     with lab.page.expect_request_finished(lambda request: "hash=1" in request.url):
         card.press("Allow")
     card.becomes("Completed")
-    lab.notebook("context.listCheckpoints()")  # A round trip, after which a save would have begun.
+    lab.notebook("context.listCheckpoints()")  # A save would begin within this round trip.
     assert not lab.page.evaluate("window.tried")
     assert lab.file() == theirs
 
