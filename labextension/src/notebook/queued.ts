@@ -18,7 +18,7 @@ import { headIn } from "../protocol/record";
 import { sameCard } from "../protocol/view";
 
 const WIDGET = "application/vnd.jupyter.widget-view+json";
-/** `xagent_jupyter/kernel/handle/showing.py` sends messages under this id. */
+/** `xagent_jupyter/kernel/handle/display.py` sends messages under this id. */
 const CELL_COMM = "xagent-cell";
 
 interface Display {
