@@ -1,4 +1,4 @@
-"""`jupyter xagent`."""
+"""The `jupyter xagent` command, which has a module for each subcommand."""
 
 import argparse
 import sys
@@ -62,7 +62,7 @@ def parser() -> argparse.ArgumentParser:
 def main() -> None:
     arguments = vars(parser().parse_args())
     command = arguments.pop("command")
-    if command != "run":  # There, this process is the user's.
+    if command != "run":  # Under `run`, the user's own code runs in this process.
         # jsonschema would spend seconds building this optional parser, for a format we never check.
         sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     try:

@@ -33,7 +33,7 @@ from ..tools.mcp.config import servers_in
 from .stored import configuration, open_log
 
 KERNEL_SECONDS = 60
-# Each labextension that the card needs, and the package that brings it.
+# The card needs these labextensions. Each is listed with the package that brings it.
 LABEXTENSIONS = {
     "xagent-jupyter": "xagent-jupyter",
     "anywidget": "anywidget",
@@ -41,7 +41,7 @@ LABEXTENSIONS = {
 }
 PIP = f"{shlex.quote(sys.executable)} -m pip install"
 
-Finding = tuple[Literal["ok", "note", "FAULT"], str, str]  # With what was found, and the fix.
+Finding = tuple[Literal["ok", "note", "FAULT"], str, str]  # The texts are a fact and its fix.
 
 
 class Report:
@@ -118,7 +118,7 @@ def _labextensions() -> Iterator[Finding]:
 
 
 def _data_folder(setting: str) -> tuple[Finding, str | None]:
-    """Also the model that was chosen on a card."""
+    """Check the folder, and also return the model that was chosen on a card."""
     folder = Path(setting).expanduser()
     try:
         TemporaryFile(dir=next(f for f in (folder, *folder.parents) if f.exists())).close()
@@ -153,7 +153,7 @@ async def _kernel(config: Config, name: str | None) -> Finding:
 
 
 async def _load_magic(manager: AsyncKernelManager) -> Any:
-    # Not in the working folder, where a clone of this package would be found without installing.
+    # It starts at home, since a clone of this package in the working folder would be found.
     await manager.start_kernel(cwd=Path.home(), stdout=DEVNULL, stderr=DEVNULL)
     client = manager.client()
     try:
@@ -194,7 +194,7 @@ async def _mcp_servers(setup: Setup) -> AsyncIterator[Finding]:
         return
     from ..tools.mcp.connection import Connection
 
-    # A fault is told as the server's log would tell it.
+    # A fault is reported in the words that the server's log would have.
     heard = BufferingHandler(sys.maxsize)
     logging.getLogger("xagent_jupyter.tools.mcp").addHandler(heard)
     servers = servers_in(setup.settings.mcp_servers, setup.masker)

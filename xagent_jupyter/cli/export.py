@@ -61,7 +61,7 @@ def _code(book: Any) -> str:
 
 
 def _replaced(cell: Any) -> list[Any]:
-    # It may be all that a block holds, as under `try:`.
+    # `%load_ext` may be all that a block holds, as under `try:`, so there it becomes `pass`.
     cell.source, loads = _LOAD.subn(lambda m: m[1] and f"{m[1]}pass{m[2]}", cell.source)
     magics, saved = list(MAGIC.finditer(cell.source)), bundles(cell)
     if not magics:

@@ -1,4 +1,4 @@
-"""Reading a notebook that was named on the command line."""
+"""Reads a notebook that was named on the command line."""
 
 import re
 from pathlib import Path
@@ -16,7 +16,7 @@ def read(path: Path) -> Any:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     try:
         return nbformat.reads(text, as_version=4)
-    except Exception as error:  # nbformat lets many kinds through.
+    except Exception as error:  # nbformat raises errors of many kinds.
         reason = str(error).partition("\n")[0][:200]
         raise Refusal(f"{path} is not a notebook: {reason}") from error
 

@@ -30,7 +30,7 @@ def main(notebook: Path, approve: str | None, output: Path | None) -> int:
     if not recorded:
         raise Refusal(f"{notebook} has no completed run to replay.")
 
-    # By a request of our own, and not the environment, which a project's .env file could set.
+    # The kernel is told by a request, since a project's .env file could set a variable.
     told = {"file": str(notebook.resolve()), "only_replay": True, "approve": approve}
     setup = (
         "__import__('xagent_jupyter.kernel.session', fromlist='_').current().replaying"

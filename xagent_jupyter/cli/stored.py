@@ -10,7 +10,7 @@ from ..store.log import Log
 
 
 def configuration() -> Config:
-    """What the config files would tell a server, and our extension in it."""
+    """Return what the config files would tell a server, and our extension in it."""
     app = JupyterApp()
     for name in "jupyter_server_config", "jupyter_xagent_config":
         app.config_file_name = name

@@ -1,4 +1,4 @@
-"""From a model's name to the model."""
+"""Finds a model by its name, and lists the models that are ready to offer."""
 
 import asyncio
 import gc
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .hosted import HostedModel
 
 TRIAL_SECONDS = 30
-# What the card offers when it finds a key: the provider, its label, a model, and what it needs.
+# The card offers these if it finds a key. Each has a provider, a label, a model and its package.
 OFFERS = [
     ("anthropic", "Anthropic", "claude-sonnet-5-6", "aiohttp"),
     ("openai", "OpenAI", "gpt-6.2-sol", "openai"),
@@ -73,7 +73,7 @@ class Catalog:
         return provider != "local" or self._runtime.is_fetched(rest)
 
     async def try_out(self, name: str) -> tuple[bool, str]:
-        """Whether a model answers a request that holds nothing of the user's, and what to say."""
+        """Send a request with nothing of the user's. Return whether it worked, and a message."""
         listener = _Impatient()
         try:
             await self.check(name)
@@ -110,7 +110,7 @@ class Catalog:
 
 
 class _Impatient:
-    """A listener that keeps only the reason for a wait."""
+    """This listener keeps only the reason for a wait."""
 
     waiting_for = ""
 

@@ -1,4 +1,4 @@
-"""Which environment variables a provider reads, and whose count: the server's or a notebook's."""
+"""Reads a provider's keys and address from the server's environment and the notebook's."""
 
 import os
 import re
@@ -37,7 +37,7 @@ _ADDRESSES = ("base_url", "azure_endpoint")
 
 
 def variables(provider: str) -> dict[str, str]:
-    """By the argument of the provider's class that each one fills."""
+    """Map each argument of the provider's class to the variable that fills it."""
     usual = {"api_key": f"{provider.upper().replace('-', '_')}_API_KEY"}
     return _VARIABLES.get(provider.partition("/")[0], usual)
 
@@ -52,20 +52,19 @@ def credentials(provider: str, kernel: Mapping[str, str]) -> dict[str, str]:
 
 
 def is_elsewhere(provider: str, given: Mapping[str, str]) -> bool:
-    """Whether these name an address other than the server's, which gets no key of the server's."""
+    """Say whether `given` names another address, to which the server's key must not be sent."""
     ours = _read(provider, os.environ)
     return any(given[name] != ours.get(name) for name in _ADDRESSES if name in given)
 
 
 def custom_headers(vendor: str) -> dict[str, str]:
-    """What a vendor's SDK adds to every request. A gateway's key is often among them."""
+    """Return the headers that a vendor's SDK adds to requests. A gateway's key is often one."""
     lines = os.environ.get(f"{vendor.upper()}_CUSTOM_HEADERS", "").splitlines()
     pairs = (line.split(":", 1) for line in lines if ":" in line)
     return {name.strip(): value.strip() for name, value in pairs}
 
 
 def key_advice(provider: str, given: Mapping[str, str]) -> str:
-    """For when the provider refuses the key."""
     if provider == "bedrock":
         return "Check the AWS credentials, and their access to the model."
     name = variables(provider)["api_key"]
@@ -78,7 +77,7 @@ def key_advice(provider: str, given: Mapping[str, str]) -> str:
 
 
 def shown(address: str) -> str:
-    """Without a password or a query, where a gateway may want its key. It takes any text."""
+    """Remove the password and the query, which may hold a key. The address can be any text."""
     return re.sub(r"^(\w+://)?[^/]*@", r"\1", re.split("[?#]", address)[0]).rstrip("/")
 
 

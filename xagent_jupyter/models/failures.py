@@ -14,10 +14,10 @@ from ..protocol.chat import Completion, Listener, ModelError, Overflow, Unavaila
 from .credentials import shown
 
 ATTEMPTS = 5
-FIRST_WAIT = 0.5  # Seconds. It doubles with each try.
+FIRST_WAIT = 0.5  # The wait is in seconds, and doubles with each try.
 CONNECT_SECONDS = 20
-STALL_SECONDS = 300  # With nothing from the provider. A model can think for long.
-LONGEST_WAIT = 300  # Seconds. A provider that asks for more has run out for the day.
+STALL_SECONDS = 300  # A model can think for this long without sending anything.
+LONGEST_WAIT = 300  # A provider that asks for more seconds than this has run out for the day.
 
 # An overflow has no common code, and servers that pydantic-ai does not know only say it in words.
 _OVERFLOW = re.compile(
@@ -40,7 +40,7 @@ _STATUS_OF = {
 
 @dataclass(frozen=True)
 class Peer:
-    """What a message says of the model that has failed."""
+    """An error message names the model that has failed with these."""
 
     name: str
     address: str
@@ -67,7 +67,7 @@ class Fault(Exception):
 
 
 class Dropped(Fault):
-    """The connection failed, perhaps when all that matters had come."""
+    """The connection failed, perhaps after the whole reply had arrived."""
 
 
 class Stalled(Exception):
@@ -75,7 +75,7 @@ class Stalled(Exception):
 
 
 class Redirected(Fault):
-    """To another server, whose address is the message."""
+    """The request was redirected to another server, whose address is the message."""
 
 
 def check_redirect(here: str, there: str) -> None:
@@ -112,7 +112,7 @@ async def with_retries(
 
 
 def parsed(text: str) -> Any:
-    """An error's body, which may or may not be JSON."""
+    """Parse an error's body, which may or may not be JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -120,7 +120,7 @@ def parsed(text: str) -> Any:
 
 
 def in_stream(body: Any) -> Fault:
-    """An error that came after a 200, with the status that it would have had before."""
+    """Give an error that came after a 200 the status that it would have had before the stream."""
     body = parsed(body) if isinstance(body, str) else body
     if isinstance(body, dict):
         body = body["error"] if isinstance(body.get("error"), dict) else body
@@ -139,7 +139,7 @@ def overflow(error: Fault) -> Overflow | None:
 
 
 def _final(peer: Peer, error: Fault) -> ModelError | None:
-    """The error for the user, unless another try could help."""
+    """Return the error to show the user, or None if another try could help."""
     name, status, words = peer.name, error.means, said(error)
     if too_long := overflow(error):
         return too_long
@@ -174,7 +174,7 @@ def _final(peer: Peer, error: Fault) -> ModelError | None:
 
 
 def is_lost(error: Exception) -> bool:
-    """Whether a connection that had been made was closed."""
+    """Say whether a connection was made and then closed."""
     return _caused_by(error, r"Payload|Protocol|Disconnected|ReadError|Reset|ClientOSError")
 
 
@@ -193,7 +193,7 @@ def _caused_by(error: Exception, kinds: str) -> bool:
 
 
 def _is(error: BaseException, kinds: str) -> bool:
-    """By name, since each HTTP library has classes of its own for the same faults."""
+    """Match by name, since each HTTP library has classes of its own for the same faults."""
     return bool(re.search(kinds, type(error).__name__))
 
 
@@ -204,7 +204,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def said(error: Fault) -> str:
-    """The provider's own words, as one short sentence."""
+    """Return the provider's own words, as one short sentence."""
     body = error.body
     while inner := _inside(body):
         body = inner

@@ -34,7 +34,7 @@ _ABOUT_IMAGES = re.compile(r"image|\bvision|multi-?modal", re.I)
 
 
 class _Manner(Struct, frozen=True):
-    """How one history is sent. A refusal is often the only sign of what a server wants."""
+    """A history is sent in this manner. Often only a refusal shows what a server wants."""
 
     wire: Wire
     images: bool
@@ -82,7 +82,7 @@ class HostedModel:
                 raise Overflow(f"{self.name} has read only the end of the request.", window)
         if completion.usage.input_tokens:
             return completion
-        # The server does not count. An estimate keeps the token cap working.
+        # The server reported no token counts. An estimate keeps the token cap working.
         written = (p.arguments if isinstance(p, ToolCall) else p.text for p in completion.parts)
         return replace(
             completion, usage=Usage(request.tokens, sum(map(len, written)) // 3, 0, None)

@@ -11,7 +11,7 @@ from ..protocol.chat import Usage
 
 
 class Counts(NamedTuple):
-    """Tokens, under the names that genai-prices reads. The input includes the cache's."""
+    """These fields have the names that genai-prices reads. The input includes cached tokens."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -26,14 +26,14 @@ class Counts(NamedTuple):
 class Prices:
     def __init__(self, provider: str, model: str, address: str) -> None:
         self._model, self._seller = model, (provider, address)
-        known = _listed(model, *self._seller)  # This loads the list, while off the loop.
+        known = _listed(model, *self._seller)  # This loads the price list, off the loop.
         self.context_tokens = known.model.context_window if known else None
 
     def usage(self, counts: Counts, answered_as: str | None, stated: float | None = None) -> Usage:
-        """At the cost that the provider has `stated`, if it has."""
+        """Use the cost that the provider has `stated`, or else work it out from the price list."""
         known = _listed(answered_as or self._model, *self._seller)
         if known and stated is None and counts.input_tokens:
-            with suppress(ValueError):  # Counts that do not add up.
+            with suppress(ValueError):  # The counts may not add up.
                 stated = float(known.model.calc_price(counts, known.provider).total_price)
         return counts.at(stated)
 

@@ -1,4 +1,4 @@
-"""From a model's name and credentials to the wire that speaks to it.
+"""Chooses the wire that speaks to a model, from its name and credentials.
 
 pydantic-ai and each SDK take a second or so to import. So only what a model needs is imported, and
 never on the loop.
@@ -11,7 +11,7 @@ from ..protocol.chat import ModelError
 from .credentials import custom_headers, is_elsewhere, variables
 from .wires.wire import Wire
 
-# The providers that our own wires speak to, and where they are unless an address is set.
+# Our own wires speak to these providers, at these addresses unless another is set.
 _HOMES = {
     "anthropic": "https://api.anthropic.com",
     "openai-chat": "https://api.openai.com/v1",
@@ -74,11 +74,11 @@ def _own_wire(provider: str, model: str, given: dict[str, str], closing: AsyncEx
 
 
 def _headers(provider: str, given: dict[str, str]) -> dict[str, str]:
-    """Those that the provider's SDK would send, from the same variables."""
+    """Return the headers that the provider's SDK would send, from the same variables."""
     key = given.get("api_key", "not-set")  # Some servers that check no key still want one.
     headers = {"Authorization": f"Bearer {key}"}
     if provider == "anthropic":
-        headers["anthropic-version"] = "2026-10-21"  # The format that its wire is written for.
+        headers["anthropic-version"] = "2026-10-21"  # Our wire is written for this version.
     if is_elsewhere(provider, given):
         return headers
     if provider == "openai-chat":

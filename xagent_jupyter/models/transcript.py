@@ -1,4 +1,4 @@
-"""A history as one model may be sent it: in alternating turns, each prepared and encoded once.
+"""Turns a history into the alternating turns that one model takes, and encodes each only once.
 
 Signatures, and the reasoning that they vouch for, go back only to the model that made them. Some
 models also bind reasoning to all that came before it, and refuse it once any of that has changed.
@@ -35,10 +35,10 @@ GO_ON = "Go on."
 
 
 class Asking(Struct, frozen=True):
-    """All that is said between two replies, in this order."""
+    """This holds all that is sent between two replies, in the order of its fields."""
 
     results: list[ToolResult]
-    images: list[str]  # Those of the results: not every provider takes one inside a result.
+    images: list[str]  # They are kept apart, since not every provider takes one in a result.
     texts: list[str]
 
 
@@ -47,7 +47,7 @@ Turn = Asking | ModelMessage
 
 @dataclass(frozen=True)
 class Terms:
-    """All that decides how a history is sent. A transcript is good for as long as they hold."""
+    """These decide how a history is sent. A transcript is valid until one of them changes."""
 
     model: str
     encode: Callable[[Turn], Any]
@@ -55,14 +55,14 @@ class Terms:
     tools: list[ToolSpec]
     binds: bool
     images: bool
-    own_ids: bool  # Whether the model takes back the call ids that its server made.
-    refused: list[dict[str, Any]]  # Signatures, as parts hold them.
+    own_ids: bool  # This is true if the model accepts the call ids that its server made.
+    refused: list[dict[str, Any]]  # The provider has refused these signatures.
 
 
 class Transcript:
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
-        self._seen: list[Message] = []  # Up to the last reply. What follows it may still grow.
+        self._seen: list[Message] = []  # It ends at the last reply, since what follows may grow.
         self._encoded: list[Any] = []
         self._ids: dict[str, str] = {}
         self._digest = blake2b(digest_size=8)
@@ -73,7 +73,7 @@ class Transcript:
         return terms == self.terms and request.messages[: len(self._seen)] == self._seen
 
     def turns(self, request: Request) -> list[Any]:
-        """Encoded. The first and the last are the user's."""
+        """Return the encoded turns. The first and the last are the user's."""
         said: list[UserMessage | ToolResult] = []
         for message in request.messages[len(self._seen) :]:
             if not isinstance(message, ModelMessage):
@@ -88,7 +88,7 @@ class Transcript:
         return [*self._encoded, self.terms.encode(last)]
 
     def sealed(self, parts: list[Part]) -> list[Part]:
-        """The parts of the reply to the last `turns`."""
+        """Seal the reasoning in the reply to the request that `turns` last encoded."""
         return [
             replace(part, opaque=part.opaque | {"seal": _seal(self._whole, part)})
             if isinstance(part, Reasoning) and part.opaque
@@ -146,7 +146,7 @@ def _seal(before: blake2b, part: Reasoning) -> str:
 
 
 def _portable(call_id: str) -> str:
-    """Nine letters and digits: the one form that every provider takes."""
+    """Nine letters and digits are the one form of id that every provider takes."""
     return blake2b(call_id.encode(), digest_size=5).hexdigest()[:9]
 
 

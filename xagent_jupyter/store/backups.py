@@ -18,13 +18,13 @@ IRREGULAR = "irregular"
 
 class Backup(msgspec.Struct):
     path: str
-    before: str  # Here and below: a stamp of the file's mode and content.
-    after: str = ""  # As the run left it. Unknown if a call was cut short.
+    before: str  # This and `after` are stamps of the file's mode and content.
+    after: str = ""  # It stays empty if a call was cut short.
     mode: int = 0
     owner: tuple[int, int] = (-1, -1)
-    folders: list[str] = []  # Those above it that did not exist, innermost first.
+    folders: list[str] = []  # These parent folders did not exist. The innermost is first.
     calls: list[str] = []
-    disturbed: bool = False  # Something else changed it between two of the run's calls.
+    disturbed: bool = False  # Something else changed the file between two of the run's calls.
 
 
 def stamp(path: Path) -> str:
@@ -66,7 +66,7 @@ class Backups:
         if backup.before == ABSENT:
             path.unlink(missing_ok=True)
             made = {Path(folder) for other in self.all() for folder in other.folders}
-            with suppress(OSError):  # It is not empty.
+            with suppress(OSError):  # A folder that is not empty stays.
                 for folder in takewhile(made.__contains__, path.parents):
                     folder.rmdir()
         else:

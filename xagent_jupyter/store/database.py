@@ -40,7 +40,7 @@ def connect(path: Path, patience: float = 10) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=patience, check_same_thread=False)
     db.row_factory = sqlite3.Row
     db.execute("PRAGMA secure_delete = ON")
-    db.execute("PRAGMA wal_autocheckpoint = 0")  # It waits for the disk, so it is `Upkeep`'s.
+    db.execute("PRAGMA wal_autocheckpoint = 0")  # `Upkeep` does checkpoints, which are slow.
     # In WAL mode a commit then survives the death of the process, and does not wait for the disk.
     db.execute("PRAGMA synchronous = NORMAL")
     db.execute("PRAGMA fullfsync = ON")  # A Mac's plain fsync leaves the data in the drive's cache.
@@ -61,8 +61,8 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.quiet = Path(f"{path}-quiet")  # A scrub makes it, and goes on while it exists.
-        self.condemned = ""  # Why nothing more may be written to it.
+        self.quiet = Path(f"{path}-quiet")  # A scrub makes this file, and a write removes it.
+        self.condemned = ""  # Once set, this says why nothing more may be written.
         # SQLite refuses, and does not wait, when two connections choose a journal at once.
         with FileLock(f"{path}.lock", mode=0o600), self.explained():
             path.touch(0o600)
@@ -76,7 +76,7 @@ class Database:
             elif not version:
                 self._db.execute("PRAGMA journal_mode = WAL")
             if self.read("PRAGMA journal_mode")[0][0] != "wal":
-                self._db.execute("PRAGMA synchronous = EXTRA")  # So every commit is on the disk.
+                self._db.execute("PRAGMA synchronous = EXTRA")  # Each commit waits for the disk.
             for number, statements in enumerate(MIGRATIONS[version:], version + 1):
                 with self.writing() as db:
                     for statement in ("BEGIN", *statements, f"PRAGMA user_version = {number}"):
@@ -95,7 +95,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction."""
+        """Run the block as one transaction."""
         if self.condemned:
             raise Unusable(self.condemned)
         with suppress(OSError):

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o600) -> Iterator[Path]:
-    """Gives an empty draft to fill. It has its mode from the start, so nobody gets a look."""
+    """Yield an empty file to fill. It has its mode from the start, so no one else can read it."""
     draft = path.with_name(f".{uuid4().hex}.tmp")
     try:
         draft.touch(mode, exist_ok=False)

@@ -58,7 +58,7 @@ def _workspace(root: Path, task_id: str) -> Workspace:
 
 
 def remove_folder(path: Path) -> None:
-    """Read-only folders too, which an unpacked archive can have. It follows no link."""
+    """Remove even read-only folders, which an unpacked archive can have. No link is followed."""
     if path.is_symlink():
         path.unlink()
     elif path.exists():
@@ -71,9 +71,9 @@ def remove_folder(path: Path) -> None:
 
 
 def is_local(path: Path) -> bool:
-    """Whether it is on a file system that is known to be this machine's own."""
+    """Say whether a path is on a file system that is known to be this machine's own."""
     path = path.resolve()
     above = [disk for disk in psutil.disk_partitions(all=True) if path.is_relative_to(disk[1])]
-    # Of two at one place, the later hides the earlier.
+    # Of two file systems that are mounted at one place, the later hides the earlier.
     disk = max(reversed(above), key=lambda disk: len(disk.mountpoint), default=None)
     return bool(disk and disk.fstype.lower() in _LOCAL and "remote" not in disk.opts.split(","))

@@ -22,8 +22,8 @@ from ..protocol.events import Event
 from ..protocol.task import Task
 from .database import Database
 
-SEARCHED_CHARACTERS = 2000  # Of a task's first prompt.
-# In bytes. A shorter event would not shrink, and a longer one would hold the loop up.
+SEARCHED_CHARACTERS = 2000  # A search covers this much of a task's first prompt.
+# Events of these sizes are compressed. A shorter would not shrink, and a longer would be slow.
 COMPRESSED = range(2**9, 2**18)
 _LISTED = (
     *(e.Created, e.Moved, e.TurnStarted, e.StatusChanged, e.Listed, e.Planned, e.StepEnded),
@@ -48,7 +48,7 @@ def _changes_row(task: Task, events: Sequence[Event]) -> bool:
 
 class Log:
     def __init__(self, path: Path, owner: str) -> None:
-        self.owner = owner  # This server.
+        self.owner = owner  # This is the id of the server that writes through this object.
         self.database = Database(path)
         self._read, self._writing = self.database.read, self.database.writing
         self._heard = self._read(f"SELECT {_REVISION}")[0][0]
@@ -78,7 +78,7 @@ class Log:
         )
 
     def read(self, task_id: str, after: int = 0, limit: int = -1) -> list[str]:
-        """Events as JSON."""
+        """Return a task's events as JSON."""
         query = f"SELECT data FROM events WHERE task = {_KEY} AND seq > ? ORDER BY seq LIMIT ?"
         rows = self._read(query, task_id, after, limit)
         with self._intact(task_id):
@@ -103,11 +103,9 @@ class Log:
             ) from error
 
     def is_at_rest(self, task_id: str, seq: int) -> bool:
-        """Whether this is the last event of a task that is not live."""
+        """Say whether the task is not live, and `seq` is the number of its last event."""
         query = f"SELECT max(seq) FROM events WHERE task = {_KEY}"
         return not self.owner_of(task_id) and self._read(query, task_id)[0][0] == seq
-
-    # Which server has which task.
 
     def owner_of(self, task_id: str) -> str | None:
         for (owner,) in self._read(
@@ -139,13 +137,11 @@ class Log:
             return db.execute(query, (new, task_id, old)).rowcount == 1
 
     def news(self) -> list[str]:
-        """The tasks whose rows other servers have changed since the last time."""
+        """Return the tasks whose rows other servers have changed since the last call."""
         self.database.check_version()
         rows = self._read("SELECT id, writer, revision FROM tasks WHERE revision > ?", self._heard)
         self._heard = max((row["revision"] for row in rows), default=self._heard)
         return [row["id"] for row in rows if row["writer"] != self.owner]
-
-    # Finding tasks.
 
     def listing(
         self,
@@ -155,7 +151,7 @@ class Log:
         unfinished: bool = False,
         **equal: str | None,
     ) -> list[dict[str, Any]]:
-        """Newest first. `equal` can give a `notebook`, a `cell_id` or a `task_id`."""
+        """List tasks, newest first. `equal` can give a `notebook`, a `cell_id` or a `task_id`."""
         tests = {f"{name} = ?": value for name, value in equal.items() if value is not None}
         if search:
             tests["instr(words, ?)"] = search.lower()
@@ -171,7 +167,7 @@ class Log:
         return [task_id for (task_id,) in self._read(query, start)]
 
     def under(self, path: str) -> list[sqlite3.Row]:
-        """The id and notebook of each task of a notebook, or of the notebooks in a folder."""
+        """Return the id and notebook of each task whose notebook is this path, or is under it."""
         return self._read(  # "0" is the character after "/".
             "SELECT id, notebook FROM tasks"
             " WHERE notebook = ?1 OR (notebook > ?1 || '/' AND notebook < ?1 || '0')",
@@ -181,7 +177,7 @@ class Log:
     # Deleting goes from "hidden" to "erased" to "scrubbed", and any server can carry it on.
 
     def hide(self, task_id: str) -> None:
-        """Of a claimed task's row, only the id is left."""
+        """Blank a claimed task's row, so that only its id is left."""
         blank = dict.fromkeys([*_COLUMNS.split(", "), "words", "owner"])
         with self._writing() as db:
             self._revise(db, task_id, deleted="hidden", **blank)

@@ -11,19 +11,19 @@ from .drafts import replacing
 
 
 class Chosen(msgspec.Struct, frozen=True):
-    """What is None is left to the server's setting of the same name."""
+    """A field that is None is left to the server's trait of the same name."""
 
-    format: Literal[1] = 1  # Saving a later one would drop what is new in it.
+    format: Literal[1] = 1  # A later format is refused, since saving would drop its new fields.
     model: str | None = None
     approval_mode: Approve | None = None
     low_risk: bool | None = None
     scratch_folders: list[str] | None = None
     bypassed_tools: list[str] | None = None
-    trusted_replays: list[str] = []  # Digests of a cell and its actions, the newest last.
+    trusted_replays: list[str] = []  # Each is a digest of a cell's actions. The newest is last.
 
 
 class Preferences:
-    """Read anew whenever it has changed, since another server may share the file."""
+    """The file is read again whenever it has changed, since another server may share it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

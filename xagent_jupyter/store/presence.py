@@ -26,7 +26,7 @@ class Presence:
         self._lock.acquire()
 
     def is_alive(self, server: str) -> bool:
-        """A dead one's file is removed."""
+        """If the server is dead, this also removes its file."""
         try:
             with FileLock(self._folder / server, mode=0o600, blocking=False):
                 pass

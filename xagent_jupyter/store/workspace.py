@@ -14,18 +14,18 @@ AREAS = ("uploads", "output", "scratch")
 
 class Workspace:
     def __init__(self, root: Path) -> None:
-        self.root = root  # With no symbolic link in it.
+        self.root = root  # The path must have no symbolic link in it.
 
     def area(self, name: str) -> Path:
-        """The folder of an area, made on first use."""
+        """Return the folder of an area, and make it on first use."""
         if not _is_direct(self.root / name):
             raise Conflict(f"The workspace's {name} folder is a symbolic link. Remove it first.")
         (self.root / name).mkdir(parents=True, exist_ok=True)
         return self.root / name
 
     def files(self, *areas: str) -> Iterator[tuple[str, int]]:
-        """The relative path and the size of each, a folder at a time. What is gone by then, cannot
-        be read or has a name that is not text, is left out."""
+        """Yield each file's relative path and size, a folder at a time. A file is left out if it
+        has gone, cannot be read, or has a name that is not text."""
         folders = [area for area in reversed(areas or AREAS) if _is_direct(self.root / area)]
         while folders:
             folder, inner = folders.pop(), []
@@ -58,7 +58,7 @@ class Workspace:
 
 
 def _is_direct(path: Path) -> bool:
-    """Whether no link, and no junction of Windows, is on the way."""
+    """Say whether the path goes through no symbolic link and no Windows junction."""
     return Path(os.path.realpath(path)) == path
 
 

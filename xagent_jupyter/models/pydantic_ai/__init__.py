@@ -1,1 +1,1 @@
-"""Every other provider, through pydantic-ai."""
+"""Reaches the providers that have no wire of ours, through pydantic-ai."""

@@ -53,8 +53,8 @@ def connect(name: str, credentials: dict[str, str], closing: AsyncExitStack) -> 
     kinds = {kind.__name__ for kind in type(model).__mro__}
     if provider == "bedrock":  # Its client has the settings below built in.
         return LibraryWire(model, ModelSettings())
-    settings: dict[str, Any] = {"max_retries": 0}  # The SDKs' own would be invisible on the card.
-    if provider not in _SDKS:  # Ours has one, with a shorter wait for a connection.
+    settings: dict[str, Any] = {"max_retries": 0}  # The card could not show an SDK's retries.
+    if provider not in _SDKS:  # Our own client has a timeout already, with a shorter connect time.
         settings["timeout"] = failures.STALL_SECONDS
     if "OpenAIResponsesModel" in kinds:
         settings["openai_store"] = False  # The history is in our log, and need be nowhere else.

@@ -1,4 +1,4 @@
-"""Any other format, through pydantic-ai: Responses, Gemini, Bedrock, and the vendors' dialects."""
+"""Speaks Responses, Gemini, Bedrock and the vendors' dialects, through pydantic-ai."""
 
 import copy
 import json
@@ -31,7 +31,7 @@ _MEANINGS: list[tuple[Any, int]] = [
 
 
 class LibraryWire:
-    """`settings` are what the provider needs besides. `chat` is for a Chat Completions model."""
+    """`settings` are added to our defaults. `chat` is true for a Chat Completions model."""
 
     def __init__(self, model: Model, settings: ModelSettings, chat: bool = False) -> None:
         self._model, self._chat = model, chat
@@ -106,7 +106,7 @@ def _fault(error: Exception) -> failures.Fault:
 def _usage(response: ai.ModelResponse) -> Usage:
     counts, cost = response.usage, response.usage.cost
     if cost is None and counts.input_tokens:
-        with suppress(LookupError, ValueError):  # No price, or counts that do not add up.
+        with suppress(LookupError, ValueError):  # There may be no price, or the counts may be off.
             cost = response.cost().total_price
     tokens = Counts(counts.input_tokens, counts.output_tokens, counts.cache_read_tokens)
     return tokens.at(None if cost is None else float(cost))

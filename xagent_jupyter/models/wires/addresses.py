@@ -13,7 +13,7 @@ _SOCKS_PORT = 1080
 def parsed(address: str, name: str = "Its address", *more_schemes: str) -> URL:
     """yarl's own parser would rewrite the escapes in a query, and refuse brackets in a password."""
     schemes = "http", "https", *more_schemes
-    with suppress(ValueError, httpx2.InvalidURL):  # Their words can quote a password.
+    with suppress(ValueError, httpx2.InvalidURL):  # Their messages can quote a password.
         url = URL(str(httpx2.URL(address)), encoded=True)
         if url.scheme in schemes and url.host and url.port != 0:
             return url
@@ -33,7 +33,7 @@ def proxy_for(url: URL) -> URL | None:
     proxies = request.getproxies()
     scheme = url.scheme if proxies.get(url.scheme) else "all"
     given, exempt = proxies.get(scheme), proxies.get("no", "").split(",")
-    # The last also reads the exceptions in the system's settings, on macOS and Windows.
+    # `proxy_bypass` also reads the exceptions in the system's settings, on macOS and Windows.
     if not given or any(_covers(e.strip(), url) for e in exempt) or request.proxy_bypass(_at(url)):
         return None
     given = given if "://" in given else f"http://{given}"
@@ -47,7 +47,7 @@ def proxy_for(url: URL) -> URL | None:
 
 
 def _covers(entry: str, url: URL) -> bool:
-    """The forms of a `NO_PROXY` entry that the standard library does not know."""
+    """Match the forms of a `NO_PROXY` entry that the standard library does not know."""
     entry = entry.lower().removeprefix(f"{url.scheme}://").removeprefix("all://").rstrip("/")
     with suppress(ValueError):
         return ip_address(url.host or "") in ip_network(entry.strip("[]"), strict=False)

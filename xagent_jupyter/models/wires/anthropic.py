@@ -1,4 +1,4 @@
-"""Anthropic's Messages. pydantic-ai knows what each model can do."""
+"""Speaks Anthropic's Messages format. pydantic-ai's profiles say what each model can do."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,7 +16,7 @@ from .addresses import under
 from .endpoint import Endpoint, json_object
 from .wire import Facts
 
-UNKNOWN_OUTPUT = 16_384  # Tokens. The format needs a limit.
+UNKNOWN_OUTPUT = 16_384  # The format needs a limit in tokens, even for an unknown model.
 OLD_OUTPUT = 4_096
 _CACHE = {"cache_control": {"type": "ephemeral"}}
 _CACHED_END = b"," + msgspec.json.encode(_CACHE)[1:] + b"]}"
@@ -34,7 +34,7 @@ class AnthropicWire:
         old = profile.get("anthropic_rejects_max_tokens_beyond_context_window")
         limit = OLD_OUTPUT if old else profile.get("anthropic_max_output_tokens") or UNKNOWN_OUTPUT
         self._fixed = {"model": model, "max_tokens": limit, "stream": True}
-        if profile.get("thinking_enabled_by_default"):  # It would keep its thoughts to itself.
+        if profile.get("thinking_enabled_by_default"):  # By default its reasoning would be hidden.
             self._fixed["thinking"] = {"type": "adaptive", "display": "summarized"}
 
     def encode(self, turn: Turn) -> bytes:
@@ -101,7 +101,7 @@ def _block(part: Part) -> dict[str, Any]:
 
 
 class _Piece(Struct):
-    """The start of a block, or more of one."""
+    """A piece either starts a block or continues one."""
 
     type: str = ""
     text: str | None = None

@@ -1,4 +1,4 @@
-"""Chat Completions for OpenAI-compatible servers."""
+"""Speaks the Chat Completions format to OpenAI-compatible servers."""
 
 import copy
 import re
@@ -17,7 +17,7 @@ from .endpoint import Endpoint, json_object
 from .sse import Events
 from .wire import Facts
 
-# What some servers insist on, and the words by which their refusal is known.
+# Some servers insist on one of these. Each is recognized by the words of the refusal.
 _DEMANDS = {
     "no usage": r"stream_options|include_usage",
     "signed calls": r"missing a .?thought_signature",
@@ -25,7 +25,7 @@ _DEMANDS = {
     "no reasoning": r"(?=.*\breasoning(_content|_details)?\b).*(unsupported|not permitted|unknown)",
     "alternating roles": r"must alternate|role 'user' after role 'tool'",
 }
-# Google's documented stand-in, for a call that another model made.
+# Google documents this signature as the stand-in for a call that another model made.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 

@@ -22,14 +22,14 @@ _FAILED = ("error", "abort", "network_error", "insufficient_system_resource")
 
 class _Function(Struct):
     name: str | None = None
-    arguments: Any = None  # Text, or from some servers the object itself.
+    arguments: Any = None  # Most servers send text, but some send the object itself.
 
 
 class _Fragment(Struct):
     index: int | None = None
     id: str | int | None = None
     function: _Function | None = None
-    extra_content: Any = None  # Gemini's signature.
+    extra_content: Any = None  # Gemini puts its signature here.
 
 
 class _Delta(Struct):
@@ -38,14 +38,14 @@ class _Delta(Struct):
     reasoning_content: str | None = None
     reasoning: Any = None
     reasoning_text: str | None = None
-    reasoning_details: list[dict[str, Any]] | None = None  # OpenRouter's, with signatures.
+    reasoning_details: list[dict[str, Any]] | None = None  # OpenRouter signs its reasoning here.
     tool_calls: list[_Fragment] | None = None
-    function_call: _Function | None = None  # The form that came before `tool_calls`.
+    function_call: _Function | None = None  # This is the form that came before `tool_calls`.
 
 
 class _Choice(Struct):
     delta: _Delta | None = None
-    message: _Delta | None = None  # From a server that does not stream.
+    message: _Delta | None = None  # A server that does not stream sends this.
     finish_reason: str | None = None
     usage: dict[str, Any] | None = None
     error: Any = None
@@ -66,7 +66,7 @@ class Chunk(Struct):
     model: str | None = None
     system_fingerprint: Any = None
     error: Any = None
-    # An error that is not wrapped in one.
+    # Some servers put an error's fields here, with no `error` around them.
     message: Any = None
     detail: Any = None
     code: Any = None
@@ -88,12 +88,12 @@ class Assembly:
     fingerprint: Any = None
     cut_off: bool = False
     _finish: str = ""
-    _cried_wolf: bool = False  # It has gone on after a finish reason, so another proves nothing.
+    _false_finish: bool = False  # The stream went on after a finish reason, so none is trusted.
     _usage: dict[str, Any] = field(default_factory=dict)
     _text: list[str] = field(default_factory=list)
     _tags: ThinkTags = field(default_factory=ThinkTags)
     _reasoning: list[str] = field(default_factory=list)
-    _back: dict[str, Any] = field(default_factory=dict)  # How the reasoning is to be sent back.
+    _back: dict[str, Any] = field(default_factory=dict)  # The reasoning is sent back with this.
     _calls: list[_Call] = field(default_factory=list)
 
     def add(self, chunk: Chunk) -> bool:
@@ -122,7 +122,7 @@ class Assembly:
 
     @property
     def finished(self) -> bool:
-        return self.cut_off or (bool(self._finish) and not self._cried_wolf)
+        return self.cut_off or (bool(self._finish) and not self._false_finish)
 
     def is_whole(self, over: bool) -> bool:
         """`over` is whether the server marked the end of its stream."""
@@ -152,7 +152,7 @@ class Assembly:
             self._add_fragment(_Fragment(function=delta.function_call))
 
     def _add_detail(self, detail: dict[str, Any]) -> None:
-        """The text of one comes in pieces, and its signature after them."""
+        """The text of a reasoning detail comes in pieces, and its signature comes after them."""
         if "field" not in self._back:
             self._think(_words(detail.get("text") or detail.get("summary")))
         details = self._back.setdefault("details", [])
@@ -175,7 +175,7 @@ class Assembly:
             thought, text = self._tags.feed(text)
             self._think(thought)
         if text:
-            self._cried_wolf |= bool(self._finish)
+            self._false_finish |= bool(self._finish)
             self._text.append(text)
             self.listener.text(text)
 
@@ -186,18 +186,18 @@ class Assembly:
         call_id = "" if fragment.id in (None, "null") else str(fragment.id)
         if not (call_id or name or arguments or fragment.extra_content):
             return
-        self._cried_wolf |= bool(self._finish)
+        self._false_finish |= bool(self._finish)
         call = self._continued(fragment.index, call_id, name, arguments)
         if call is None:
             self._calls.append(call := _Call(fragment.index))
         call.id, call.extra = call.id or call_id, fragment.extra_content or call.extra
-        if name != call.name:  # Some servers repeat it in every fragment, and some split it.
+        if name != call.name:  # Some servers repeat the name in each fragment, and some split it.
             call.name += name
-        # Some send `{}` before the real arguments, and some all of them again in each fragment.
+        # Some servers send `{}` before the real arguments, and some repeat them in each fragment.
         again = len(call.arguments) > 2 and arguments.startswith(call.arguments)
         if arguments and (again or call.arguments == "{}"):
             call.arguments = arguments
-        elif arguments != "{}" or not _is_whole(call.arguments):  # Or `{}` after them.
+        elif arguments != "{}" or not _is_whole(call.arguments):  # Some send `{}` afterwards.
             call.arguments += arguments
             self.listener.code(arguments)
 
@@ -248,7 +248,7 @@ class Assembly:
         cached = details.get("cached_tokens") or counts.prompt_cache_hit_tokens
         return Counts(
             input_tokens=prompt,
-            # Some leave reasoning out of the completion's count, though it is paid for.
+            # Some servers leave reasoning out of the completion's count, though it is paid for.
             output_tokens=max(counts.completion_tokens or 0, (counts.total_tokens or 0) - prompt),
             cache_read_tokens=int(cached or counts.cached_tokens or 0),
         )

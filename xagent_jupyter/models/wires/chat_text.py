@@ -13,12 +13,12 @@ class ThinkTags:
     """Splits text that may start with reasoning in tags, as it streams."""
 
     def __init__(self) -> None:
-        self.decided = False  # All that follows is plain text.
+        self.decided = False  # Once this is true, all that follows is plain text.
         self._inside = False
         self._held = ""
 
     def feed(self, text: str) -> tuple[str, str]:
-        """The reasoning, and the text."""
+        """Return the reasoning and the plain text that this piece adds."""
         text, self._held = self._held + text, ""
         if not self._inside:
             text = text.lstrip()
@@ -39,16 +39,16 @@ class ThinkTags:
 
 
 def unopened_thought(text: str) -> tuple[str, str]:
-    """The reasoning and the text, where the chat template has written the opening tag itself."""
+    """Split reasoning from text when the chat template has written the opening tag itself."""
     thought, closed, rest = text.partition(f"{CLOSE}\n")
     return (thought, rest) if closed and not _quotes(thought) else ("", text)
 
 
 def written_calls(text: str, tools: list[str]) -> tuple[str, list[ToolCall]]:
-    """Calls in tags that end the text, or as the JSON that is all of it. The rest is prose."""
+    """Split off the calls in tags at the end of the text, or one call that is the whole text."""
     prose, tag, rest = text.partition("<tool_call>")
     if tools and tag and not _quotes(prose) and not _CALL.sub("", tag + rest):
-        # One that cannot be read is still a call, so the model hears of it and can try again.
+        # An unreadable call is still a call, so that the model hears of it and can try again.
         found = _CALL.findall(tag + rest)
         return prose, [_call(written) or ToolCall("unnamed", written) for written in found]
     if text.startswith("{") and (call := _call(text)) and call.tool in tools:
@@ -68,5 +68,5 @@ def _call(written: str) -> ToolCall | None:
 
 
 def _quotes(before: str) -> bool:
-    """Whether a tag after this text is only being talked about."""
+    """Say whether a tag after this text is only being talked about."""
     return OPEN in before or before.count("```") % 2 == 1 or before.endswith("`")

@@ -35,13 +35,13 @@ _BROKEN = aiohttp.ClientError, OSError, EOFError, aiohttp_socks.ProxyTimeoutErro
 
 
 def json_object(fields: dict[str, Any], messages: list[bytes]) -> bytes:
-    """A request, from its other fields and its messages, which are already encoded."""
+    """Build a request's body from its messages, which are already encoded, and its other fields."""
     head = msgspec.json.encode(fields)[:-1]
     return b"".join([head, b',"messages":[', b",".join(messages), b"]}"])
 
 
 class Endpoint:
-    """It is made off the loop, since certificates are slow to read, and used on it."""
+    """An endpoint is made off the loop, since certificates are slow to read, and used on it."""
 
     def __init__(self, url: URL, headers: Mapping[str, str]) -> None:
         self.url, self.address = url.with_user(None), shown(str(url))
@@ -53,8 +53,8 @@ class Endpoint:
         self._origin = url.scheme, self.url.raw_authority
         self._patience = failures.STALL_SECONDS
         self._proxy = addresses.proxy_for(url)
-        self._tls = httpx2.create_ssl_context()  # The authorities that the SDKs trust.
-        self._behind = Turnstile(2)  # So that many such streams do not share one turn of the loop.
+        self._tls = httpx2.create_ssl_context()  # It trusts the same authorities as the SDKs.
+        self._behind = Turnstile(2)  # It spreads streams that are ahead over the loop's turns.
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
@@ -63,7 +63,7 @@ class Endpoint:
         connector: aiohttp.TCPConnector
         if proxy and proxy.scheme == "socks5":
             connector, proxy = aiohttp_socks.ProxyConnector.from_url(str(proxy), **pool), None
-        else:  # The system's resolver, even if some other package has installed aiodns.
+        else:  # The system's resolver is used even if some other package has installed aiodns.
             connector = aiohttp.TCPConnector(resolver=aiohttp.ThreadedResolver(), **pool)
         return aiohttp.ClientSession(
             connector=connector,
@@ -75,8 +75,8 @@ class Endpoint:
         )
 
     async def post(self, url: URL, body: bytes, events: Events[Any]) -> bool:
-        """Whether the reply was said to be over, by an event or by the server."""
-        # aiohttp's own would not cover the sending, and sets a new timer for every chunk.
+        """Stream a reply into `events`. Return whether an event or the server marked its end."""
+        # aiohttp's read timeout would not cover the sending, and sets a new timer for every chunk.
         silence = asyncio.timeout(self._patience)
         try:
             async with silence, await self._send(url, body) as response:
@@ -135,7 +135,7 @@ class Endpoint:
     async def _sign(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        """As the session's own, these headers would also go to a proxy, in the clear."""
+        """Add our headers. If they were the session's, a proxy would also get them in the clear."""
         if (request.url.scheme, request.url.raw_authority) != self._origin:
             failures.check_redirect(str(self.url), str(request.url))
         request.headers.update(self._headers)

@@ -5,8 +5,8 @@ import msgspec
 from ..failures import Fault
 from .endpoint import Endpoint
 
-FINGERPRINT = "fp_ollama"  # In every chunk, so it is known under `openai-chat:` too.
-CONTEXT = 4_096  # Its smallest default, whatever the model could do.
+FINGERPRINT = "fp_ollama"  # Every chunk has this, so Ollama is known under `openai-chat:` too.
+CONTEXT = 4_096  # This is Ollama's smallest default, whatever the model could do.
 
 
 class _Loaded(msgspec.Struct):
@@ -19,7 +19,7 @@ class _Listing(msgspec.Struct):
 
 
 async def window(model: str, endpoint: Endpoint) -> int | None:
-    """The context that the model is loaded with. A hosted Ollama, or a gateway, does not say."""
+    """Return the loaded model's context size. A hosted Ollama or a gateway does not report it."""
     base = endpoint.url.raw_path.rstrip("/").removesuffix("/v1")
     url = endpoint.url.with_path(f"{base}/api/ps", encoded=True, keep_query=True)
     try:

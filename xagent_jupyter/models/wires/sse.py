@@ -25,27 +25,27 @@ class Events(Generic[E]):
     def __init__(self, event: type[E], take: Callable[[E], bool]) -> None:
         self._event, self._take = event, take
         self._decode = msgspec.json.Decoder(event, strict=False).decode
-        self._rest = b""  # Of a line.
-        self._begun = b""  # Of an event that spans lines.
-        self._stray = b""  # The first line that was no event.
+        self._partial_line = b""
+        self._partial_event = b""
+        self._stray = b""  # This is the first line that was not an event.
         self._erring = False  # The server has named the next event an error.
-        self._heard = 0.0  # When the last event came.
+        self._last_event_at = 0.0
 
     def feed(self, data: bytes) -> bool:
-        # As bytes: lines of text would also break at separators inside a JSON string.
-        lines = (self._rest + data).splitlines()
-        self._rest = b"" if data.endswith((b"\n", b"\r")) or not lines else lines.pop()
+        # The lines are split as bytes, since text would also split at separators inside a string.
+        lines = (self._partial_line + data).splitlines()
+        self._partial_line = b"" if data.endswith((b"\n", b"\r")) or not lines else lines.pop()
         for line in lines:
             if line and self._line(line):
                 return True
         # A server may keep the line alive while it queues a request, but not in mid-reply.
-        if self._heard and time.monotonic() - self._heard > failures.STALL_SECONDS:
+        if self._last_event_at and time.monotonic() - self._last_event_at > failures.STALL_SECONDS:
             raise Dropped("The reply stalled") from failures.Stalled()
         return False
 
     def close(self) -> bool:
         over = self.feed(b"\n")
-        if self._stray and not self._heard:
+        if self._stray and not self._last_event_at:
             raise _unreadable(self._stray)
         return over
 
@@ -54,22 +54,22 @@ class Events(Generic[E]):
             return self._data(line[6:])
         field = _FIELD.match(line)
         kind, value = (field[1], line[field.end() :]) if field else (b"data", line)
-        if kind == b"error" or (self._erring and kind == b"data"):  # The first is llama.cpp's.
+        if kind == b"error" or (self._erring and kind == b"data"):  # llama.cpp sends `error:`.
             raise failures.in_stream(value.decode(errors="replace"))
         if kind != b"data":
             self._erring |= kind == b"event" and value == b"error"
             return False
         if (value := value.strip()) == b"[DONE]":
-            if self._begun:
-                raise _unreadable(self._begun)
+            if self._partial_event:
+                raise _unreadable(self._partial_event)
             return True
-        if self._begun or value.startswith(b"{"):
+        if self._partial_event or value.startswith(b"{"):
             return self._data(value)
         self._stray = self._stray or value
         return False
 
     def _data(self, data: bytes) -> bool:
-        data, self._begun = self._begun + data, b""
+        data, self._partial_event = self._partial_event + data, b""
         try:
             event = self._decode(data)
         except (ValueError, RecursionError):
@@ -77,11 +77,11 @@ class Events(Generic[E]):
                 value = json.loads(data.decode(errors="replace"), strict=False)
                 event = msgspec.convert(value, self._event, strict=False)
             except json.JSONDecodeError:
-                self._begun = data
+                self._partial_event = data
                 return False
             except (ValueError, RecursionError):
                 raise _unreadable(data) from None
-        self._heard = time.monotonic()
+        self._last_event_at = time.monotonic()
         return self._take(event)
 
 
@@ -90,5 +90,5 @@ def _unreadable(data: bytes) -> Fault:
 
 
 def joined(pieces: list[str]) -> str:
-    """Through UTF-16, which mends a surrogate pair that two events have split."""
+    """Join through UTF-16, which mends a surrogate pair that two events have split."""
     return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

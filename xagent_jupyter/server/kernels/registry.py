@@ -65,7 +65,7 @@ class Kernels:
         return replace(origin, notebook=notebook, folder=str((self._root / notebook).parent))
 
     def is_here(self, origin: Origin) -> bool:
-        """Servers with other roots share the log, so a notebook's path alone does not say."""
+        """Compare the folder as well as the path, since servers with other roots share the log."""
         return bool(origin.notebook and origin == self.at(origin, origin.notebook))
 
     def rooted(self, origin: Origin) -> Origin:

@@ -1,4 +1,4 @@
-"""What the agent panel needs: every task's row as it changes, and a test of a model."""
+"""The routes of the agent panel: a feed of the tasks' rows, and a test of a model."""
 
 import asyncio
 from contextlib import suppress

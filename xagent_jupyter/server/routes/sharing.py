@@ -1,4 +1,4 @@
-"""The routes for a run as something to keep: its record, its code, and what it sent."""
+"""The routes for sharing a run: its record, its code, and what it sent to the model."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""What a server does by itself, once a second: for its tasks, and for the data folder."""
+"""Looks after the server's tasks and its data folder, once a second."""
 
 import asyncio
 import logging
