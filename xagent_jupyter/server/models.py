@@ -1,8 +1,6 @@
 """Which model a task uses, and which ones its card offers when it has to ask."""
 
-import gc
 from dataclasses import dataclass
-from functools import cache
 
 from ..engine.host import NoModel
 from ..models.catalog import Catalog
@@ -12,12 +10,6 @@ from ..protocol.events import Choice
 from ..protocol.task import Task
 from .kernels.registry import Kernels
 from .settings import Settings
-
-
-@cache  # It is done once for each name, since it also keeps the tasks in memory from collection.
-def freeze_imports(name: str) -> None:
-    """Hide imported modules from the garbage collector, which would stop the loop to walk them."""
-    gc.freeze()
 
 
 @dataclass
@@ -31,9 +23,7 @@ class Models:
         name = task.model or self.settings.model()
         if not name and task.origin.asks == "card":
             raise NoModel(self.offers(task))
-        model = await self.catalog.get(name or "local:", environment)
-        freeze_imports(model.name.partition(":")[0])
-        return model
+        return await self.catalog.get(name or "local:", environment)
 
     async def is_ready(self, task: Task) -> bool:
         if not (name := task.model or self.settings.model()):

@@ -1,6 +1,7 @@
 """Builds the parts of a running server, gives each what it needs, and holds them for the routes."""
 
 import asyncio
+import gc
 from pathlib import Path
 
 from jupyter_server.serverapp import ServerApp
@@ -19,7 +20,7 @@ from .host import ServerHost
 from .kernels.connect import Connector
 from .kernels.gateway import Gateway
 from .kernels.registry import Kernels
-from .models import Models, freeze_imports
+from .models import Models
 from .patches import Patches
 from .settings import Settings, Traits
 from .tasks.actions import Actions
@@ -89,9 +90,8 @@ class Service:
 
     async def _warm_up(self) -> None:
         """Do the slow imports while the user is still typing. Any fault shows when a task runs."""
-        freeze_imports("jupyter")
+        gc.freeze()  # Modules last for ever, and each full collection would stop to walk them.
         await self.tools.load()
-        freeze_imports("tools")
+        gc.freeze()
         if name := self.settings.model():
             await asyncio.gather(self.models.catalog.get(name, {}), return_exceptions=True)
-            freeze_imports(name.partition(":")[0])

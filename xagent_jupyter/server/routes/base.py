@@ -22,7 +22,10 @@ from ..service import Service
 F = TypeVar("F", bound=Callable[..., Any])
 TASK = r"/api/chat/task/([^/]+)"
 
-may_read: Callable[[F], F] = authorized("read")
+
+def permitted(method: F, action: str | None = None) -> F:
+    """Require a user who may do `action`. By default Jupyter takes that from the HTTP method."""
+    return cast(F, web.authenticated(authorized(action)(method)))
 
 
 def may_execute(method: F) -> F:
@@ -33,7 +36,7 @@ def may_execute(method: F) -> F:
         await self.check_control()
         await ensure_async(method(self, *args))
 
-    return cast(F, checked)
+    return cast(F, web.authenticated(checked))
 
 
 def parse(data: bytes | str, shape: Any) -> Any:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 from urllib.parse import quote
 
-from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
 from tornado import web
 from tornado.iostream import StreamClosedError
@@ -18,7 +17,7 @@ from tornado.iostream import StreamClosedError
 from ...protocol import commands, limits
 from ...protocol.errors import Unusable
 from ...store.workspace import Workspace, check_name
-from .base import Api, may_execute
+from .base import Api, may_execute, permitted
 
 # The agent's HTML and SVG get an origin of their own, no scripts and no network.
 INERT = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -38,8 +37,7 @@ class WorkspaceApi(Api):
 
 
 class Listing(WorkspaceApi):
-    @web.authenticated
-    @authorized
+    @permitted
     async def get(self, task_id: str, which: str) -> None:
         task = await self.task(task_id)
         workspace, places = self.service.workspace(task), self.service.places(task)
@@ -75,7 +73,6 @@ class File(WorkspaceApi):
         if self.request.method == "PUT":
             await cast(Any, self._admit_upload(*self.path_args))
 
-    @web.authenticated
     @may_execute  # The agent is told of an upload, so it is a way to steer.
     async def _admit_upload(self, task_id: str, relative: str) -> None:
         await self.task(task_id)
@@ -110,8 +107,7 @@ class File(WorkspaceApi):
         super().on_connection_close()
         self.on_finish()
 
-    @web.authenticated
-    @authorized
+    @permitted
     async def get(self, task_id: str, relative: str) -> None:
         path = (await self.workspace(task_id)).file(relative)
         kind, packed = mimetypes.guess_type(path.as_posix())
@@ -128,8 +124,7 @@ class File(WorkspaceApi):
                 await self.flush()
         self.finish(set_content_type=kind)
 
-    @web.authenticated
-    @authorized
+    @permitted
     async def delete(self, task_id: str, relative: str) -> None:
         path = (await self.workspace(task_id)).file(relative)
         with _disk("deleted"):

@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 from jupyter_server.auth.decorator import authorized, ws_authenticated
-from tornado import web
 from tornado.websocket import WebSocketClosedError
 
 from ...protocol import commands
@@ -58,7 +57,6 @@ class Trial(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class ModelTest(Api):
-    @web.authenticated
     @may_execute
     async def post(self) -> None:
         trial: Trial = parse(self.request.body, Trial)

@@ -5,19 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from jupyter_server.auth.decorator import authorized
-from tornado import web
 
 from ...protocol import commands, limits, undo, view
 from ...protocol.errors import NotFound
 from ...protocol.events import Origin
 from ..tasks.undo import Undo
-from .base import TASK, Api, may_execute, parse
+from .base import TASK, Api, may_execute, parse, permitted
 from .rendering import rendered
 
 
 class NewTask(Api):
-    @web.authenticated
     @may_execute
     async def post(self) -> None:
         new: commands.NewTask = parse(self.request.body, commands.NewTask)
@@ -30,8 +27,7 @@ class NewTask(Api):
 
 
 class Tasks(Api):
-    @web.authenticated
-    @authorized
+    @permitted
     def get(self) -> None:
         notebook = self.get_query_argument("notebook", None, strip=False)
         page = self.number("limit", 100, most=limits.LISTED_TASKS), self.number("offset", 0)
@@ -42,14 +38,12 @@ class Tasks(Api):
 
 
 class OneTask(Api):
-    @web.authenticated
-    @authorized
+    @permitted
     async def get(self, task_id: str) -> None:
         task = await self.task(task_id)
         self.answer(await rendered(task, partial(view.detail, task)))
 
-    @web.authenticated
-    @authorized
+    @permitted
     async def delete(self, task_id: str) -> None:
         await self.service.actions.delete(task_id)
         self.set_status(204)
@@ -57,14 +51,12 @@ class OneTask(Api):
 
 
 class Status(Api):
-    @web.authenticated
-    @authorized
+    @permitted
     async def get(self, task_id: str) -> None:
         self.answer(view.status(await self.task(task_id)))
 
 
 class Command(Api):
-    @web.authenticated
     @may_execute
     async def post(self, task_id: str) -> None:
         await self.task(task_id)
@@ -73,13 +65,11 @@ class Command(Api):
 
 
 class Undoing(Api):
-    @web.authenticated
-    @authorized
+    @permitted
     async def get(self, task_id: str) -> None:
         turn = self.number("turn", (await self.task(task_id)).turn)
         self.answer(await Undo(self.service, task_id, turn).offer())
 
-    @web.authenticated
     @may_execute
     async def post(self, task_id: str) -> None:
         await self.task(task_id)
@@ -88,8 +78,7 @@ class Undoing(Api):
 
 
 class Settings(Api):
-    @web.authenticated
-    @authorized
+    @permitted
     async def get(self) -> None:
         await self._describe()
 
@@ -109,7 +98,6 @@ class Settings(Api):
             }
         )
 
-    @web.authenticated
     @may_execute
     async def patch(self) -> None:
         change: commands.SettingsChange = parse(self.request.body, commands.SettingsChange)
@@ -123,8 +111,7 @@ class Settings(Api):
 
 
 class Description(Api):
-    @web.authenticated
-    @authorized
+    @permitted
     def get(self) -> None:
         text = (Path(__file__).parents[1] / "openapi.yaml").read_bytes()
         self.finish(text, set_content_type="application/yaml")

@@ -6,8 +6,6 @@ from typing import Any
 
 import msgspec
 from jupyter_core.utils import ensure_async
-from jupyter_server.auth.decorator import authorized
-from tornado import web
 
 from ...engine.context import sent
 from ...protocol import commands, limits
@@ -16,7 +14,7 @@ from ...protocol.events import CellRan, Event, Origin, ReplayStarted
 from ...protocol.record import script
 from ...sharing import export, record
 from ..tasks.manager import SLICE
-from .base import TASK, Api, may_execute, may_read, parse
+from .base import TASK, Api, may_execute, parse, permitted
 from .rendering import rendered
 
 
@@ -27,16 +25,14 @@ class Saved(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Record(Api):
-    @web.authenticated
-    @authorized
+    @permitted
     async def get(self, task_id: str) -> None:
         task, first_turn = await self.task(task_id), self.number("first_turn", 1)
         self.answer(await rendered(task, partial(record.bundle, task, first_turn)))
 
 
 class Sent(Api):
-    @web.authenticated
-    @authorized
+    @permitted
     async def get(self, task_id: str) -> None:
         await self.task(task_id)
         reply, stored = self.number("reply", 0), list[str]()
@@ -52,8 +48,7 @@ class TakesRecord(Api):
 
 
 class Cells(TakesRecord):
-    @web.authenticated
-    @may_read
+    @partial(permitted, action="read")
     async def post(self) -> None:
         saved: Saved = parse(self.request.body, Saved)
         self.answer({"cells": await asyncio.to_thread(export.cells, saved.data)})
@@ -62,7 +57,6 @@ class Cells(TakesRecord):
 class Adopt(TakesRecord):
     """Makes a task of another machine's record, with nothing run, so that it can be followed up."""
 
-    @web.authenticated
     @may_execute
     async def post(self) -> None:
         saved: Saved = parse(self.request.body, Saved)
