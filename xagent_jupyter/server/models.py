@@ -1,4 +1,4 @@
-"""Which model a task uses, and which ones its card offers when it has to ask."""
+"""Chooses a task's model, and the models that its card offers when it has to ask."""
 
 from dataclasses import dataclass
 

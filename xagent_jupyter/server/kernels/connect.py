@@ -61,7 +61,7 @@ class Connector:
     async def _execute(self, kernel_id: str, content: dict[str, Any]) -> dict[str, Any]:
         client = self._kernel(kernel_id).client()
         client.session.session = uuid4().hex
-        start: Callable[..., Any] = client.start_channels  # A subclass's may be a coroutine.
+        start: Callable[..., Any] = client.start_channels  # A subclass can make this async.
         await ensure_async(start(iopub=False, stdin=False, hb=False, control=False))
         try:
             client.execute(**content)
@@ -75,7 +75,7 @@ def _check(reply: dict[str, Any]) -> None:
     match reply:
         case {"user_expressions": {"python": {"status": "ok"}}}:
             return
-        case {"status": "aborted"}:  # A cell ahead of it has failed.
+        case {"status": "aborted"}:  # A cell ahead of the request has failed.
             return
         case {"ename": "AgentError"}:
             raise ToolError(reply["evalue"])

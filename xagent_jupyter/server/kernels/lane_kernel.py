@@ -11,7 +11,7 @@ from ...protocol.task import Call
 from .link import Job
 from .registry import Kernels
 
-POLL_SECONDS = 0.5  # This often, the card's reason for a call's delay is checked.
+POLL_SECONDS = 0.5  # The reason why a call waits for its kernel is checked this often.
 
 
 class LaneKernel:

@@ -1,4 +1,4 @@
-"""What happens to calls and runs when their kernel is interrupted, restarted or shut down."""
+"""Ends calls and runs when their kernel is interrupted, restarted or shut down."""
 
 import asyncio
 from collections.abc import Iterator

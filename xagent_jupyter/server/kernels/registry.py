@@ -1,4 +1,4 @@
-"""Which kernel each lane of a task works in, and how to reach it."""
+"""Knows which kernel each lane of a task works in, and starts it or connects to it."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -32,7 +32,7 @@ class Kernels:
         self._connector, self._tasks, self._pages = connector, tasks, pages
         self.lifecycle = Lifecycle(self.links, tasks)
         self.is_busy, self.interrupted = connector.is_busy, self.lifecycle.interrupted
-        self._own: dict[tuple[str, int], str] = {}  # We started these, for a task and a lane.
+        self._own: dict[tuple[str, int], str] = {}  # This server started these kernels.
         self._idle: dict[str, asyncio.TimerHandle] = {}
         self._connecting: dict[str, asyncio.Task[Link]] = {}
         self._shutdowns: set[asyncio.Task[None]] = set()
@@ -188,7 +188,7 @@ class Kernels:
 
     async def signal(self, kernel_id: str) -> None:
         if kernel_id in self.manager:
-            interrupt: Callable[[str], Any] = self.manager.interrupt_kernel  # It may be async.
+            interrupt: Callable[[str], Any] = self.manager.interrupt_kernel
             await ensure_async(interrupt(kernel_id))
 
     def end_unused(self, task: Task) -> None:

@@ -1,4 +1,4 @@
-"""What a user can do to tasks: create, command, attach to, move and delete them."""
+"""Carries out what a user does to tasks: create, command, attach to, move and delete them."""
 
 from contextlib import suppress
 from dataclasses import dataclass

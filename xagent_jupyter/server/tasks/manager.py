@@ -1,4 +1,4 @@
-"""Which tasks are in memory, and which of them are this server's to change.
+"""Keeps tasks in memory, and knows which of them this server may change.
 
 A task stays in memory while it is live here, watched, or one of the last few to be used. Any other
 is folded from the log when it is needed.
@@ -57,7 +57,7 @@ class TaskManager:
             if self.log.catch_up(runner.task):
                 runner.notify()
         except Damaged:
-            if orphan:  # It can never run again, and must not look as if it did.
+            if orphan:  # A damaged task can never run again, so it must not look live.
                 self.log.hand_over(task_id, self.log.owner, None)
             raise
         if orphan:
@@ -109,7 +109,7 @@ class TaskManager:
         self._forget(task.id)
 
     def delete_damaged(self, task_id: str) -> None:
-        if self.log.owner_of(task_id):  # Then a server has it in memory, from before.
+        if self.log.owner_of(task_id):  # Its owner read it before the damage, and still runs it.
             raise Conflict(ELSEWHERE)
         self.log.hide(task_id)
         self._forget(task_id)
@@ -140,7 +140,7 @@ class TaskManager:
         runners = list(self._owned.values())
         await asyncio.gather(*(runner.close() for runner in runners))
         for runner in runners:
-            with suppress(NotFound, Unusable):  # Then the next server to start does it.
+            with suppress(NotFound, Unusable):  # If this fails, the next server to start does it.
                 runner.save()
                 self._recover(runner)
 
@@ -159,7 +159,7 @@ class TaskManager:
 
     def _recover(self, runner: Runner) -> None:
         task = runner.task
-        if not task.runs:  # Nobody has been told that it exists.
+        if not task.runs:  # It never had a turn, so nobody has been told that it exists.
             self.delete(task)
             raise NotFound(f"There is no task {task.id!r}.")
         runner.recover(RESTARTED)

@@ -86,7 +86,7 @@ class Records:
     def completed(self, task: Task) -> None:
         if task.origin.notebook and task.origin.cell_id and task.cells:
             kept = self._kept(self._root / task.origin.notebook, task.origin.cell_id)
-            with suppress(OSError):  # The notebook has the record too.
+            with suppress(OSError):  # If this fails, the notebook still has the record.
                 kept.write_bytes(msgspec.json.encode(record.reference(task.id, max(task.cells))))
 
     def before_save(self, path: str, notebook: Data) -> None:
