@@ -40,9 +40,7 @@ class Settings:
         folders = [*paths.jupyter_config_path(), *paths.jupyter_path(), server.runtime_dir]
         folders += filter(None, [traits.data_dir, server.config_file, traits.ssh_config])
         self._private = tuple(Path(each).expanduser().resolve() for each in folders)
-        self._cached = lru_cache(256)(
-            self._places
-        )  # Every call needs its places, which are slow to make.
+        self._cached = lru_cache(256)(self._places)  # Paths are slow to resolve for every call.
 
     def value(self, name: str) -> Any:
         chosen = getattr(self.preferences.read(), name)
