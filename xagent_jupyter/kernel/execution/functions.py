@@ -10,9 +10,9 @@ from ...protocol.chat import ToolSpec
 from ...protocol.schema import schema_of
 from ..errors import AgentError
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
-registered: dict[str, tuple[Callable[..., Any], type[msgspec.Struct], ToolSpec]] = {}
+registered: dict[str, tuple[Callable[..., object], type[msgspec.Struct], ToolSpec]] = {}
 
 
 def tool(function: F) -> F:
@@ -45,7 +45,7 @@ def specs() -> list[ToolSpec]:
     return [spec for _, _, spec in registered.values()]
 
 
-def call(name: str, given: dict[str, Any]) -> Any:
+def call(name: str, given: dict[str, Any]) -> object:
     function, arguments, _ = registered[name]
     checked = msgspec.structs.asdict(msgspec.convert(given, arguments, strict=False))
     return function(**{name: value for name, value in checked.items() if name in given})

@@ -61,7 +61,7 @@ def noticing(tell: Callable[[], None]) -> Iterator[None]:
 def _raise_at_next_line(frame: FrameType | None) -> None:
     """A loop with a bare `except` swallows any interrupt, but not one from inside the handler."""
 
-    def trace(frame: FrameType, event: str, argument: Any) -> Any:
+    def trace(frame: FrameType, event: str, argument: object) -> Any:
         if event == "line":
             raise KeyboardInterrupt
         return trace

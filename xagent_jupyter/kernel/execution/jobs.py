@@ -25,9 +25,9 @@ def do(
 ) -> Result:
     match work := job.work:
         case m.Describe(focus):
-            scene = variables.scene(shell, focus)
+            state = variables.scene(shell, focus)
             before_output()
-            return Result(value=scene)
+            return Result(value=state)
         case m.Undoable(key):
             return Result(value=snapshots.of(shell).offer(key))
         case m.Undo(key, overwrite):

@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -56,7 +55,7 @@ class Mirror:
         self._push(server, job, translated)
         return replace(result, files=[*map(self._outward, result.files)])
 
-    def _inward(self, value: Any) -> Any:
+    def _inward(self, value: object) -> object:
         if isinstance(value, dict):
             return {name: self._inward(item) for name, item in value.items()}
         if isinstance(value, list):

@@ -1,7 +1,5 @@
 """What a kernel knows of a task that it watches, and how it sends that task a command."""
 
-from typing import Any
-
 import msgspec
 
 from ...protocol.commands import Command
@@ -20,7 +18,7 @@ class WatchedTask:
         self.runs: list[Json] = []
         self.approvals: list[Json] = []
         self._view_head: Json = {}
-        self._tables: dict[str, dict[Any, Json]] = {}
+        self._tables: dict[str, dict[object, Json]] = {}
         self.attended = caller.asks != "nobody"
         # VS Code draws widgets in a page of its own, even when a Jupyter server runs the kernel.
         unreachable = bool(here.address and here.address.private)

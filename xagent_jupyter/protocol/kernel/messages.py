@@ -12,7 +12,8 @@ from msgspec import Struct
 from ..chat import ToolSpec
 from ..commands import Approve, Command, NewTask
 from ..outputs import Output
-from .jobs import Result, Scene
+from .jobs import Result
+from .state import KernelState
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -38,7 +39,7 @@ class Hello(Share):
 
 
 class Described(Request[None]):
-    scene: Scene
+    state: KernelState
 
 
 class Upload(Request[None]):

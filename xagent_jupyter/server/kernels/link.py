@@ -11,7 +11,8 @@ from typing import Any
 import msgspec
 
 from ...protocol.kernel import messages as m
-from ...protocol.kernel.jobs import Interrupted, Result, Scene
+from ...protocol.kernel.jobs import Interrupted, Result
+from ...protocol.kernel.state import KernelState
 from ...protocol.outputs import Output, Plain
 from ...tools import Tool, ToolError
 
@@ -55,24 +56,24 @@ class Link:
         self.jobs: dict[int, Job] = {}
         self._signal, self._process = signal, process
         self._numbers = count(1)
-        self._scene: Scene | None = None
+        self._state: KernelState | None = None
         self._fresh = False
 
-    def set_scene(self, scene: Scene) -> None:
+    def set_state(self, state: KernelState) -> None:
         """A kernel describes itself as it starts a turn, because it may be busy right after."""
-        self._scene, self._fresh = scene, True
+        self._state, self._fresh = state, True
 
-    async def describe(self, task_id: str, focus: str) -> Scene | None:
+    async def describe(self, task_id: str, focus: str) -> KernelState | None:
         fresh, self._fresh = self._fresh, False
         if not fresh and not any(job.claimed for job in self.jobs.values()):
             job = Job(task_id)
             try:
                 async with asyncio.timeout(BUSY_SECONDS):
                     result = await self.do("describe", {"focus": focus}, job, gently=True)
-                self._scene = msgspec.convert(result.value, Scene)
+                self._state = msgspec.convert(result.value, KernelState)
             except (TimeoutError, ToolError):
                 pass
-        return self._scene
+        return self._state
 
     async def do(
         self, op: str, arguments: dict[str, Any], job: Job, gently: bool = False

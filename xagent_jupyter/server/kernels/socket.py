@@ -119,7 +119,7 @@ class KernelSocket(Socket):
 
     def _open_link(self, life: str) -> None:
         self._kernels = self.service.kernels
-        self._watches = Watches(self.service, self._kernel_id, self.send)
+        self._watches = Watches(self.service.tasks, self._kernel_id, self.send)
         self._staged = self.service.staging_file()
         signal = partial(self._kernels.signal, self._kernel_id)
         process = self._kernels.process(self._kernel_id)
@@ -131,8 +131,8 @@ class KernelSocket(Socket):
 
     async def _serve_start(self, link: Link, request: m.AboutStart) -> object:
         match request:
-            case m.Described(scene):
-                link.set_scene(scene)
+            case m.Described(state):
+                link.set_state(state)
             case m.Upload(name, data):
                 self._upload(name, data)
             case m.Begin():
@@ -154,7 +154,7 @@ class KernelSocket(Socket):
         fields["origin"]["kernel_id"] = self._kernel_id
         try:
             asked = msgspec.convert(fields, cells.Asked)
-            runner = await cells.begin(self.service, asked, self._files)
+            runner = await self.service.cell_runs.begin(asked, self._files)
         except cells.UnreadableRecord as error:
             return m.Unreadable(str(error), error.data)
         finally:
@@ -181,7 +181,7 @@ class KernelSocket(Socket):
         self._files, self._begun = [], None
 
     async def _serve_task(self, request: m.AboutTask) -> object:
-        runner = self.service.of_kernel(request.task_id, self._kernel_id)
+        runner = self.service.tasks.of_kernel(request.task_id, self._kernel_id)
         match request:
             case m.Attach(task_id):
                 for name, path in self._files:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Protocol
 
 from tornado.websocket import WebSocketClosedError
 
@@ -14,21 +13,15 @@ from ...protocol import view
 from ...protocol.errors import NotFound, Refusal
 from ...protocol.kernel import messages as m
 from ..routes.sockets import follow
+from ..tasks.manager import TaskManager
 
 Send = Callable[[m.Update], "asyncio.Future[None]"]
-
-
-class Tasks(Protocol):
-    @property
-    def listeners(self) -> set[Callable[[str], None]]: ...
-
-    def runner(self, task_id: str, /) -> Runner: ...
 
 
 class Watches:
     """Only the id of a task at rest is held here, so that the task can be dropped from memory."""
 
-    def __init__(self, tasks: Tasks, kernel_id: str, send: Send) -> None:
+    def __init__(self, tasks: TaskManager, kernel_id: str, send: Send) -> None:
         self._tasks, self._kernel_id, self._send = tasks, kernel_id, send
         # This maps a task's id and a first turn to whether that watch streams.
         self._wanted: dict[str, dict[int, bool]] = {}
