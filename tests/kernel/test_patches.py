@@ -1,6 +1,7 @@
 """Each test fails when a library moves a name that `kernel/patches.py` relies on."""
 
 import traceback
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -74,3 +75,30 @@ def test_a_pandas_table_is_overwritten_in_place():
     frame, content = pd.DataFrame({"a": [1]}), pd.DataFrame({"b": [2, 3]})
     patches.overwrite_frame(frame, content)
     assert frame.equals(content)
+
+
+HOOKS = """
+shell = get_ipython()
+def hooks():
+    manager = shell.input_transformer_manager
+    found = [*manager.cleanup_transforms, *manager.token_transformers]
+    found += [*shell.Completer.custom_matchers, shell.kernel._input_request]
+    return [*found, shell.find_line_magic('xagent'), shell.find_cell_magic('xagent')]
+before = hooks()
+"""
+
+
+def test_unloading_undoes_loading_and_the_extension_loads_again(server):
+    with closing(server.kernel()) as kernel:
+        kernel.run(HOOKS + "%load_ext xagent_jupyter\nloaded = hooks()")
+        kernel.run("%unload_ext xagent_jupyter")
+        assert kernel.value("[hooks() == before, loaded == before]") == [True, False]
+        kernel.run("%load_ext xagent_jupyter\n%reload_ext xagent_jupyter")
+        assert kernel.value("len(hooks()) == len(loaded) and all(hooks())")
+        assert kernel.value("shell.kernel._input_request.__wrapped__ in before")
+
+
+def test_a_kernel_with_tasks_goes_on_noting_passwords_after_an_unload(fresh_kernel):
+    fresh_kernel.run("from xagent_jupyter.kernel import session\nsession.current();")
+    fresh_kernel.run("%unload_ext xagent_jupyter")
+    assert fresh_kernel.value("hasattr(get_ipython().kernel._input_request, '__wrapped__')")

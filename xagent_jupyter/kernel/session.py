@@ -20,7 +20,7 @@ from .execution import functions
 from .execution.executor import Executor
 from .link import address
 from .link.connection import Connection
-from .secrets import finder
+from .secrets import finder, typed
 
 _PROVIDER_VARIABLE = re.compile(r"_(API_KEY|BASE_URL|ENDPOINT|API_VERSION)$")
 
@@ -53,6 +53,7 @@ class Session:
 
     def _listen(self) -> None:
         cells.remember(self.shell)
+        typed.listen(self.shell)
 
     def connection(self) -> Connection:
         if not (self._connection and self._connection.open):

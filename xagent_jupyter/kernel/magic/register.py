@@ -5,6 +5,7 @@ from IPython.core.magic import no_var_expand
 
 from .. import patches
 from ..describe import cells
+from ..secrets import typed
 from . import completion, options, syntax
 
 
@@ -50,3 +51,4 @@ def register(shell: InteractiveShell) -> None:
     patches.insert(transformers.token_transformers, syntax.LinePrompt)
     patches.insert(shell.Completer.custom_matchers, completion.complete)
     cells.remember(shell)
+    typed.listen(shell)

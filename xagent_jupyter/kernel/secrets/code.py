@@ -29,7 +29,7 @@ class Code:
         return [value for _, value in self._secrets]
 
     def masked(self) -> str:
-        """With its secret literals masked, also those too ordinary to be masked everywhere."""
+        """Return the source with its secret literals masked, even those that are ordinary words."""
         lines = self._source.encode(errors="replace").splitlines(keepends=True)
         literals = {
             (node.lineno - 1, node.col_offset, node.end_col_offset): value
@@ -65,7 +65,7 @@ class Code:
                 yield from zip(self._parameters(function), arguments, strict=False)
 
     def _value(self, node: ast.expr) -> Any:
-        """What an expression stands for now, if finding that out runs nothing."""
+        """Return an expression's present value, if finding that out runs nothing."""
         match node:
             case ast.Constant(value):
                 return value
@@ -78,7 +78,7 @@ class Code:
         return None
 
     def _parameters(self, called: ast.expr) -> tuple[str, ...]:
-        """The names of a function's positional parameters, if it is at hand and is in Python."""
+        """Name a function's positional parameters, if it is at hand and is written in Python."""
         function, bound = self._value(called), False
         if issubclass(type(function), type):
             function, bound = getattr_static(function, "__init__", None), True
@@ -86,7 +86,7 @@ class Code:
             function, bound = function.__func__, type(function) is not staticmethod
         elif isinstance(called, ast.Attribute):
             bound = not issubclass(type(self._value(called.value)), ModuleType | type)
-        for _ in range(5):  # Through its decorators.
+        for _ in range(5):  # Each round looks through one decorator.
             if type(function) is FunctionType:
                 function = vars(function).get("__wrapped__", function)
         if type(function) is not FunctionType:
@@ -130,7 +130,7 @@ def _name_of(node: ast.expr | None) -> str:
 
 
 def _alternatives(node: ast.expr) -> list[ast.expr]:
-    """The expressions that one can take its value from."""
+    """Return the expressions from which this one can take its value."""
     match node:
         case ast.BoolOp(_, values):
             return [part for value in values for part in _alternatives(value)]

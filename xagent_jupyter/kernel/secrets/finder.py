@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
-from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
@@ -23,12 +22,12 @@ _secrets_of = lru_cache(objects.OBJECTS)(secrets_of)
 class Finder:
     def __init__(self) -> None:
         self.masker = Masker()
-        # By the name that it goes by: a secret that is too ordinary to be masked everywhere.
+        # These secrets, by name, are words too ordinary to be masked everywhere.
         self._ordinary: dict[str, set[str]] = {}
         self._masked_sources: dict[str, str] = {}
 
     def values(self) -> list[str]:
-        """For the server, which is told after every cell. So this takes only a glance."""
+        """The server is told these after every cell, so this does not search the variables."""
         self._glance()
         return sorted({*self.masker.known.of("kernel"), *self.masker.known.of("text")})
 
@@ -37,7 +36,7 @@ class Finder:
         self.masker.learn(list(typed.answers), "kernel")
 
     def look(self, shell: InteractiveShell) -> None:
-        """Through the variables, and through the cells that have run since the last look."""
+        """Search the variables, and the cells that have run since the last look."""
         self._glance()
         while cells.unread:
             source, left = cells.unread.popleft()
@@ -59,7 +58,7 @@ class Finder:
         self.masker.notice(source)
         return code
 
-    def look_into(self, variables: Iterable[tuple[str, Any]]) -> None:
+    def look_into(self, variables: Iterable[tuple[str, object]]) -> None:
         self._learn(objects.strings(variables))
 
     def _learn(self, strings: Iterable[tuple[str, str]]) -> None:
@@ -75,7 +74,7 @@ class Finder:
         return self._masked_sources.get(source, source)
 
     def hiding(self, code: str, typed_too: bool = False) -> Callable[[str], str]:
-        """For what some code shows: masks the ordinary words that are secrets that it names.
+        """Return a masker of this code's output, for the ordinary secrets that the code names.
 
         So print(password) shows no "postgres", and the word stays readable anywhere else.
         """

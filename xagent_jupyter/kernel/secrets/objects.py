@@ -14,19 +14,19 @@ from typing import Any
 from ...protocol.secrets import is_secret_name
 from ...protocol.secrets.names import says
 
-OBJECTS = 10_000  # That are looked at, besides the variables themselves.
-TEXT = 200_000  # Characters that are searched, of strings whose names say nothing.
+OBJECTS = 10_000  # This many objects are looked at, besides the variables themselves.
+TEXT = 200_000  # This many characters are searched in strings whose names suggest no secret.
 DEPTH = 6
-ENTRIES = 200  # Of one mapping or object.
-ITEMS = 30  # Of one list, and of each end of a table's column.
-CHARACTERS = 20_000  # Of one string.
+ENTRIES = 200  # This many are read from one mapping or object.
+ITEMS = 30  # This many are read from one list, and from each end of a table's column.
+CHARACTERS = 20_000  # This many are read from one string.
 
 _NO_TEXT = frozenset({type(None), bool, int, float, complex, range, FunctionType})
 Named = tuple[str, Any]
 
 
 def strings(variables: Iterable[Named]) -> Iterator[tuple[str, str]]:
-    """Nearest first, so that one large object cannot use up the work that the others need."""
+    """The search is breadth first, so that one large object cannot use up all of its budget."""
     pending = deque((name, value, 0) for name, value in variables)
     objects, text, seen = OBJECTS, TEXT, set[int]()
     while pending:
@@ -77,7 +77,7 @@ def _entries(pairs: Iterable[tuple[Any, Any]]) -> list[Named]:
 
 
 def attributes(value: Any) -> list[Named]:
-    """Those that are stored in an object. A class can make even `__dict__` a property."""
+    """Read an object's stored attributes. A class can make even `__dict__` a property."""
     found: list[Named] = []
     for owner in type(value).__mro__[:-1]:
         members = vars(owner)
@@ -99,7 +99,7 @@ def _secret_cells(frame: Any) -> Iterator[Named]:
 
 
 def _is_the_users(module: ModuleType) -> bool:
-    """Such as a config.py beside the notebook."""
+    """Whether a module is not an installed one, as with a config.py beside the notebook."""
     file = vars(module).get("__file__")
     installed = (sys.prefix, sys.base_prefix)
     return type(file) is str and not file.startswith(installed) and "site-packages" not in file

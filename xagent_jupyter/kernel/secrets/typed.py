@@ -1,29 +1,27 @@
 """Notes what the user types at a prompt for a password."""
 
-import sys
 from collections import deque
 from collections.abc import Callable
-from functools import wraps
-from typing import Any
+from functools import cache, partial, wraps
 
 from IPython.core.interactiveshell import InteractiveShell
+
+from .. import patches
 
 answers: deque[str] = deque(maxlen=100)
 
 
+@cache
 def listen(shell: InteractiveShell) -> None:
-    kernel = getattr(shell, "kernel", None)
-    if kernel is not None and hasattr(kernel, "_input_request"):
-        # ipykernel replaces `getpass` anew for each cell, and every copy of it ends up here.
-        kernel._input_request = _noting(kernel._input_request, always=False)
-    elif module := sys.modules.get("getpass"):
-        module.getpass = _noting(module.getpass, always=True)  # type: ignore[attr-defined]
+    """Calling this again does nothing, unless the extension has been unloaded since."""
+    patches.wrap_prompts(shell, partial(_noting, always=False), partial(_noting, always=True))
+    patches.lasting.callback(listen.cache_clear)
 
 
 def _noting(ask: Callable[..., str], always: bool) -> Callable[..., str]:
     @wraps(ask)
-    def asking(*arguments: Any, **options: Any) -> str:
-        # Not at the top, since loading the extension has to be quick.
+    def asking(*arguments: object, **options: object) -> str:
+        # This import waits, since loading the extension has to be quick.
         from ...protocol.secrets.names import asks_for_a_secret
 
         answer = ask(*arguments, **options)
