@@ -267,7 +267,7 @@ def test_a_server_that_dies_fails_its_reply_and_is_started_again(tiny):
 def test_the_server_ends_with_a_parent_that_is_killed(tiny):
     script = """
 import asyncio, pathlib, sys
-from xagent_jupyter.models.local.server import Server
+from xagent_jupyter.models.local.runtime.server import Server
 async def main():
     server = Server(pathlib.Path(sys.argv[1]), None)
     await server.ready(lambda label, fraction: None)
