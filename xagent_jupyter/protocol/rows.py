@@ -92,7 +92,8 @@ class Run(TypedDict):
     recalled: bool
     undoable: bool
     undone: bool
-    told: dict[str, Any]
+    told: dict[str, str]  # This words `relied_on` for a person.
+    relied_on: NotRequired[list[Any]]  # Each is a `Variable`. Only a replay reads them.
     mode: Mode
     chosen: Mode | None
     outcome: Outcome | None
@@ -175,6 +176,7 @@ class Call(TypedDict):
     decided_by: str | None
     outputs: list[Output]
     digest: str
+    failed_line: NotRequired[int]
     variables: list[str]
     files: list[str]
 

@@ -185,6 +185,7 @@ def _row(
                 "undoable": run.undoable and run.ended is not None and not run.recalled,
                 "undone": run.undone,
                 "told": run.told,
+                "relied_on": to_builtins(run.relied_on),
                 "mode": run.mode,
                 "chosen": run.chosen,
                 "outcome": run.outcome,
@@ -250,6 +251,7 @@ def _row(
                 "decided_by": call.decided_by or call.review.waived_by,
                 "outputs": [_output(task, call, o) for o in abridged(call.outputs, characters)],
                 "digest": call.digest,
+                "failed_line": call.failed_line,
                 "variables": call.variables,
                 "files": call.files,
             }

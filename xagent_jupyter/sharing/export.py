@@ -1,46 +1,37 @@
 """Turns what a run did into ordinary cells, which need nothing of this package."""
 
-import ast
 import re
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 from markdown_it import MarkdownIt
 
-from ..protocol import limits
-from ..protocol.outputs import as_text
 from ..protocol.record import script
+from ..protocol.record.folders import swapped
+from ..protocol.statements import split_at
+from ..tools.declared import declared
 from . import maths
 
 Cell = dict[str, str]
 
-# These change nothing, so there is nothing to keep of them.
-_LOOKS = re.compile(r"(read|list|search|inspect)_.*|.*_read|plan|update_checklist|ask_user|replay")
-_STATEMENT = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#]")  # What can begin a top one.
 _CODE = re.compile(r"(^ *(?:```|~~~)[^`\n]*\n.*?(?:^ *(?:```|~~~)$|\Z)|`[^`\n]+`)", re.S | re.M)
-_PARSES = 10
 _parse = MarkdownIt("commonmark").enable("table").parse
 
 
 def cells(data: dict[str, Any], attached: dict[str, str] | None = None) -> list[Cell]:
-    """From an output's MIME bundle. `attached` has the path that each upload came from."""
+    """The cells for an output's MIME bundle. `attached` has the path that each upload came from."""
     recorded = script.read(data)
     workspace, folder = recorded.head.workspace, recorded.head.folder
-    moved = {}
-    if len(workspace) > 3:
-        moved = {f"{workspace}/uploads/{name}": path for name, path in (attached or {}).items()}
-        moved[f"{workspace}/scratch/"] = ""
-    if len(folder) > 3:
-        moved[f"{folder}/"] = ""
+    moved = {f"{workspace}/uploads/{name}": path for name, path in (attached or {}).items()}
+    moved = (moved | {f"{workspace}/scratch/": ""}) if workspace else {}
+    moved[f"{folder}/"] = ""
     result = []
     for run, calls in recorded.runs:
         if not run.resumed:
             result.append(_cell("markdown", _quoted(run.prompt)))
         for call in () if run.undone else calls:
-            for kind, source in _converted(call):
-                for old, new in moved.items():
-                    source = source.replace(old, new)
-                result.append(_cell(kind, source))
+            result += (_cell(kind, swapped(source, moved)) for kind, source in _converted(call))
         if run.answer and run.outcome == "completed":
             result.append(_cell("markdown", _inert(run.answer)))
     return result
@@ -51,56 +42,22 @@ def _cell(kind: str, source: str) -> Cell:
 
 
 def _converted(call: script.RecordedCall) -> Iterator[tuple[str, str]]:
-    match call.status, call.tool, call.arguments:
-        case "done", "run_python", {"code": str(code)}:
-            yield "code", code
-        case "error", "run_python", {"code": str(code)}:
-            # Later steps may build on what it did before it failed.
-            start = _before_failure(code, as_text(call.results))
-            if start and (call.variables or "import " in start):
-                yield "code", start
-        case "done", "run_command", {"command": str(command)}:
-            yield "code", f"%%bash\n{command}"
-        case "done", "write_file", {"path": str(path), "content": str(content)}:
-            yield "code", _WRITE.format(path=path, content=content)
-        case "done", "edit_file", {"path": str(path), "old": str(old), "new": str(new)}:
-            yield "code", _EDIT.format(path=path, old=old, new=new)
-        case "done", tool, _ if not _LOOKS.fullmatch(tool):
-            yield "markdown", _inert(f"*Not kept as code: {call.title} (`{tool}`).*")
-
-
-_WRITE = """\
-import pathlib
-
-_file = pathlib.Path({path!r}).expanduser()
-_file.parent.mkdir(parents=True, exist_ok=True)
-_file.write_bytes({content!r}.encode());"""
-_EDIT = """\
-import pathlib
-
-_file = pathlib.Path({path!r}).expanduser()
-_old, _new, _text = {old!r}, {new!r}, _file.read_text(encoding="utf-8")
-if _old in _text and not (_old in _new and _new in _text):
-    _file.write_text(_text.replace(_old, _new, 1), encoding="utf-8")"""
-
-
-def _before_failure(code: str, traceback: str) -> str:
-    """The whole statements before the line that failed."""
-    failed = re.search(r"^  line (\d{1,9}), in <module>", traceback, re.M)
-    if not failed or len(code) > limits.MESSAGE_CHARACTERS:
-        return ""
-    lines = code.lstrip("\n").split("\n")[: int(failed[1])]
-    starts = [number for number, line in enumerate(lines) if _STATEMENT.match(line)]
-    for _ in range(_PARSES):
-        start = "\n".join(lines[: starts.pop()]) if starts else ""
-        try:
-            ast.parse(re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", start))
-            return start
-        except SyntaxError as error:  # That line was inside a bracket or a string.
-            starts = [number for number in starts if number < (error.lineno or 0)]
-        except (ValueError, RecursionError, MemoryError):
-            break
-    return ""
+    use = declared(call.tool)
+    if use.access == "free" or call.tool == "replay":  # These change nothing.
+        return
+    try:
+        source = msgspec.convert(call.arguments, use, strict=False).as_cell()
+    except msgspec.ValidationError:
+        source = None
+    if call.status == "done" and source is None:
+        yield "markdown", _inert(f"*Not kept as code: {call.title} (`{call.tool}`).*")
+    elif call.status == "done" and source is not None:
+        yield "code", source
+    elif call.status == "error" and source:
+        # Later steps may build on what the code did before it failed.
+        ran = split_at(source, call.failed_line)[0]
+        if ran and (call.variables or "import " in ran):
+            yield "code", ran
 
 
 def _quoted(text: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 import msgspec
 
@@ -34,7 +34,7 @@ class Context(Protocol):
     workspace: Workspace
     places: Places
     masker: Masker
-    owner: Any  # Of the tool that is being used.
+    owner: Any  # This is what the tool was made with: see `Tool.of`.
     # The files as the reply's earlier calls would leave them. `action` reads and adds to this, so
     # that each diff follows from the last. `run` gets only what its own `action` has put there.
     planned: dict[Path, bytes]
@@ -65,8 +65,8 @@ class Context(Protocol):
 
 
 class Action(msgspec.Struct, frozen=True):
-    """It is worked out again just before the call runs. An approval holds only if `shown` and
-    `basis` are then still the same."""
+    """What a call would do. This is worked out again just before the call runs, and an approval
+    holds only if `shown` and `basis` are then still the same."""
 
     title: str
     # Exactly what would be done. A part that quotes a file is a `previews.Preview`.
@@ -94,6 +94,14 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
     # It puts the secrets back where its arguments have their masks, with `masks.unmasked`. Any
     # other call that holds a mask is refused, unless it only reads.
     takes_masks: ClassVar[bool] = False
+    # The kernel keeps a snapshot of the variables that it changes, for Undo.
+    keeps_snapshots: ClassVar[bool] = False
+    # Undo gives this reason for whatever the call did that has no backup and no snapshot.
+    not_undone: ClassVar[str] = (
+        "Undo cannot know what a function of yours, an MCP server or a plugin has changed."
+    )
+    # Whether a replay makes the call again. By default it does if it runs anything at all.
+    replayed: ClassVar[Literal["if_acting", "always", "never"]] = "if_acting"
 
     async def action(self, context: Context) -> Action:
         """Say what `run` would do, and change nothing."""
@@ -104,8 +112,16 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
         return False
 
     async def run(self, context: Context) -> str | None:
-        """Do it. Any text that is returned joins the result."""
+        """Make the call. Any text that is returned joins the result."""
         raise NotImplementedError
+
+    def as_cell(self) -> str | None:
+        """The source of a code cell that does the same with no agent, if there is one."""
+        return None
+
+
+def name_of(use: type[Use]) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", use.__name__).lower()
 
 
 @dataclass(frozen=True)
@@ -117,7 +133,7 @@ class Tool:
 
     @classmethod
     def of(cls, use: type[Use], owner: Any = None) -> "Tool":
-        name = re.sub(r"(?<!^)(?=[A-Z])", "_", use.__name__).lower()
+        name = name_of(use)
         description = " ".join((inspect.getdoc(use) or "").split())
 
         def bind(arguments: dict[str, Any]) -> Use:
@@ -137,7 +153,7 @@ class Setup:
 
     def environment(self) -> dict[str, str]:
         """For child processes: the server's, without secrets or the way back to the server."""
-        # Only the server's own count, or a password in some file could take PATH away.
+        # Only the server's own secrets count, or a password in some file could take PATH away.
         own = _masker_of(tuple(sorted(self.masker.known.of("server"))))
         return {
             name: value
@@ -170,7 +186,7 @@ class Family:
 
 
 def page_size(task: Task) -> int:
-    """In characters. It is well within what the model is shown of one result."""
+    """The characters of a page. That is well within what a model is shown of one result."""
     return limits.result_characters(task.window) * 3 // 4
 
 

@@ -1,4 +1,4 @@
-"""Tools with which the model conducts the run itself."""
+"""Tools with which the model plans and steers its own run."""
 
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
@@ -17,6 +17,7 @@ class UpdateChecklist(Use):
     items off as they are done. The run is only complete when every item is."""
 
     access = "free"
+    replayed = "always"  # It only shapes the run.
     items: Annotated[list[Item], Meta(max_length=100)]
 
     async def action(self, context: Context) -> Action:
@@ -34,6 +35,7 @@ class Plan(Use):
     then get the results to sum up. Call again to replace the unfinished steps."""
 
     access = "free"
+    replayed = "always"  # It only shapes the run.
     steps: list[PlanStep]
 
     async def action(self, context: Context) -> Action:
@@ -82,14 +84,12 @@ class AskUser(Use):
 
     access = "free"
     waits_first = True
+    replayed = "never"
     question: Annotated[str, Meta(min_length=1)]
     options: list[str] | None = None
 
     async def action(self, context: Context) -> Action:
         return Action(headline(f"Ask: {self.question}"))
-
-    async def already_done(self, context: Context) -> bool:
-        return True
 
     async def run(self, context: Context) -> str:
         choices = [Choice(option, option) for option in self.options or () if option.strip()]
@@ -100,14 +100,12 @@ class ReadResult(Use):
     """Read the full text of a result that was shortened, by its id, from a character offset."""
 
     access = "free"
+    replayed = "never"
     id: str
     offset: Annotated[int, Meta(ge=0)] = 0
 
     async def action(self, context: Context) -> Action:
         return Action(headline(f"Read the result of {self.id} again"))
-
-    async def already_done(self, context: Context) -> bool:
-        return True
 
     async def run(self, context: Context) -> str:
         task = context.task

@@ -12,8 +12,12 @@ class RunPython(Use):
     Returns what it prints, warnings, errors, plots and the value of the last expression. Begin
     with a one-line comment that says what it does."""
 
-    waits_first = True
+    waits_first = keeps_snapshots = True
+    not_undone = "Python wrote it, so it has no backup."
     code: str
+
+    def as_cell(self) -> str:
+        return self.code
 
     async def action(self, context: Context) -> Action:
         first = headline(self.code)

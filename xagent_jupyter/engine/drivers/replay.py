@@ -28,6 +28,7 @@ from ...protocol.secrets import Masker
 from ...protocol.secrets.events import mask_event
 from ...protocol.task import Call, Replay, Task
 from ...tools import Tool, ToolError
+from ...tools.declared import declared
 from .. import controls, moves
 from ..calls import running
 from ..calls.context import CallContext
@@ -35,7 +36,7 @@ from ..context import kernel_summary, prompts
 from ..driver import Decide, Move
 from ..journal import Journal
 
-WINDOW = 32_768  # Stands in for the context of a model.
+WINDOW = 32_768  # A replay has no model, so this stands in for its context.
 
 
 class _Differs(Exception):
@@ -47,7 +48,7 @@ class _Differs(Exception):
 class ReplayDriver:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._unmasked: dict[str, list[Output]] = {}  # By call, until its result is compared.
+        self._unmasked: dict[str, list[Output]] = {}  # Each call's, until it has been compared.
 
     @property
     def _replay(self) -> Replay:
@@ -55,7 +56,7 @@ class ReplayDriver:
         return self._journal.task.replay
 
     def moves(self) -> Iterator[tuple[int, Move]]:
-        """One thing at a time, in the recorded order."""
+        """A replay does one thing at a time, in the recorded order."""
         task = self._journal.task
         call = next(iter(task.open_calls.values()), None)
         if call and call.status == "running" and call is not self._replay.gate:
@@ -216,7 +217,7 @@ def _lane(task: Task, name: str | None) -> int:
 
 
 def _part(journal: Journal, replay: Replay, call: s.RecordedCall) -> ToolCall:
-    """With this machine's folders in place of those in the record."""
+    """The recorded call, with this machine's folders in place of those in the record."""
     given, then = call.arguments, replay.script.head
     text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
     now = journal.host.places(journal.task)
@@ -230,10 +231,9 @@ async def _as_recorded(journal: Journal, replay: Replay, call: s.RecordedCall) -
     """Whether the call keeps its recorded result, and is not made again."""
     if call.status not in ("done", "error"):
         return True
-    if call.tool in ("read_notebook", "edit_notebook"):
-        return True  # The notebook that is being replayed already has the edit.
-    if not replay.started.acts:
-        return call.tool not in ("plan", "update_checklist")  # These only shape the run.
+    replayed = declared(call.tool).replayed
+    if replayed == "never" or not replay.started.acts:
+        return replayed != "always"
     context = CallContext(journal, e.MAIN)
     try:
         _, use = await running.bind(context, call.tool, _part(journal, replay, call).parsed)

@@ -14,21 +14,13 @@ from ...protocol.task import Call, Task
 from ...protocol.undo import Change, Item, Obstacle, Offer
 from ...store.backups import ABSENT, IRREGULAR, Backup, stamp
 from ...tools import ToolError
+from ...tools.declared import declared
 from ..kernels.link import Job
 from ..service import Service
 
 CLAIM_SECONDS = 3
 BUSY = "The kernel is busy. Try again when its cell has finished."
 RESTARTED = "Its snapshot was lost when the kernel stopped or restarted."
-_REASONS = {
-    "run_command": "A command cannot be undone.",
-    "start_process": "What a process did cannot be undone.",
-    "stop_process": "A stopped process is not started again.",
-    "ssh_command": "It ran on another machine.",
-    "github_write": "It was done on GitHub.",
-    "edit_notebook": "Notebook edits are not undone. Change the cell back in the notebook.",
-}
-_UNKNOWN = "Undo cannot know what a function of yours, an MCP server or a plugin has changed."
 _under_way: WeakSet[Task] = WeakSet()
 
 
@@ -51,7 +43,8 @@ class Undo:
         self._python = [
             call
             for call in self._calls
-            if call.part.tool == "run_python" and task.kernel_lane(call.reply.lane) == e.MAIN
+            if declared(call.part.tool).keeps_snapshots
+            and task.kernel_lane(call.reply.lane) == e.MAIN
         ]
 
     async def offer(self) -> dict[str, Any]:
@@ -123,7 +116,7 @@ class Undo:
                 skipped.append(item)
 
     async def _in_kernel(self, op: str, **arguments: Any) -> Any:
-        """None if the run has no kernel to ask. A job that does not start soon never does."""
+        """The result is None if the run has no kernel. A job that is not begun soon never is."""
         task, kernels = self._task, self._service.kernels
         if not self._python:
             return None
@@ -153,6 +146,6 @@ class Undo:
 
 
 def _obstacles(call: Call) -> list[Obstacle]:
-    if call.part.tool == "run_python":
-        return [Obstacle(name, "Python wrote it, so it has no backup.") for name in call.files]
-    return [Obstacle(call.review.title, _REASONS.get(call.part.tool, _UNKNOWN))]
+    use = declared(call.part.tool)
+    names = call.files if use.keeps_snapshots else [call.review.title]
+    return [Obstacle(name, use.not_undone) for name in names]

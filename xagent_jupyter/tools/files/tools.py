@@ -21,6 +21,20 @@ from .diffs import DIFF_CHARACTERS, unified_diff
 
 ENTRIES = 300
 
+_WRITE = """\
+import pathlib
+
+_file = pathlib.Path({path!r}).expanduser()
+_file.parent.mkdir(parents=True, exist_ok=True)
+_file.write_bytes({content!r}.encode());"""
+_EDIT = """\
+import pathlib
+
+_file = pathlib.Path({path!r}).expanduser()
+_old, _new, _text = {old!r}, {new!r}, _file.read_text(encoding="utf-8")
+if _old in _text and not (_old in _new and _new in _text):
+    _file.write_text(_text.replace(_old, _new, 1), encoding="utf-8")"""
+
 
 def _looking(context: Context, verb: str, path: str) -> Action:
     place = context.places.resolve(path)
@@ -76,7 +90,7 @@ def _listing(folder: Path) -> str:
 
 
 def _entry(entry: os.DirEntry[str]) -> str:
-    with suppress(OSError):  # Such as a link that leads in a circle.
+    with suppress(OSError):  # A link can lead in a circle.
         if entry.is_dir():
             return f"{entry.name}/"
         if entry.is_file():
@@ -154,7 +168,7 @@ class _Change(Use):
         return old, Preview(diff, "diff", str(path), stored=blind)
 
     async def run(self, context: Context) -> str:
-        (path,) = context.planned  # As it was resolved for the approval.
+        (path,) = context.planned  # This is the path as it was resolved for the approval.
 
         def write() -> int:
             data = self.apply(disk.read_regular(path) if path.exists() else None, context).data
@@ -171,6 +185,9 @@ class WriteFile(_Change):
 
     edits = "content"
     content: str
+
+    def as_cell(self) -> str:
+        return _WRITE.format(path=self.path, content=self.content)
 
     def apply(self, old: bytes | None, context: Context) -> editing.Edit:
         data = editing.rewrite(old, self.content, context.masker)
@@ -191,6 +208,9 @@ class EditFile(_Change):
     edits = "new"
     old: str
     new: str
+
+    def as_cell(self) -> str:
+        return _EDIT.format(path=self.path, old=self.old, new=self.new)
 
     def apply(self, old: bytes | None, context: Context) -> editing.Edit:
         if old is None:

@@ -56,6 +56,7 @@ class GithubWrite(Use):
     a file's contents, give `text` in the body in place of base64 `content`."""
 
     access = "always"
+    not_undone = "It was done on GitHub."
     method: Literal["POST", "PATCH", "PUT", "DELETE"]
     path: str
     body: dict[str, Any] | None = None

@@ -24,6 +24,7 @@ class ReadNotebook(Use):
     """Read the user's notebook as it is now: numbered cells with short outputs."""
 
     access = "free"
+    replayed = "never"  # The notebook holds the run itself, so it never reads the same twice.
     offset: Annotated[int, Meta(ge=0)] = 0
 
     async def action(self, context: Context) -> Action:
@@ -58,6 +59,8 @@ class EditNotebook(Use):
     its number in read_notebook. An inserted cell takes that number, or by default goes last."""
 
     takes_masks = True
+    replayed = "never"  # The notebook that is being replayed already has the edit.
+    not_undone = "Notebook edits are not undone. Change the cell back in the notebook."
     operation: Operation
     cell: int | None = None
     source: str | None = None
