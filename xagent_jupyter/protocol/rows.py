@@ -4,7 +4,7 @@
 A struct here stands for the JSON that it is converted to.
 """
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from msgspec import Struct
 
@@ -57,7 +57,7 @@ class TaskHead(Status):
     usage: Usage
     approvals: list[str]
     questions: list[Question]
-    message_waits: NotRequired[Waits | None]
+    message_waits: NotRequired[Literal["queue", "pause"] | None]
     steerable: NotRequired[bool]
     attachments: NotRequired[list[Attachment]]
     inbox: list[InboxMessage]

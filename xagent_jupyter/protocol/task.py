@@ -31,7 +31,6 @@ from .events import (
     ReplayStarted,
     Review,
     Shown,
-    Waits,
 )
 from .kernel.state import KernelState, Variable
 from .outputs import Output
@@ -358,7 +357,7 @@ class Task:
         return self.options.model or self.asked
 
     @property
-    def message_waits(self) -> Waits | None:
+    def message_waits(self) -> Literal["queue", "pause"] | None:
         """What a new message would wait for, or None if it would start a turn at once."""
         if self.transition == "pausing":
             return "pause"

@@ -124,7 +124,10 @@ class Connection:
         try:
             while True:
                 listed = await _listed(client)
-                self.tools = [tool_for(self, listed[name]) for name in sorted(listed)]
+                self.tools = [
+                    tool_for(listed[name], self.name, self.server.strict, self)
+                    for name in sorted(listed)
+                ]
                 self._client, self._pause, self._fault = client, 1, ""
                 self._due, self._scope.deadline = time.monotonic() + FRESH, math.inf
                 self.tried.set()

@@ -5,7 +5,7 @@ import re
 from base64 import b64decode, b64encode
 from contextlib import suppress
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcp import types
 
@@ -15,9 +15,6 @@ from ...protocol.events import Shown
 from ...protocol.outputs import Image, Output, Plain
 from ..api import Action, Context, Tool, ToolError, Use, headline
 from ..files.decoding import image_kind
-
-if TYPE_CHECKING:
-    from .connection import Connection
 
 # These are the limits of the strictest providers.
 NAME_CHARACTERS = 64
@@ -40,16 +37,15 @@ class _CallRemote(Use):
             raise ToolError
 
 
-def tool_for(connection: "Connection", tool: types.Tool) -> Tool:
+def tool_for(tool: types.Tool, server: str, strict: bool, connection: object) -> Tool:
     """Wrap a server's tool. Its hints, such as read-only, cannot be trusted and are ignored."""
     description = (tool.description or tool.title or tool.name).strip()[:DESCRIPTION_CHARACTERS]
     schema = {k: v for k, v in tool.input_schema.items() if k not in ("$schema", "title")}
     spec = ToolSpec(
-        name_for(connection.name, tool.name),
+        name_for(server, tool.name),
         description,
         {"type": "object", "properties": {}} | schema,
     )
-    strict = connection.server.strict
     return Tool(
         spec,
         lambda given: _CallRemote(tool.name, given),
