@@ -47,6 +47,7 @@ export interface Call {
   editable: string | null;
   edited: boolean;
   ended: number | null;
+  failed_line?: number;
   files: string[];
   guarded: string[];
   id: string;
@@ -121,7 +122,7 @@ export interface Head {
   inbox: InboxMessage[];
   kernel_id?: string | null;
   key: string;
-  message_waits?: "hold" | "pause" | "queue" | null;
+  message_waits?: "pause" | "queue" | null;
   model: string | null;
   notebook: string | null;
   options: Options;
@@ -214,11 +215,12 @@ export interface Run {
   prompt: string;
   reason: string;
   recalled: boolean;
+  relied_on?: unknown[];
   replayed: boolean;
   resumed: boolean;
   started: number;
   summary: Summary;
-  told: Record<string, unknown>;
+  told: Record<string, string>;
   undoable: boolean;
   undone: boolean;
 }

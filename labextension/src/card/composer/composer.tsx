@@ -80,7 +80,7 @@ export function Composer({ head }: { head: Head | null }) {
   }
 
   // A new message never waits on `hold`, which only the user can choose.
-  const waits = head?.message_waits as "queue" | "pause" | null;
+  const waits = head?.message_waits;
   const [placeholder, name, title] = SENDING[answers ? "answer" : (waits ?? "turn")];
   const steers = !!head?.steerable && !answers;
   return (
