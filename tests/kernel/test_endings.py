@@ -6,7 +6,7 @@ import pytest
 from support.scripted import Gate, python, say
 from support.server import printed, until
 
-from xagent_jupyter.server.tasks.roster import RECENT
+from xagent_jupyter.server.tasks.manager import RECENT
 
 HELD = "import time; print('holding'); time.sleep(100)"
 FORKED = "import os, time\nif not os.fork(): time.sleep(100); os._exit(0)\n"

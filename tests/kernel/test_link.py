@@ -13,7 +13,7 @@ from support.scripted import python, say
 from xagent_jupyter.protocol import events as e
 from xagent_jupyter.protocol.kernel.link import PROTOCOL, ROUTE, Door
 from xagent_jupyter.protocol.task import Task
-from xagent_jupyter.server.kernels.connect import Dialler
+from xagent_jupyter.server.kernels.connect import Connector
 from xagent_jupyter.server.kernels.watches import Watches
 from xagent_jupyter.tools import ToolError
 
@@ -64,7 +64,7 @@ def test_a_kernel_of_another_language_is_not_dialled_for_ever(reply):
 
     gateway = SimpleNamespace(address=Door("", "secret").address, execute=execute)
     with pytest.raises(ToolError, match="It needs Python"):
-        asyncio.run(Dialler({}, None, gateway).ring("shell"))
+        asyncio.run(Connector({}, None, gateway).request_link("shell"))
 
 
 @pytest.mark.parametrize(("closing", "releases"), [("its own", 1), ("an earlier", 0)])

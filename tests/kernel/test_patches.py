@@ -83,6 +83,7 @@ def hooks():
     manager = shell.input_transformer_manager
     found = [*manager.cleanup_transforms, *manager.token_transformers]
     found += [*shell.Completer.custom_matchers, shell.kernel._input_request]
+    found += [hook for hooks in shell.events.callbacks.values() for hook in hooks]
     return [*found, shell.find_line_magic('xagent'), shell.find_cell_magic('xagent')]
 before = hooks()
 """

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 
-from xagent_jupyter.kernel.describe.variables import SAMPLE, describe, scene
+from xagent_jupyter.kernel.describe.variables import SAMPLE, describe, kernel_state
 
 
 def test_a_summary_counts_gaps_and_shows_only_the_shape_of_numbers_held_as_text():
@@ -20,7 +20,9 @@ def test_a_sample_gives_no_count():
 def test_other_variables_that_a_request_names_do_not_crowd_a_frames_content_out():
     shell = SimpleNamespace(user_ns=dict.fromkeys("abc", 1), user_ns_hidden={})
     shell.user_ns["df"] = pd.DataFrame({"age": [1, None]})
-    assert "age (float64, 1 missing)" in scene(shell, "Add a, b and c.").variables[-1].summary
+    assert (
+        "age (float64, 1 missing)" in kernel_state(shell, "Add a, b and c.").variables[-1].summary
+    )
 
 
 def test_a_column_keeps_its_name_as_data_and_shows_it_as_python_writes_it():

@@ -13,6 +13,7 @@ import httpx2
 import psutil
 import pytest
 
+from xagent_jupyter.engine.context import kernel_summary
 from xagent_jupyter.models.local import DEFAULT, Runtime
 from xagent_jupyter.models.local.model import SAMPLING
 from xagent_jupyter.protocol.chat import (
@@ -27,11 +28,17 @@ from xagent_jupyter.protocol.chat import (
     Unavailable,
     UserMessage,
 )
+from xagent_jupyter.protocol.kernel.state import Column, KernelState, RanCell, Variable
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 HELLO = Request("", [UserMessage("Hello")], [])
 # A schema with one instance makes the reply certain, and short.
 STEPS = {"type": "object", "properties": {"steps": {"const": []}}, "required": ["steps"]}
+KERNEL = KernelState(
+    [Variable("df", "pandas DataFrame", "table", [2, 1], columns=[Column("a", "int64")])],
+    cells=[RanCell("df = pd.read_csv('a.csv')")],
+)
+TABLE = UserMessage(kernel_summary.note(0, KERNEL).text, False, KERNEL)
 PLAN = Request("", [UserMessage("Plan")], [ToolSpec("plan", "Plan.", STEPS)], wants="plan")
 
 
@@ -190,12 +197,10 @@ def test_prose_code_and_plans_stream_past_any_proxy_and_limits_are_reported(tiny
         assert 0 < reply.usage.cached_tokens < reply.usage.input_tokens
         assert reply.usage.output_tokens > 0
 
-        listed = "Variables in the kernel:\n- df: pandas DataFrame, 2 rows × 1 columns: a (int64)"
-        table = UserMessage(listed, typed=False)
         order = UserMessage("Calculate the sum of a. Format: total[sum] rows[count]")
-        [code] = (await model.complete(Request("", [table, order], [python]), Ear())).parts
+        [code] = (await model.complete(Request("", [TABLE, order], [python]), Ear())).parts
         assert code.tool == "run_python"  # And llama.cpp has taken our grammars.
-        history = [table, order, ModelMessage([code]), ToolResult(code, "7 2")]
+        history = [TABLE, order, ModelMessage([code]), ToolResult(code, "7 2")]
         [answer] = (await model.complete(Request("", history, [python]), Ear())).parts
         assert "total[" in answer.text
 
@@ -211,12 +216,8 @@ def test_prose_code_and_plans_stream_past_any_proxy_and_limits_are_reported(tiny
 
 
 def test_words_and_code_arrive_letter_for_letter(tiny, monkeypatch):
-    listed = (
-        "Variables in the kernel:\n- df: pandas DataFrame, 2 rows × 1 columns: a (int64)\n\n"
-        "Cells run so far:\n[1] df = pd.read_csv('a.csv')"
-    )
     call = ToolCall("run_python", '{"code": "print(p)"}')
-    history = [UserMessage(listed, typed=False), UserMessage("Test it."), ModelMessage([call])]
+    history = [TABLE, UserMessage("Test it."), ModelMessage([call])]
     request = Request("", [*history, ToolResult(call, "0.0587")], [ToolSpec("run_python", "", {})])
 
     async def scenario(model):

@@ -1,6 +1,5 @@
 """Every route and socket, for every kind of caller. docs/approvals.md says who may call which."""
 
-import inspect
 import json
 import os
 import re
@@ -19,8 +18,7 @@ from support.scripted import NAME, call, say
 from support.server import TOKEN, Server
 
 from xagent_jupyter.protocol import commands, limits
-from xagent_jupyter.protocol.kernel import link
-from xagent_jupyter.server.kernels.socket import KernelSocket
+from xagent_jupyter.protocol.kernel import link, messages
 
 FOREIGN = "http://elsewhere.invalid"  # Only ever a header's value.
 ACTIONS = {
@@ -325,13 +323,12 @@ def test_a_kernels_credential_is_good_for_that_kernels_tasks_only(site):
     kernel = AsKernel(site.server, "mine")
     own = kernel.begin()["result"]["task_id"]
     values = {"command": COMMANDS[-1], "first_turn": 1, "streaming": False}
-    methods = inspect.getmembers(KernelSocket, inspect.isfunction)
-    ops = {name[3:]: inspect.signature(f).parameters for name, f in methods if name[:3] == "op_"}
-    ops = {op: parameters for op, parameters in ops.items() if "task_id" in parameters}
+    ops = {r.__struct_config__.tag: r.__struct_fields__ for r in get_args(messages.ToServer)}
+    ops = {op: set(fields) for op, fields in ops.items() if "task_id" in fields}
     del ops["unwatch"]  # It drops only what this socket itself watches.
     assert {"command", "watch", "record", "attach"} <= ops.keys()
     for op, parameters in ops.items():
-        fields = {name: values[name] for name in parameters.keys() - {"self", "task_id"}}
+        fields = {name: values[name] for name in parameters - {"ask", "task_id"}}
         for task in theirs, site.waiting:
             assert "another kernel" in kernel.ask(op, task_id=task.id, **fields)["error"], op
         assert "error" not in kernel.ask(op, task_id=own, **fields), op

@@ -124,7 +124,7 @@ class Runner(Journal):
 
     def _start(self, lane: int, work: Callable[[], Awaitable[None]]) -> None:
         async def in_turn() -> None:
-            await self._slots.turnstile.wait()
+            await self._slots.throttle.wait()
             await work()
 
         def finished(done: asyncio.Task[None]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import islice
 
-from ..protocol.throttle import Turnstile
+from ..protocol.throttle import Throttle
 
 Waker = Callable[[], None]
 
@@ -12,7 +12,7 @@ class Slots:
     """Keeps the number of running tasks within a limit."""
 
     def __init__(self, size: int) -> None:
-        self.turnstile = Turnstile()  # Every request and call passes this before it starts.
+        self.throttle = Throttle()  # Every request and call passes this before it starts.
         self._size = size
         self._holders: set[Waker] = set()
         self._queue: dict[Waker, None] = {}

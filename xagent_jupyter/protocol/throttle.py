@@ -3,7 +3,7 @@
 import asyncio
 
 
-class Turnstile:
+class Throttle:
     """Lets `width` waiters through in each turn of the event loop, in the order that they came."""
 
     def __init__(self, width: int = 1) -> None:

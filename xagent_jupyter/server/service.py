@@ -69,7 +69,7 @@ class Service:
         )
         # These are short names for what the routes use most.
         self.runner, self.controlled = tasks.runner, tasks.controlled
-        self.of_kernel, self.listeners = tasks.of_kernel, tasks.listeners
+        self.listeners = tasks.listeners
         self.command, self.attach = self.actions.command, self.actions.attach
         self.workspace, self.backups = folder.workspace, folder.backups
         self.places, self.staging_file = settings.places, folder.staging_file

@@ -13,6 +13,7 @@ from jupyter_server.serverapp import ServerApp
 from ..engine import host
 from ..engine.calls.policy import Rules
 from ..protocol.commands import Approve
+from ..protocol.record.folders import swapped
 from ..protocol.task import Task
 from ..store.folder import DataFolder
 from ..store.preferences import Preferences
@@ -85,8 +86,8 @@ class Settings:
         script = task.replay.script
         actions = json.dumps([[call.tool, call.arguments, call.status] for call in script.calls])
         # A replay's own record names this machine's folders, but must count as the same actions.
-        for path, name in (script.head.workspace, "\0workspace"), (script.head.folder, "\0folder"):
-            actions = actions.replace(json.dumps(path)[1:-1], name) if len(path) > 3 else actions
+        folders = {script.head.workspace: "\0workspace", script.head.folder: "\0folder"}
+        actions = swapped(actions, {json.dumps(path)[1:-1]: name for path, name in folders.items()})
         cell = f"{self._root}\0{task.origin.notebook}\0{script.head.key}\0{actions}"
         return sha256(cell.encode()).hexdigest()
 

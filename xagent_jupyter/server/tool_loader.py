@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from importlib.metadata import EntryPoint, entry_points
 
 from ..tools import Family, Setup, Tool
+from ..tools.declared import entry_points
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ class ToolLoader:
             await asyncio.shield(self._loading)
 
     async def _load(self) -> None:
-        for point in await asyncio.to_thread(_entry_points):
+        for point in await asyncio.to_thread(entry_points):
             try:
                 loaded = await asyncio.to_thread(point.load)
                 self._families.append(loaded(self._setup) if callable(loaded) else list(loaded))
@@ -48,8 +48,3 @@ async def _tools_of(family: Family | list[Tool]) -> list[Tool]:
     except Exception as error:
         log.warning("%s offered no tools: %r", type(family).__name__, error)
         return []
-
-
-def _entry_points() -> list[EntryPoint]:
-    points = entry_points(group="xagent_jupyter.tools")
-    return sorted(points, key=lambda p: (not p.value.startswith("xagent_jupyter."), p.name))

@@ -1,11 +1,12 @@
 """Which cells have been run, so that the model can be told briefly what they did."""
 
 from collections import deque
+from functools import cache
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from ..secrets import typed
+from .. import patches
 
 MOST = 30
 
@@ -16,29 +17,27 @@ _sources: dict[str, str] = {}
 _errors: dict[str, str] = {}
 _answers: dict[str, str] = {}
 _running = ""
-_shell: InteractiveShell | None = None
 
 
+@cache
 def remember(shell: InteractiveShell) -> None:
-    global _shell
-    if _shell is shell:
-        return
-    _shell = shell
+    """Calling this again does nothing, unless the extension has been unloaded since."""
     history = shell.history_manager.input_hist_raw if shell.history_manager else []
-    for source in history[-MOST:]:
+    for source in [] if _sources else history[-MOST:]:
         _add(source, source)
     unread.extend((source, []) for source in history)
-    typed.listen(shell)
-    shell.events.register("pre_run_cell", _started)
-    shell.events.register("post_run_cell", _finished)
+    for event, callback in ("pre_run_cell", _started), ("post_run_cell", _finished):
+        shell.events.register(event, callback)
+        patches.lasting.callback(shell.events.unregister, event, callback)
+    patches.lasting.callback(remember.cache_clear)
 
 
 def running() -> str:
     return _running
 
 
-def set_ending(key: str, answer: str) -> None:
-    _answers[key] = answer.removeprefix("the agent answered: ")
+def set_answer(key: str, answer: str) -> None:
+    _answers[key] = answer
     _errors.pop(key, None)
 
 

@@ -41,7 +41,7 @@ def of(shell: InteractiveShell) -> dict[str, Any]:
     }
 
 
-def scene(shell: InteractiveShell, focus: str) -> KernelState:
+def kernel_state(shell: InteractiveShell, focus: str) -> KernelState:
     variables = of(shell)
     finder.current().look(shell)
     modules = [

@@ -67,7 +67,7 @@ def _attempt(
     shell: InteractiveShell, capture: Capture, tree: ast.Module, evaluate: Callable[[], object]
 ) -> Result:
     changes, old_figures = Changes(shell, tree), _figures()
-    problem = None
+    problem, line = None, 0
     try:
         with shell.builtin_trap, patches.exit_raising(shell):
             value = exposed(evaluate)
@@ -77,11 +77,15 @@ def _attempt(
         problem = f"The code exited with {leaving.code!r}." if leaving.code else None
     except BaseException as error:
         finder.current().look_into(cells.local_strings(error))
-        problem = _traceback(error)
+        frames = traceback.extract_tb(error.__traceback__)
+        ours = [frame for frame in frames if _USERS_CODE.search(frame.filename)]
+        problem = _traceback(error, ours)
+        line = (ours[0].lineno or 0) if ours and ours[0].name == "<module>" else 0
     _show_figures(shell, capture, old_figures)
     if problem and not problem.endswith("KeyboardInterrupt\n"):
         capture.add(Plain(problem, "error"))
-    return Result(bool(problem), changes.variables(finished=not problem), changes.files())
+    changed = changes.variables(finished=not problem)
+    return Result(bool(problem), changed, changes.files(), failed_line=line)
 
 
 def inspect_variable(shell: InteractiveShell, capture: Capture, name: str) -> Result:
@@ -127,10 +131,8 @@ def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> object:
         task.cancel()  # After an interrupt it would otherwise go on between cells.
 
 
-def _traceback(error: BaseException) -> str:
-    """Leave out the frames inside libraries, which only cost tokens."""
-    frames = traceback.extract_tb(error.__traceback__)
-    ours = [frame for frame in frames if _USERS_CODE.search(frame.filename)]
+def _traceback(error: BaseException, ours: list[traceback.FrameSummary]) -> str:
+    """`ours` has no frames inside libraries, which would only cost tokens."""
     lines = [f"  line {frame.lineno}, in {frame.name}: {frame.line}\n" for frame in ours[-8:]]
     return "".join(["Traceback:\n", *lines, *traceback.format_exception_only(error)])
 

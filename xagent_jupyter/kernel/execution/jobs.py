@@ -25,7 +25,7 @@ def do(
 ) -> Result:
     match work := job.work:
         case m.Describe(focus):
-            state = variables.scene(shell, focus)
+            state = variables.kernel_state(shell, focus)
             before_output()
             return Result(value=state)
         case m.Undoable(key):

@@ -85,7 +85,7 @@ class Handle(WatchedTask):
     def update(self, update: m.Update) -> None:
         if update.runs and update.head["outcome"] == "completed" and not update.head["continued"]:
             answer = update.runs[-1]["answer"]
-            cells.set_ending(self._cell, f"the agent answered: {answer}")
+            cells.set_answer(self._cell, str(answer))
             if self._out and update.head["version"] != self.head.get("version"):
                 self.session.shell.user_ns[self._out] = answer
         super().update(update)

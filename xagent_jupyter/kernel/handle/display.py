@@ -64,7 +64,7 @@ class Display:
     def name_cell(self, new_card: bool) -> None:
         """Tell a page that was opened since the running cell was queued which cell that is.
 
-        `labextension/src/lab/queued.ts` reads this.
+        `labextension/src/notebook/queued.ts` reads this.
         """
         shell = self._task.session.shell
         if self._display_id and (cell_id := messaging.metadata(shell).get("cellId")):

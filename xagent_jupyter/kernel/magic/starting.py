@@ -81,7 +81,7 @@ def begin(
         shaping = [prompt, task.mode, task.model, follow_up, [file.name for file in files]]
         cell = _cell_run(here, sha256(json.dumps(shaping).encode()).hexdigest()[:32], caller, fresh)
     upload(connection, files)
-    state = variables.scene(here.shell, prompt)
+    state = variables.kernel_state(here.shell, prompt)
     here.share()  # Describing the kernel may have found secrets.
     connection.tell(m.Described(state))
     begun = connection.ask(m.Begin(task, caller, cell, follow_up, _last.task_id if _last else None))

@@ -19,7 +19,7 @@ import msgspec
 from multidict import CIMultiDict
 from yarl import URL
 
-from ...protocol.throttle import Turnstile
+from ...protocol.throttle import Throttle
 from .. import failures
 from ..credentials import shown
 from ..failures import Dropped, Fault
@@ -54,7 +54,7 @@ class Endpoint:
         self._patience = failures.STALL_SECONDS
         self._proxy = addresses.proxy_for(url)
         self._tls = httpx2.create_ssl_context()  # It trusts the same authorities as the SDKs.
-        self._behind = Turnstile(2)  # It spreads streams that are ahead over the loop's turns.
+        self._behind = Throttle(2)  # It spreads streams that are ahead over the loop's turns.
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:

@@ -5,10 +5,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from .state import KernelState
-
-Scene = KernelState
-
 
 class Result(Struct, frozen=True):
     failed: bool = False

@@ -53,8 +53,6 @@ class Connector:
             asking.cancel()
         _check(reply)
 
-    ring = request_link
-
     def _kernel(self, kernel_id: str) -> ServerKernelManager:
         return cast(ServerKernelManager, self._manager.get_kernel(kernel_id))
 
@@ -83,6 +81,3 @@ def _check(reply: dict[str, Any]) -> None:
         f"The kernel cannot work for the agent: {reply.get('evalue') or 'it is not Python'}. "
         "It needs Python, with xagent-jupyter installed."
     )
-
-
-Dialler = Connector

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ...engine.journal import Journal
-from ...protocol.kernel.jobs import Result, Scene
+from ...protocol.kernel.jobs import Result
+from ...protocol.kernel.state import KernelState
 from ...protocol.outputs import Output
 from ...protocol.task import Call
 from .link import Job
@@ -24,7 +25,7 @@ class LaneKernel:
         link = self._kernels.links.get(self._kernels.id_of(self._task, self._owner) or "")
         return link.life if link else ""
 
-    async def describe(self, focus: str) -> Scene | None:
+    async def describe(self, focus: str) -> KernelState | None:
         link = await self._kernels.reach_soon(self._task, self._owner)
         return await link.describe(self._task.id, focus) if link else None
 

@@ -45,7 +45,7 @@ class Link:
     def __init__(
         self,
         life: str,
-        send: Callable[[m.ToKernel | m.Json], object],
+        send: Callable[[m.ToKernel], object],
         signal: Callable[[], Awaitable[None]],
         hang_up: Callable[[], None],
         process: Popen[bytes] | None,

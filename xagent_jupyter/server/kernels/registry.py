@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from ...protocol.errors import Conflict
 from ...protocol.events import MAIN, Moved, Origin
+from ...protocol.kernel.messages import Deleted
 from ...protocol.task import Task
 from ...tools import ToolError
 from ...tools.notebook.copies import Pages
@@ -205,7 +206,7 @@ class Kernels:
     async def release(self, task: Task, workspace: Path) -> None:
         """Tell a deleted task's kernel of it, and end the kernels that were started for it."""
         if link := self.links.get(task.origin.kernel_id or ""):
-            link.send({"type": "deleted", "task_id": task.id, "workspace": str(workspace)})
+            link.send(Deleted(task.id, str(workspace)))
         await asyncio.gather(*[self._end(key) for key in list(self._own) if key[0] == task.id])
 
     def _end(self, key: tuple[str, int]) -> asyncio.Task[None]:

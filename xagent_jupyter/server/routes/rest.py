@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ...protocol import commands, limits, undo, view
+from ...protocol import commands, limits, rows, undo, view
 from ...protocol.errors import NotFound
 from ...protocol.events import Origin
 from ..tasks.undo import Undo
@@ -33,8 +33,8 @@ class Tasks(Api):
         page = self.number("limit", 100, most=limits.LISTED_TASKS), self.number("offset", 0)
         search = self.get_query_argument("search", "")
         unfinished = bool(self.number("unfinished", 0, most=1))
-        rows = self.service.log.listing(search, *page, notebook=notebook, unfinished=unfinished)
-        self.answer({"tasks": rows})
+        found = self.service.log.listing(search, *page, notebook=notebook, unfinished=unfinished)
+        self.answer({"tasks": found})
 
 
 class OneTask(Api):
@@ -86,16 +86,16 @@ class Settings(Api):
         settings, rules = self.service.settings, self.service.settings.rules()
         tools = await self.service.tools.tools([])
         self.answer(
-            {
-                "model": settings.model(),
-                "approval_mode": settings.approval_mode(),
-                "low_risk": rules.low_risk,
-                "scratch_folders": settings.value("scratch_folders"),
-                "bypassed_tools": sorted(rules.ticked),
-                "approval_modes": rules.modes,
-                "always_ask_tools": [tool.spec.name for tool in tools if tool.access == "always"],
-                "model_is_fixed": bool(settings.traits.model),
-            }
+            rows.Settings(
+                model=settings.model(),
+                approval_mode=settings.approval_mode(),
+                low_risk=rules.low_risk,
+                scratch_folders=settings.value("scratch_folders"),
+                bypassed_tools=sorted(rules.ticked),
+                approval_modes=list(rules.modes),
+                always_ask_tools=[tool.spec.name for tool in tools if tool.access == "always"],
+                model_is_fixed=bool(settings.traits.model),
+            )
         )
 
     @may_execute

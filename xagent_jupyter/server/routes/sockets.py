@@ -15,14 +15,14 @@ from ...engine.runner import Runner
 from ...protocol import commands, limits, view
 from ...protocol.errors import Refusal
 from ...protocol.task import Call, Reply
-from ...protocol.throttle import Turnstile
+from ...protocol.throttle import Throttle
 from .access import GuardedSocket
 from .base import TASK, parse
 from .rendering import rendered
 
 FRAME_SECONDS = 0.04
 EVENTS_AT_ONCE = 16  # This is all the backlog that a client of the events can have.
-_frames = Turnstile(8)
+_frames = Throttle(8)
 
 
 async def follow(runner: Runner, send_news: Callable[[], Awaitable[bool]]) -> None:

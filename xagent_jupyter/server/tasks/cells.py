@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -14,13 +14,14 @@ from ...engine.runner import Runner
 from ...protocol import commands
 from ...protocol import events as e
 from ...protocol.errors import Conflict, NotFound, Refusal
+from ...protocol.kernel.messages import CellRun
 from ...sharing import record
 from ..kernels.registry import Kernels
 from ..models import Models
 from ..settings import Settings
 from .actions import Actions
 from .manager import TaskManager
-from .records import CellRun, Found, Records, replayable
+from .records import Found, Records, replayable
 
 
 class Asked(msgspec.Struct):
@@ -131,11 +132,3 @@ class CellRuns:
 def _copy_folder(source: Path, target: Path) -> None:
     if source.is_dir() and not source.is_symlink() and source != target:
         shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
-
-
-class _HasCellRuns(Protocol):
-    cell_runs: CellRuns
-
-
-async def begin(holder: _HasCellRuns, asked: Asked, files: list[tuple[str, Path]]) -> Runner:
-    return await holder.cell_runs.begin(asked, files)

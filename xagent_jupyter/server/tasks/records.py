@@ -15,8 +15,8 @@ from typing import Any
 import msgspec
 
 from ...protocol import events as e
-from ...protocol.commands import Approve
 from ...protocol.errors import NotFound
+from ...protocol.kernel.messages import CellRun
 from ...protocol.record import script
 from ...protocol.record.mime import RECORD
 from ...protocol.task import Task
@@ -25,18 +25,6 @@ from ...store.log import Damaged
 from .manager import TaskManager
 
 Data = dict[str, Any]
-
-
-class CellRun(msgspec.Struct, frozen=True):
-    """A kernel describes the cell that it is running with this."""
-
-    key: str  # This is a digest of the prompt, and of the options that shape the answer.
-    replay: bool
-    occurrence: int = 0  # The kernel has run this many other cells with the same key.
-    file: str | None = None  # This names the notebook when no session does.
-    # `jupyter xagent replay` sets the last two, from its command line.
-    only_replay: bool = False
-    approve: Approve | None = None
 
 
 @dataclass

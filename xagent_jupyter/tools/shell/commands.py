@@ -16,7 +16,11 @@ LANGUAGE = "bash" if os.name == "posix" else "powershell"
 class RunCommand(Use):
     """Run a shell command in the working folder, with no input, and wait for it to end."""
 
+    not_undone = "A command cannot be undone."
     command: str
+
+    def as_cell(self) -> str:
+        return f"%%bash\n{self.command}"
 
     async def action(self, context: Context) -> Action:
         safe = await self._low_risk(context) is not None
@@ -46,6 +50,7 @@ class RunCommand(Use):
 class StartProcess(Use):
     """Start a long shell command, such as a server, in the background. Returns its id."""
 
+    not_undone = "What a process did cannot be undone."
     command: str
 
     async def action(self, context: Context) -> Action:
@@ -77,6 +82,7 @@ class ReadProcess(Use):
 class StopProcess(Use):
     """Stop a background process."""
 
+    not_undone = "A stopped process is not started again."
     id: str
 
     async def action(self, context: Context) -> Action:

@@ -44,6 +44,7 @@ class SshCommand(Use):
     """Run a shell command on another machine, with no input."""
 
     access = "always"
+    not_undone = "It ran on another machine."
     host: str
     command: str
 

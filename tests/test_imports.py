@@ -4,12 +4,10 @@ from graphlib import TopologicalSorter
 
 import grimp
 
-CHECKED = tuple(f"xagent_jupyter.{name}" for name in ("server", "store", "cli", "models"))
-
 
 def test_no_modules_import_each_other_in_a_cycle_even_for_their_types():
     graph = grimp.build_graph("xagent_jupyter", exclude_type_checking_imports=False, cache_dir=None)
-    modules = [module for module in graph.modules if module.startswith(CHECKED)]
+    modules = graph.modules
     imports = {module: graph.find_modules_directly_imported_by(module) for module in modules}
     assert imports
     TopologicalSorter(imports).prepare()  # Its error lists the modules of a cycle.

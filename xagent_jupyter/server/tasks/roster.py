@@ -1,1 +1,0 @@
-from .manager import RECENT as RECENT
