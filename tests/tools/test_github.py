@@ -1,11 +1,15 @@
+import asyncio
 import json
 from base64 import b64encode
 
+import httpx2
 import pytest
 from support.forked import ForkedServer
 from support.github import HANG_UP, TOKEN, FakeGitHub, Seen
 from support.scripted import call, say
 from support.server import printed
+
+from xagent_jupyter.tools.github.client import Client
 
 ISSUES = "/repos/o/r/issues"
 
@@ -185,3 +189,22 @@ def test_a_write_that_a_limit_refused_is_sent_after_the_wait(hub, use):
     text = use("github_write", method="POST", path=ISSUES, body={"title": "A"})
     assert text == 'Waiting 1 s for GitHub\'s rate limit.\n201 Created\n{"number":7}'
     assert len(hub.seen) == 2
+
+
+def test_first_requests_at_the_same_time_leave_no_client_open(hub, monkeypatch):
+    made = []
+
+    class Counted(httpx2.AsyncClient):
+        def __init__(self, **options):
+            super().__init__(**options)
+            made.append(self)
+
+    async def read_twice():
+        client = Client(hub.url, TOKEN)
+        await asyncio.gather(*(client.get(client.url(ISSUES), None) for _ in range(2)))
+        await client.close()
+
+    monkeypatch.setattr(httpx2, "AsyncClient", Counted)
+    hub.data[ISSUES] = []
+    asyncio.run(read_twice())
+    assert [http.is_closed for http in made] == [True]

@@ -33,6 +33,7 @@ class Client:
             "User-Agent": "xagent-jupyter",
         }
         self._http: httpx2.AsyncClient | None = None
+        self._opening = asyncio.Lock()
         self._held: dict[str, float] = {}  # Each kind of request must wait until its time here.
 
     def url(self, path: str) -> str:
@@ -79,9 +80,11 @@ class Client:
             await self._http.aclose()
 
     async def _opened(self) -> httpx2.AsyncClient:
-        if not self._http:  # Loading the certificates blocks.
-            made = await asyncio.to_thread(httpx2.AsyncClient, headers=self._headers, timeout=30)
-            self._http = self._http or made
+        async with self._opening:
+            if not self._http:  # Loading the certificates blocks.
+                self._http = await asyncio.to_thread(
+                    httpx2.AsyncClient, headers=self._headers, timeout=30
+                )
         return self._http
 
     def _kind(self, url: str) -> str:
