@@ -1,23 +1,14 @@
 /** Draws a task's card, which is the same in the widget and in the MIME renderer. */
 
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
-import type { Session } from "../link/session";
 import { CELL_CLASS } from "../patches";
 import { DAMAGED } from "../protocol/record";
 import { Tray } from "./composer/tray";
 import { Header } from "./header";
-import { SessionContext, useSession } from "./parts/context";
+import { useSession } from "./parts/context";
 import { RunView } from "./run/run";
 
-export function Card({ session }: { session: Session }) {
-  return (
-    <SessionContext.Provider value={session}>
-      <Frame />
-    </SessionContext.Provider>
-  );
-}
-
-function Frame() {
+export function Card() {
   const session = useSession();
   const [error, retry] = useErrorBoundary() as [unknown, () => void];
   // A damaged record may have broken the card, so it is drawn afresh from the server's view.

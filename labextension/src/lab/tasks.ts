@@ -54,9 +54,8 @@ export class Tasks {
 
   /** Adds one page of a search's results to the rows, and returns their ids. */
   async load(search: string, limit: number, offset: number): Promise<string[]> {
-    const rows = await listTasks(
-      `search=${encodeURIComponent(search)}&limit=${limit}&offset=${offset}`,
-    );
+    const query = `search=${encodeURIComponent(search)}&limit=${limit}&offset=${offset}`;
+    const rows = await listTasks(query);
     this.put(rows.filter(({ task_id }) => !this.heard.has(task_id)));
     return rows.map(({ task_id }) => task_id);
   }

@@ -9,7 +9,7 @@
 import { signal, type Signal } from "@preact/signals";
 import { render } from "preact";
 import { Card } from "../card/card";
-import { CellContext } from "../card/parts/context";
+import { CellContext, SessionContext } from "../card/parts/context";
 import { cellAround, type Cell } from "../link/frontend";
 import type { Session } from "../link/session";
 import { FocusMemory } from "./focus";
@@ -84,7 +84,9 @@ export class Mount {
     const cell = signal<Cell>();
     render(
       <CellContext.Provider value={cell}>
-        <Card session={this.session} />
+        <SessionContext.Provider value={this.session}>
+          <Card />
+        </SessionContext.Provider>
       </CellContext.Provider>,
       card,
     );

@@ -39,9 +39,8 @@ class Requests {
 
   constructor(kernel: Kernel.IKernelConnection) {
     this.key = `xagent-requests:${kernel.id}`;
-    this.byCell = new Map(
-      JSON.parse(sessionStorage.getItem(this.key) ?? "[]") as [string, string][],
-    );
+    const kept = sessionStorage.getItem(this.key) ?? "[]";
+    this.byCell = new Map(JSON.parse(kept) as [string, string][]);
   }
 
   note(cell: string, request: string): void {

@@ -119,8 +119,7 @@ export class Navigation {
     this.app.shell.activateById(this.sidebar.id);
     requestAnimationFrame(() => {
       const cards = this.sidebarCards;
-      if (!cards) return;
-      follow(() => scrollToPoint(cards), [cards], this.sidebar);
+      if (cards) follow(() => scrollToPoint(cards), [cards], this.sidebar);
     });
   }
 

@@ -5,7 +5,7 @@ import type { Call, Decide } from "../../protocol/types";
 import { visible } from "../../text/code";
 import { ClickGuard } from "../parts/click-guard";
 import { useSession } from "../parts/context";
-import { typed, type Typed } from "../parts/drafts";
+import { typed } from "../parts/drafts";
 import { Button, moveFocusFrom, TextBox, useDraft } from "../parts/inputs";
 import { allowAsShown, editableText, editOf, sendEditsFirst } from "./edits";
 
@@ -52,13 +52,7 @@ function Choice({ call }: { call: Call }) {
   if (edit.value !== null && editable !== undefined) {
     return (
       <div class="xa-editor" ref={root}>
-        <Editor
-          name={call.editable ?? ""}
-          text={editable}
-          edit={edit}
-          allow={allowEdit}
-          close={close}
-        />
+        <Editor call={call} text={editable} allow={allowEdit} close={close} />
       </div>
     );
   }
@@ -152,14 +146,14 @@ export function Why({ access, guarded }: Call) {
 }
 
 interface EditorProps {
-  name: string;
+  call: Call;
   text: string;
-  edit: Typed;
   allow: () => unknown;
   close: () => void;
 }
 
-function Editor({ name, text, edit, allow, close }: EditorProps) {
+function Editor({ call, text, allow, close }: EditorProps) {
+  const edit = editOf(useSession(), call);
   const draft = edit.value ?? text;
   const [first] = useState(draft);
   const box = useRef<HTMLTextAreaElement>(null);
@@ -171,7 +165,7 @@ function Editor({ name, text, edit, allow, close }: EditorProps) {
       <textarea
         ref={box}
         class="xa-text"
-        aria-label={`Edit ${name}`}
+        aria-label={`Edit ${call.editable ?? ""}`}
         rows={Math.min(draft.split("\n").length, 24)}
         spellcheck={false}
         defaultValue={first}

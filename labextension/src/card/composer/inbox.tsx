@@ -1,7 +1,7 @@
 /** Shows a queued or held message, which the user can still edit, send or remove. */
 
 import { useRef } from "preact/hooks";
-import type { Command, InboxMessage } from "../../protocol/types";
+import type { Command, Delivery, InboxMessage } from "../../protocol/types";
 import { useSession } from "../parts/context";
 import { typed, useRescue } from "../parts/drafts";
 import { Button, moveFocusFrom, TextBox, useDraft } from "../parts/inputs";
@@ -26,6 +26,7 @@ export function InboxItem({ id, text, waits, steerable, rescue }: InboxItemProps
     moveFocusFrom(root.current);
     return session.send(command);
   }
+  const deliver = (delivery: Delivery) => send({ type: "send_message", id, delivery });
   function close() {
     moveFocusFrom(root.current);
     edit.value = null;
@@ -50,18 +51,12 @@ export function InboxItem({ id, text, waits, steerable, rescue }: InboxItemProps
         <>
           <span class="xa-kept-text">{text}</span>
           {waits === "hold" && (
-            <Button
-              look="quiet"
-              onClick={() => send({ type: "send_message", id, delivery: "queue" })}
-            >
+            <Button look="quiet" onClick={() => deliver("queue")}>
               Send
             </Button>
           )}
           {steerable && (
-            <Button
-              look="quiet"
-              onClick={() => send({ type: "send_message", id, delivery: "steer" })}
-            >
+            <Button look="quiet" onClick={() => deliver("steer")}>
               Steer
             </Button>
           )}
