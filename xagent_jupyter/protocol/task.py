@@ -11,27 +11,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from . import events as e
 from .chat import Part, ToolCall, Usage
 from .commands import Mode
-from .events import (
-    MAIN,
-    Asked,
-    CallStatus,
-    CellMark,
-    CellRan,
-    Compacted,
-    Ending,
-    Equipped,
-    Item,
-    MessageKept,
-    NoteKind,
-    Options,
-    Origin,
-    PlanStep,
-    ReplayStarted,
-    Review,
-    Shown,
-)
 from .kernel.state import KernelState, Variable
 from .outputs import Output
 from .record.script import Beat, RecordedCall, Script
@@ -68,7 +50,7 @@ class Run:
     ended: float | None = None
     answer: str | None = None
     usage: Usage = field(default_factory=Usage)
-    checklist: list[Item] = field(default_factory=list)
+    checklist: list[e.Item] = field(default_factory=list)
     plan: list[Step] = field(default_factory=list)  # Steps that failed stay here after a revision.
     # These are the steps' statuses when the run ended. A later run can take the steps up again.
     left_as: list[StepStatus] = field(default_factory=list)
@@ -93,13 +75,13 @@ class Step:
     turn: int
     at: int  # In every class here, `at` is the number of the event that made the object.
     # The rest is for the steps of a plan. Any other step is one reply, and has its calls' status.
-    node: PlanStep | None = None
+    node: e.PlanStep | None = None
     needs: list[Step] = field(default_factory=list)
     status: StepStatus = "pending"
     failures: list[str] = field(default_factory=list)
     halt: str = ""  # This failure ended the whole run, and does not use up one of the attempts.
     replies: list[Reply] = field(default_factory=list)
-    checklist: list[Item] = field(default_factory=list)
+    checklist: list[e.Item] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -127,7 +109,7 @@ class Reply:
     code: str = ""
     progress: tuple[str, float | None] | None = None
     parts: list[Part] = field(default_factory=list)
-    cut: Compacted | None = None  # This compaction was in force when the model replied.
+    cut: e.Compacted | None = None  # This compaction was in force when the model replied.
     calls: list[Call] = field(default_factory=list)
 
 
@@ -137,8 +119,8 @@ class Call:
     at: int
     reply: Reply
     part: ToolCall
-    review: Review
-    status: CallStatus = "running"
+    review: e.Review
+    status: e.CallStatus = "running"
     started: float | None = None
     ended: float | None = None
     decided_by: str | None = None  # This is a person, while the review's `waived_by` is a rule.
@@ -163,14 +145,14 @@ class Call:
         return f"Your edit of: {self.review.title}" if self._edit_is_new else self.review.title
 
     @property
-    def shown(self) -> list[Shown]:
+    def shown(self) -> list[e.Shown]:
         """What would run. The review reflects the user's edit only once the call is due to run."""
         if self.edited is None or not self._edit_is_new:
             return self.review.shown
-        first = next(iter(self.review.shown), Shown(""))
+        first = next(iter(self.review.shown), e.Shown(""))
         if first.language == "diff":
-            return [Shown(self.edited, label=f"{self.review.title}: the new text")]
-        return [Shown(self.edited, first.language, first.label)]
+            return [e.Shown(self.edited, label=f"{self.review.title}: the new text")]
+        return [e.Shown(self.edited, first.language, first.label)]
 
     @property
     def _edit_is_new(self) -> bool:
@@ -223,7 +205,7 @@ Entity = Run | Step | Reply | Call | Remark | Picture | Process
 @dataclass(frozen=True)
 class Note:
     text: str
-    kind: NoteKind
+    kind: e.NoteKind
     opens: bool = False  # The note is the request that began a turn.
     kernel: KernelState | None = None  # A `scene` note carries the state that its text describes.
 
@@ -255,13 +237,13 @@ class Lane:
     draft: Reply | None = None
     given_up: bool = False  # The lane's last request ended with no reply.
     effort: Effort = field(default_factory=Effort)
-    compaction: Compacted | None = None
-    equipment: Equipped | None = None
+    compaction: e.Compacted | None = None
+    equipment: e.Equipped | None = None
     kernel_life: str = ""
     variables: dict[str, None] = field(default_factory=dict)  # The lane saw or set these variables.
     kernel: KernelState | None = None  # This is the kernel as it was last described.
     described_in: int = 0  # The kernel was last described in this turn.
-    cells: list[CellMark] = field(default_factory=list)  # The model believes these are the cells.
+    cells: list[e.CellMark] = field(default_factory=list)  # The model believes these are the cells.
     cells_turn: int = 0  # The model last read or edited a cell in this turn.
 
     @property
@@ -291,7 +273,7 @@ class Plan:
 @dataclass
 class Replay:
     script: Script
-    started: ReplayStarted
+    started: e.ReplayStarted
     position: int = 0
     gate: Call | None = None
     covers: list[str] = field(default_factory=list)
@@ -305,22 +287,22 @@ class Replay:
 @dataclass(eq=False)
 class Task:
     id: str
-    options: Options = field(default_factory=Options)
-    origin: Origin = field(default_factory=Origin)
+    options: e.Options = field(default_factory=e.Options)
+    origin: e.Origin = field(default_factory=e.Origin)
     seq: int = 0
     version: int = 0
     state: State = "pending"
     transition: Transition | None = None
     outcome: Outcome | None = None
     reason: str = ""
-    ending: Ending | None = None
+    ending: e.Ending | None = None
     blocking: bool = False
     asked: str | None = None  # This model was sent the last request. A replay sends none.
     window: int = 0  # The last request's context held this many tokens.
     windows: dict[str, int] = field(default_factory=dict)  # These models overflowed their window.
     usage: Usage = field(default_factory=Usage)
     runs: list[Run] = field(default_factory=list)
-    cells: dict[int, CellRan] = field(default_factory=dict)  # The key is the cell's first turn.
+    cells: dict[int, e.CellRan] = field(default_factory=dict)  # The key is the cell's first turn.
     replay: Replay | None = None
     foreign: bool = False  # The task holds actions from a record that was not made on this machine.
     steps: list[Step] = field(default_factory=list)
@@ -329,10 +311,10 @@ class Task:
     wire_ids: set[str] = field(default_factory=set)  # The providers gave the calls these ids.
     pictures: dict[tuple[int, str], Picture] = field(default_factory=dict)  # Keys are (turn, URI).
     processes: dict[str, Process] = field(default_factory=dict)
-    lanes: dict[int, Lane] = field(default_factory=lambda: {MAIN: Lane(MAIN)})
+    lanes: dict[int, Lane] = field(default_factory=lambda: {e.MAIN: Lane(e.MAIN)})
     plan: Plan | None = None
-    inbox: dict[str, MessageKept] = field(default_factory=dict)
-    questions: dict[str, Asked] = field(default_factory=dict)
+    inbox: dict[str, e.MessageKept] = field(default_factory=dict)
+    questions: dict[str, e.Asked] = field(default_factory=dict)
     attachments: dict[str, Attachment] = field(default_factory=dict)  # The key is the file's name.
     shared: list[Note] = field(default_factory=list)  # Steps that start later get these notes.
     tick: int = 0
@@ -368,7 +350,7 @@ class Task:
         """Whether this run has a next request that a message could join."""
         if self.message_waits != "queue" or self.ending or self.replay:
             return False
-        return self.run.mode != "flash" or bool(self.lanes[MAIN].unheard)
+        return self.run.mode != "flash" or bool(self.lanes[e.MAIN].unheard)
 
     @property
     def active(self) -> bool:
@@ -407,14 +389,14 @@ class Task:
 
     def kernel_lane(self, lane: int) -> int:
         """The lane whose kernel this one works in. Only an isolated step has its own."""
-        node = lane != MAIN and self.step(lane).node
-        return lane if node and node.isolated else MAIN
+        node = lane != e.MAIN and self.step(lane).node
+        return lane if node and node.isolated else e.MAIN
 
     def next_call_ids(self, count: int) -> list[str]:
         return [f"c{len(self.calls) + n}" for n in range(1, count + 1)]
 
-    def checklist(self, lane: int) -> list[Item]:
-        return self.run.checklist if lane == MAIN else self.step(lane).checklist
+    def checklist(self, lane: int) -> list[e.Item]:
+        return self.run.checklist if lane == e.MAIN else self.step(lane).checklist
 
     def touch(self, *entities: Entity | None) -> None:
         """Mark entities as changed, so that viewers are sent them again."""

@@ -3,22 +3,8 @@
 from .. import events as e
 from ..record import script
 from ..task import Note, Process, Task
-from .calls import end_call, propose, set_review, show_outputs
-from .lanes import (
-    add_note,
-    add_remark,
-    attach,
-    begin_reply,
-    compact,
-    detach,
-    end_reply,
-    move,
-    see_kernel,
-    tell_all,
-)
-from .plans import end_step, set_plan, start_step
-from .replays import advance_replay
-from .turns import set_status, start_turn
+from . import calls, lanes, plans, replays, turns
+from .calls import show_outputs
 
 __all__ = ["apply", "show_outputs"]
 
@@ -32,15 +18,15 @@ def apply(task: Task, event: e.Event) -> None:
         case e.Configured():
             task.options = event.options
         case e.Moved():
-            move(task, event)
+            lanes.move(task, event)
         case e.CellRan():
             task.cells[task.turn + 1] = event
         case e.ReplayStarted() | e.ReplayProposed() | e.Played() | e.Diverged():
-            advance_replay(task, event)
+            replays.advance_replay(task, event)
         case e.TurnStarted():
-            start_turn(task, event)
+            turns.start_turn(task, event)
         case e.StatusChanged():
-            set_status(task, event)
+            turns.set_status(task, event)
         case e.Ending():
             task.ending = event
             if task.replay and not isinstance(task.replay.beat, script.End):
@@ -54,42 +40,42 @@ def apply(task: Task, event: e.Event) -> None:
         case e.MessageTaken():
             del task.inbox[event.id]
         case e.Steered():
-            tell_all(task, Note(event.text, "user"))
-            add_remark(task, e.MAIN, "steer", event.text)
+            lanes.tell_all(task, Note(event.text, "user"))
+            lanes.add_remark(task, e.MAIN, "steer", event.text)
         case e.Attached():
-            attach(task, event)
+            lanes.attach(task, event)
         case e.Detached():
-            detach(task, event)
+            lanes.detach(task, event)
         case e.Noted():
-            add_note(task, event)
+            lanes.add_note(task, event)
         case e.KernelSeen():
-            see_kernel(task, event)
+            lanes.see_kernel(task, event)
         case e.CellsSeen():
             lane = task.lanes[event.lane]
             lane.cells[event.start : event.end], lane.cells_turn = event.cells, task.turn
         case e.Compacted():
-            compact(task, event)
+            lanes.compact(task, event)
         case e.Overflowed():
             task.window = task.windows[event.model] = event.window
         case e.Equipped():
             task.lanes[event.lane].equipment = event
         case e.Requested():
-            begin_reply(task, event)
+            lanes.begin_reply(task, event)
         case e.Replied():
-            end_reply(task, event)
+            lanes.end_reply(task, event)
         case e.RoundStarted():
             effort = task.lanes[event.lane].effort
             effort.round, effort.calls = effort.round + 1, 0
             left = f". Left to do: {'; '.join(event.left)}" if event.left else ""
-            add_remark(task, event.lane, "round", f"Round {effort.round}{left}")
+            lanes.add_remark(task, event.lane, "round", f"Round {effort.round}{left}")
         case e.Warned():
             lane = task.lanes[event.lane]
             lane.effort.warned[event.guard] = lane.reply
-            add_remark(task, event.lane, "guard", "The model was told to try something else.")
+            lanes.add_remark(task, event.lane, "guard", "The model was told to try something else.")
         case e.CallProposed():
-            propose(task, event)
+            calls.propose(task, event)
         case e.CallReviewed():
-            set_review(task, task.calls[event.id], event.review, event.approved)
+            calls.set_review(task, task.calls[event.id], event.review, event.approved)
         case e.Decided():
             for call in map(task.calls.__getitem__, event.ids):
                 call.decided_by = event.by
@@ -102,7 +88,7 @@ def apply(task: Task, event: e.Event) -> None:
             task.calls[event.id].started = event.time
             task.touch(task.calls[event.id], task.calls[event.id].reply.step)
         case e.CallEnded():
-            end_call(task, event)
+            calls.end_call(task, event)
         case e.ProcessStarted():
             task.processes[event.id] = Process(event.id, task.turn, event.command)
             task.touch(task.processes[event.id])
@@ -124,14 +110,14 @@ def apply(task: Task, event: e.Event) -> None:
             owner.checklist = event.items
             task.touch(owner)
         case e.Planned():
-            set_plan(task, event)
+            plans.set_plan(task, event)
         case e.PlanContinued() | e.PlanReported():
             assert task.plan
             task.plan.phase = "working" if isinstance(event, e.PlanContinued) else "reported"
         case e.StepStarted():
-            start_step(task, task.step(event.lane))
+            plans.start_step(task, task.step(event.lane))
         case e.StepEnded():
-            end_step(task, event)
+            plans.end_step(task, event)
         case e.Undone():
             run = task.runs[event.run - 1]
             run.undone, run.undoable = True, bool(event.skipped)
