@@ -5,18 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
+from ...protocol import chat
 from ...protocol import events as e
-from ...protocol.chat import (
-    Completion,
-    Model,
-    ModelError,
-    Overflow,
-    Part,
-    Request,
-    ToolCall,
-    ToolSpec,
-    Unavailable,
-)
 from ...protocol.events import MAIN
 from ...protocol.outputs import Output
 from ...protocol.task import Call, Lane, Task
@@ -64,8 +54,8 @@ class ModelDriver:
             model = await host.model(task)
         except NoModel as unset:
             return journal.record(e.Asked("model", "Which model should answer?", unset.choices))
-        except ModelError as error:
-            return await _give_up(journal, own, error)
+        except chat.ModelError as error:
+            return await self._give_up(own, error)
 
         window = (
             task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
@@ -76,93 +66,81 @@ class ModelDriver:
         assert own.draft
         draft = Draft(journal, own.draft, self._wake)
         try:
-            completion = await _complete(journal, own, self._histories, model, tools, draft)
-            proposals = await _proposals(journal, own, completion)
+            completion = await self._complete(own, model, tools, draft)
+            calls = [part for part in completion.parts if isinstance(part, chat.ToolCall)]
+            reviews = await running.reviews(journal, lane, [] if completion.cut_off else calls)
         except asyncio.CancelledError:
             journal.record(draft.as_partial())
             raise
-        except ModelError as error:
+        except chat.ModelError as error:
             journal.record(draft.as_partial())
-            if isinstance(error, Unavailable) and lane != MAIN:
+            if isinstance(error, chat.Unavailable) and lane != MAIN:
                 journal.record(*_unless_ending(task, moves.fail(task, own, str(error))))
             else:
-                await _give_up(journal, own, error)
+                await self._give_up(own, error)
         else:
-            journal.record(*_accept(journal, own, completion, proposals))
+            journal.record(*_accept(journal, own, completion, reviews))
 
+    async def _give_up(self, lane: Lane, error: chat.ModelError) -> None:
+        """End the run on a model's error, or offer other models if the run before it failed too."""
+        journal, task = self._journal, self._journal.task
+        again = task.turn > 1 and task.runs[-2].outcome == "failed" and task.origin.asks == "card"
+        choices = await journal.host.other_models(task) if again else []
+        if choices and not task.ending:
+            journal.record(e.Asked("model", f"{error}\n\nWhich model should go on?", choices))
+        else:
+            journal.record(*moves.halt(task, lane.number, str(error)))
 
-async def _give_up(journal: Journal, lane: Lane, error: ModelError) -> None:
-    """End the run on a model's error, or offer other models if the run before it failed too."""
-    task = journal.task
-    again = task.turn > 1 and task.runs[-2].outcome == "failed" and task.origin.asks == "card"
-    choices = await journal.host.other_models(task) if again else []
-    if choices and not task.ending:
-        journal.record(e.Asked("model", f"{error}\n\nWhich model should go on?", choices))
-    else:
-        journal.record(*moves.halt(task, lane.number, str(error)))
-
-
-async def _complete(
-    journal: Journal,
-    lane: Lane,
-    histories: dict[int, History],
-    model: Model,
-    tools: list[ToolSpec],
-    draft: Draft,
-) -> Completion:
-    task = journal.task
-    system = prompts.system(journal.host.places(task))
-    plans = lane.number == MAIN and task.run.mode == "think" and not task.plan
-    for _ in range(OVERFLOW_RETRIES + 1):
-        history = histories.get(lane.number)
-        if history is None or history.window != task.window:
-            history = histories[lane.number] = History(lane, task.window)
-        sent, fixed = affordable(system, tools, task.window)
-        if not lane.equipment or (lane.equipment.system, lane.equipment.tools) != (system, sent):
-            journal.record(e.Equipped(lane.number, system, sent))
-        assert lane.equipment
-        if compaction := history.compaction(fixed):
-            journal.record(compaction)
-        size = fixed + history.size()
-        if size > 2 * task.window:  # Some servers would silently truncate such a request.
-            break
-        request = Request(
-            lane.equipment.system,
-            history.messages(),
-            lane.equipment.tools,
-            "plan" if plans else None,
-            size,
-            history.memo,
+    async def _complete(
+        self, lane: Lane, model: chat.Model, tools: list[chat.ToolSpec], draft: Draft
+    ) -> chat.Completion:
+        journal, task = self._journal, self._journal.task
+        system = prompts.system(journal.host.places(task))
+        plans = lane.number == MAIN and task.run.mode == "think" and not task.plan
+        for _ in range(OVERFLOW_RETRIES + 1):
+            history = self._histories.get(lane.number)
+            if history is None or history.window != task.window:
+                history = self._histories[lane.number] = History(lane, task.window)
+            sent, fixed = affordable(system, tools, task.window)
+            logged = lane.equipment
+            if not logged or (logged.system, logged.tools) != (system, sent):
+                journal.record(e.Equipped(lane.number, system, sent))
+            assert lane.equipment
+            if compaction := history.compaction(fixed):
+                journal.record(compaction)
+            size = fixed + history.size()
+            if size > 2 * task.window:  # Some servers would silently truncate such a request.
+                break
+            request = chat.Request(
+                lane.equipment.system,
+                history.messages(),
+                lane.equipment.tools,
+                "plan" if plans else None,
+                size,
+                history.memo,
+            )
+            try:
+                return await model.complete(request, draft)
+            except chat.Overflow as overflow:
+                tried = min(size, task.window)
+                stated = overflow.window or tried
+                if size > task.window and stated >= tried:
+                    break  # The request is at fault, and later ones should not lose room for it.
+                smaller = stated if stated < tried else tried * 3 // 4
+                journal.record(e.Overflowed(model.name, max(smaller, SMALLEST_WINDOW)))
+                draft.restart()
+        raise chat.ModelError(
+            f"The request does not fit the context of {model.name}, even with its results "
+            "shortened. Attach long text as a file, or choose a model with a larger context."
         )
-        try:
-            return await model.complete(request, draft)
-        except Overflow as overflow:
-            tried = min(size, task.window)
-            stated = overflow.window or tried
-            if size > task.window and stated >= tried:
-                break  # The request is at fault, and later ones should not get less room for it.
-            smaller = stated if stated < tried else tried * 3 // 4
-            journal.record(e.Overflowed(model.name, max(smaller, SMALLEST_WINDOW)))
-            draft.restart()
-    raise ModelError(
-        f"The request does not fit the context of {model.name}, even with its results shortened. "
-        "Attach long text as a file, or choose a model with a larger context."
-    )
-
-
-async def _proposals(journal: Journal, lane: Lane, completion: Completion) -> list[e.Review]:
-    parts = [] if completion.cut_off else completion.parts
-    return await running.reviews(
-        journal, lane.number, [p for p in parts if isinstance(p, ToolCall)]
-    )
 
 
 def _accept(
-    journal: Journal, lane: Lane, completion: Completion, reviews: list[e.Review]
+    journal: Journal, lane: Lane, completion: chat.Completion, reviews: list[e.Review]
 ) -> list[e.Event]:
     task, settings = journal.task, journal.host.settings
     if completion.cut_off:
-        words: list[Part] = [part for part in completion.parts if not isinstance(part, ToolCall)]
+        words: list[chat.Part] = [p for p in completion.parts if not isinstance(p, chat.ToolCall)]
         failure = moves.fail(task, lane, "The model's reply was cut off before its end.")
         partial = e.Replied(lane.number, words, completion.usage, partial=True)
         return [partial, *_unless_ending(task, failure)]
@@ -172,7 +150,7 @@ def _accept(
         e.Replied(lane.number, _with_unique_ids(task, completion.parts, ids), completion.usage)
     ]
     if task.run.chosen is None:
-        called = {part.tool for part in completion.parts if isinstance(part, ToolCall)}
+        called = {part.tool for part in completion.parts if isinstance(part, chat.ToolCall)}
         events.append(
             e.ModeChosen("think" if "plan" in called else "balanced" if called else "flash")
         )
@@ -198,12 +176,12 @@ def _unless_ending(task: Task, events: list[e.Event]) -> list[e.Event]:
     return [] if task.ending else events
 
 
-def _with_unique_ids(task: Task, parts: list[Part], spare_ids: list[str]) -> list[Part]:
+def _with_unique_ids(task: Task, parts: list[chat.Part], spare_ids: list[str]) -> list[chat.Part]:
     """Results are matched to calls by id, and some servers send none, or the same one again."""
     spare, result = iter(spare_ids), list(parts)
     seen = {""}
     for index, part in enumerate(parts):
-        if isinstance(part, ToolCall):
+        if isinstance(part, chat.ToolCall):
             fallback = f"call_{task.id[:8]}_{next(spare)}"
             if part.id in seen or part.id in task.wire_ids:
                 result[index] = replace(part, id=fallback)
