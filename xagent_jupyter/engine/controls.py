@@ -62,9 +62,7 @@ def next_turn(task: Task) -> list[e.Event]:
     for waits in ("pause", "queue") if task.outcome else ("pause",):
         for message in task.inbox.values():
             if message.waits == waits:
-                others = [
-                    event for event in relist(task, "queue", "pause") if event.id != message.id
-                ]
+                others = [kept for kept in relist(task, "queue", "pause") if kept.id != message.id]
                 return [e.MessageTaken(message.id), *others, *start_turn(task, message.text)]
     return []
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any, TypeVar
 
 from ..protocol import events as e
@@ -68,13 +69,11 @@ def _as_json(value: Any) -> str:
 
 
 def _stands_in(arguments: Callable[[], Iterable[str]]) -> Callable[[str], bool]:
-    written, verdicts = list[str](), dict[str, bool]()
+    written = cache(lambda: "\n".join(arguments()))
 
+    @cache
     def stands_in(value: str) -> bool:
-        if value not in verdicts:
-            written[:] = written or ["\n".join(arguments())]
-            forms = value, json.dumps(value)[1:-1], _as_json(value)[1:-1]
-            verdicts[value] = any(form in written[0] for form in forms)
-        return verdicts[value]
+        forms = value, json.dumps(value)[1:-1], _as_json(value)[1:-1]
+        return any(form in written() for form in forms)
 
     return stands_in

@@ -24,11 +24,8 @@ _NO_MATHS, _MATHS = "mathjax_ignore tex2jax_ignore", "mathjax_process tex2jax_pr
 
 def _formula(renderer: object, tokens: Sequence[Token], at: int, *_: object) -> str:
     source = tokens[at].content
-    return (
-        f'<span class="{_MATHS}">{escape(source)}</span>'
-        if maths.is_safe(source)
-        else escape(source)
-    )
+    shown = escape(source)
+    return f'<span class="{_MATHS}">{shown}</span>' if maths.is_safe(source) else shown
 
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])

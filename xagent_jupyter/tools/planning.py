@@ -50,10 +50,8 @@ class Plan(Use):
         # Only a new message from the user is a reason to give up every step that is left.
         if not self.steps and not (plan and plan.phase == "held"):
             raise ToolError("The plan has no steps.")
-        finished = (
-            {s.node.id for s in plan.steps if s.node and s.status == "done"} if plan else set()
-        )
-        _check_graph(self.steps, finished)
+        earlier = plan.steps if plan else []
+        _check_graph(self.steps, {s.node.id for s in earlier if s.node and s.status == "done"})
         if context.task.run.chosen != "think":
             context.record(ModeChosen("think"))
         context.record(Planned(self.steps))

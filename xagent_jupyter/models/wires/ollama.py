@@ -26,7 +26,5 @@ async def window(model: str, endpoint: Endpoint) -> int | None:
         loaded = msgspec.json.decode(await endpoint.get(url, 5), type=_Listing).models
     except (Fault, ValueError):
         return None
-    name = model.lower()
-    return next(
-        (m.context_length for m in loaded if m.name.lower() in (name, f"{name}:latest")), None
-    )
+    names = model.lower(), f"{model.lower()}:latest"
+    return next((m.context_length for m in loaded if m.name.lower() in names), None)

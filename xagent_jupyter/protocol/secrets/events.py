@@ -23,12 +23,8 @@ _NOT_CONTENT = frozenset(
 _SCRIPT = 2000
 
 
-def _nothing(value: str) -> bool:
-    return False
-
-
 def mask_event(
-    masker: Masker, event: T, by_shape: bool, spares: Callable[[str], bool] = _nothing
+    masker: Masker, event: T, by_shape: bool, spares: Callable[[str], bool] = lambda _: False
 ) -> T:
     """A copy with known values masked, but for those that `spares` accepts.
 

@@ -26,9 +26,8 @@ def learn_from(path: Path, masker: Masker) -> None:
         masker.notice(text)
         if is_credential_store(path.name, path.parent.name) or path.name.startswith(".env"):
             # Here a secret needs no name: a random value is one, and so is a file's only word.
-            alone = (
-                text.split() if len(text.split()) == 1 and "=" not in text.rstrip("=\r\n") else []
-            )
+            words = text.split()
+            alone = words if len(words) == 1 and "=" not in text.rstrip("=\r\n") else []
             masker.learn([*filter(looks_random, _VALUE.findall(text))], "text")
             masker.learn([word for word in alone if not stands_in(word)], "text")
 

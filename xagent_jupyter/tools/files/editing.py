@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...protocol.secrets import MASK, Masker
@@ -22,11 +23,9 @@ class Edit(NamedTuple):
 def _decode(data: bytes) -> tuple[str, str]:
     """The text and its encoding. Encoding it again restores any bytes that are not UTF-8."""
     encoding = encoding_of(data)
-    try:
-        if encoding:
+    if encoding:
+        with suppress(UnicodeDecodeError):
             return data.decode(encoding, "surrogateescape"), encoding
-    except UnicodeDecodeError:
-        pass
     raise ToolError("It is a binary file, not text.")
 
 

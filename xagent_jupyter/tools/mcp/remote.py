@@ -11,7 +11,7 @@ from mcp import types
 
 from ...protocol import limits
 from ...protocol.chat import ToolSpec
-from ...protocol.events import Shown
+from ...protocol.events import Access, Shown
 from ...protocol.outputs import Image, Output, Plain
 from ..api import Action, Context, Tool, ToolError, Use, headline
 from ..files.decoding import image_kind
@@ -41,17 +41,10 @@ def tool_for(tool: types.Tool, server: str, strict: bool, connection: object) ->
     """Wrap a server's tool. Its hints, such as read-only, cannot be trusted and are ignored."""
     description = (tool.description or tool.title or tool.name).strip()[:DESCRIPTION_CHARACTERS]
     schema = {k: v for k, v in tool.input_schema.items() if k not in ("$schema", "title")}
-    spec = ToolSpec(
-        name_for(server, tool.name),
-        description,
-        {"type": "object", "properties": {}} | schema,
-    )
-    return Tool(
-        spec,
-        lambda given: _CallRemote(tool.name, given),
-        "always" if strict else "asks",
-        connection,
-    )
+    schema = {"type": "object", "properties": {}} | schema
+    spec = ToolSpec(name_for(server, tool.name), description, schema)
+    access: Access = "always" if strict else "asks"
+    return Tool(spec, lambda given: _CallRemote(tool.name, given), access, connection)
 
 
 def name_for(server: str, tool: str) -> str:

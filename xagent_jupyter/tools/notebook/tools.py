@@ -113,10 +113,8 @@ class EditNotebook(Use):
 
     def _remember(self, context: Context, edit: Edit) -> int:
         """Note the cells as the model will count them from now on, and give this one's number."""
-        target, lane = (
-            msgspec.json.decode(context.target, type=Target),
-            context.task.lanes[context.lane],
-        )
+        target = msgspec.json.decode(context.target, type=Target)
+        lane = context.task.lanes[context.lane]
         splice = target.splice(self.operation, edit.cell["source"], lane.cells)
         if splice and lane.cells_turn == context.task.turn:
             context.record(CellsSeen(lane.number, *splice))
