@@ -5,6 +5,28 @@ from support.forked import ForkedServer
 from support.scripted import ScriptedModel
 from support.server import Server
 
+# `-m "not slow"` leaves out the tests under these paths.
+SLOW = (
+    "tests/browser/",
+    "tests/engine/test_faults.py",
+    "tests/kernel/test_endings.py",
+    "tests/kernel/test_gateway.py",
+    "tests/kernel/test_hub.py",
+    "tests/kernel/test_no_server.py",
+    "tests/models/test_local_runtime.py",
+    "tests/server/test_limits.py",
+    "tests/sharing/test_replay.py",
+    "tests/test_examples.py",
+    "tests/tools/test_mcp.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def model_server():

@@ -39,12 +39,13 @@ def test_the_approval_shows_the_command_and_its_folder_and_can_be_edited(server,
     assert printed(task.calls()[0]) == f"two\n{server.root.resolve()}"
 
 
-def test_output_is_live(start, tmp_path):
-    task = start(f"printf early; {gate(tmp_path / 'go')}; echo ' late'")
-    until(lambda: [printed(made) for made in task.calls()] == ["early"])
+@pytest.mark.parametrize("early", ["early", f"early {TOKEN[:3]}"], ids=["plain", "like a secret"])
+def test_output_is_live(start, tmp_path, early):
+    task = start(f"printf '{early}'; {gate(tmp_path / 'go')}; echo ' late'")
+    until(lambda: [printed(made) for made in task.calls()] == [early])
     (tmp_path / "go").touch()
     task.wait("completed")
-    assert printed(task.calls()[0]) == "early late"
+    assert printed(task.calls()[0]) == f"{early} late"
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,13 @@
 """What a tool is given for one call: the kernel, the user, and a place for its output."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ...protocol import events as e
 from ...protocol import fold, limits
 from ...protocol.errors import Unusable
 from ...protocol.kernel.jobs import Interrupted, Result
-from ...protocol.outputs import Output, Plain, clipped
+from ...protocol.outputs import Output, Plain, clipped, merged
 from ...protocol.record import compare
 from ...protocol.secrets import MaskedStream
 from ...protocol.secrets.events import mask_event
@@ -15,6 +15,8 @@ from ...protocol.task import Call, Entity
 from .. import moves
 from ..journal import Journal
 from . import policy
+
+_STREAMS: tuple[Literal["stdout", "stderr"], ...] = ("stdout", "stderr")
 
 
 class Unanswered(Exception):
@@ -33,8 +35,9 @@ class CallContext:
         self.paths: list[Path] = []  # These are the paths of the action that was prepared last.
         self.target = call.review.target if call else ""
         self._call = call
-        self._streams = {name: MaskedStream(journal.host.masker) for name in ("stdout", "stderr")}
+        self._streams = {style: MaskedStream(journal.host.masker) for style in _STREAMS}
         self._streamed = False
+        self._settled = call.outputs if call else []  # No later output can change their masking.
         self._variables: list[str] = []
         self._files: list[str] = []
         self._failed_line = 0
@@ -103,16 +106,16 @@ class CallContext:
         self._add(self._held())
 
     def _held(self) -> list[Output]:
-        held = (
-            Plain(self._streams["stdout"].flush()),
-            Plain(self._streams["stderr"].flush(), "stderr"),
-        )
+        held = (Plain(stream.flush(), style) for style, stream in self._streams.items())
         return [output for output in held if output.text]
 
     def _add(self, outputs: list[Output]) -> None:
-        if outputs and self.call.open:
-            kept = clipped([*self.call.outputs, *outputs], limits.KEPT_CHARACTERS)
-            fold.show_outputs(self.task, self.call, kept)
+        self._settled = clipped([*self._settled, *outputs], limits.KEPT_CHARACTERS)
+        # A stream holds back any last letters that could begin a secret. A few are safe to show.
+        held = [Plain(its.harmless, style) for style, its in self._streams.items() if its.harmless]
+        shown = merged([*self._settled, *held]) if held else self._settled
+        if shown != self.call.outputs and self.call.open:
+            fold.show_outputs(self.task, self.call, shown)
             self.journal.notify()
 
     async def in_kernel(self, job: str, **arguments: Any) -> Result:
