@@ -42,11 +42,11 @@ class Service:
         patches: Patches,
     ) -> None:
         self.folder = folder = DataFolder(Path(traits.data_dir).expanduser().resolve())
-        self.log = Log(folder.root / "events.sqlite", folder.presence.id)
+        log = Log(folder.root / "events.sqlite", folder.presence.id)
         preferences = Preferences(folder.root / "preferences.json")
         self.settings = settings = Settings(traits, preferences, folder, server)
         self.masker, self.tools = setup.masker, ToolLoader(setup)
-        self.tasks = tasks = TaskManager(self.log, folder.presence, self._new_runner)
+        self.tasks = tasks = TaskManager(log, folder.presence, self._new_runner)
         self.records = records = Records(tasks, folder.root / "records", Path(server.root_dir))
 
         gateway = None
@@ -67,12 +67,6 @@ class Service:
         self._host = ServerHost(
             settings, self.masker, folder, tasks, kernels, models, self.tools, records, housekeeping
         )
-        # These are short names for what the routes use most.
-        self.runner, self.controlled = tasks.runner, tasks.controlled
-        self.listeners = tasks.listeners
-        self.command, self.attach = self.actions.command, self.actions.attach
-        self.workspace, self.backups = folder.workspace, folder.backups
-        self.places, self.staging_file = settings.places, folder.staging_file
 
         folder.drop_dead_uploads()
         tasks.poll()

@@ -58,6 +58,6 @@ class LaneKernel:
         link = self._kernels.links.get(kernel_id or "")
         if link and any(job.claimed for job in link.jobs.values()):
             return "Waits for the kernel, which is running other code of the agent"
-        if kernel_id and self._kernels.is_busy(kernel_id):
+        if kernel_id and self._kernels.connector.is_busy(kernel_id):
             return "Waits for the kernel, which is running one of your cells"
         return "Waits for the kernel" if link else "Waits for the kernel to start"

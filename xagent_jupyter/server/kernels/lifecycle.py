@@ -3,24 +3,16 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Protocol
 
-from ...engine.runner import Runner
 from ...protocol.commands import Cancel, Stop
 from ...protocol.errors import Refusal
-from ...protocol.task import Task
 from .. import USER
+from ..tasks.manager import TaskManager
 from .link import Job, Link
 
 
-class Tasks(Protocol):
-    def runner(self, task_id: str) -> Runner: ...
-    def working(self) -> list[Task]: ...
-    def awaited(self) -> list[Task]: ...
-
-
 class Lifecycle:
-    def __init__(self, links: dict[str, Link], tasks: Tasks) -> None:
+    def __init__(self, links: dict[str, Link], tasks: TaskManager) -> None:
         self._links, self._tasks = links, tasks
         self._ending: dict[str, asyncio.Event] = {}
 

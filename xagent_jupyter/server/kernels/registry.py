@@ -17,22 +17,24 @@ from ...protocol.kernel.messages import Deleted
 from ...protocol.task import Task
 from ...tools import ToolError
 from ...tools.notebook.copies import Pages
+from ..tasks.manager import TaskManager
 from .connect import Connector
-from .lifecycle import Lifecycle, Tasks
+from .lifecycle import Lifecycle
 from .link import BUSY_SECONDS, Link
 
 IDLE_SECONDS = 3600  # After this long, a kernel that was started for a finished task is ended.
 
 
 class Kernels:
-    def __init__(self, server: ServerApp, connector: Connector, tasks: Tasks, pages: Pages) -> None:
+    def __init__(
+        self, server: ServerApp, connector: Connector, tasks: TaskManager, pages: Pages
+    ) -> None:
         self.links: dict[str, Link] = {}
         self.manager = server.kernel_manager
         self._sessions = server.session_manager
         self._root = Path(server.root_dir)
-        self._connector, self._tasks, self._pages = connector, tasks, pages
+        self.connector, self._tasks, self._pages = connector, tasks, pages
         self.lifecycle = Lifecycle(self.links, tasks)
-        self.is_busy, self.interrupted = connector.is_busy, self.lifecycle.interrupted
         self._own: dict[tuple[str, int], str] = {}  # This server started these kernels.
         self._idle: dict[str, asyncio.TimerHandle] = {}
         self._connecting: dict[str, asyncio.Task[Link]] = {}
@@ -101,11 +103,11 @@ class Kernels:
         """Return the link to a kernel, if it is running and not too busy to open one."""
         await self.lifecycle.wait_if_ending(kernel_id := self.id_of(task, lane))
         if kernel_id and kernel_id not in self.links:
-            await self._connector.refresh(kernel_id)
+            await self.connector.refresh(kernel_id)
         kernel_id = self.id_of(task, lane)
         if kernel_id is None or kernel_id in self.links:
             return self.links.get(kernel_id or "")
-        busy = self.is_busy(kernel_id)
+        busy = self.connector.is_busy(kernel_id)
         await asyncio.wait([self._connection(kernel_id)], timeout=BUSY_SECONDS if busy else 30)
         return self.links.get(kernel_id)
 
@@ -171,7 +173,7 @@ class Kernels:
             await self.lifecycle.wait_if_ending(kernel_id)
             if kernel_id not in self.manager:
                 raise ToolError("The kernel has been shut down.")
-            await self._connector.request_link(kernel_id)
+            await self.connector.request_link(kernel_id)
         return self.links[kernel_id]
 
     def needed(self, kernel_id: str) -> bool:

@@ -19,7 +19,8 @@ from ...protocol.kernel import messages as m
 from ...sharing import record
 from ...store.workspace import check_name
 from ...tools.python import notebook_tool
-from ..routes.base import USER, parse
+from .. import USER
+from ..routes.base import parse
 from ..routes.sockets import Socket
 from ..tasks import cells
 from . import mirror
@@ -113,14 +114,14 @@ class KernelSocket(Socket):
             job = self._link.open_job(request.job)
             if not (job and job.claimed):
                 raise Conflict("The call has ended.")
-            workspace = self.service.workspace(self.service.runner(job.task_id).task)
+            workspace = self.service.folder.workspace(self.service.tasks.runner(job.task_id).task)
             return await asyncio.to_thread(mirror.serve, request, workspace, self._staged)
         return None
 
     def _open_link(self, life: str) -> None:
         self._kernels = self.service.kernels
         self._watches = Watches(self.service.tasks, self._kernel_id, self.send)
-        self._staged = self.service.staging_file()
+        self._staged = self.service.folder.staging_file()
         signal = partial(self._kernels.signal, self._kernel_id)
         process = self._kernels.process(self._kernel_id)
         self._link = Link(life, self._tell, signal, self.close, process)
@@ -138,7 +139,8 @@ class KernelSocket(Socket):
             case m.Begin():
                 return await self._begin(request)
             case m.Abort():
-                if self._begun and not (runner := self.service.runner(self._begun)).task.outcome:
+                runner = self.service.tasks.runner(self._begun) if self._begun else None
+                if runner and not runner.task.outcome:
                     runner.command(commands.Stop(), USER)
                 self._forget()
             case m.Forget():
@@ -164,7 +166,7 @@ class KernelSocket(Socket):
 
     def _upload(self, name: str | None, data: bytes) -> None:
         if name is not None:
-            self._files.append((check_name(name), self.service.staging_file()))
+            self._files.append((check_name(name), self.service.folder.staging_file()))
         elif not self._files:
             raise Conflict("No upload has begun.")
         with self._files[-1][1].open("ab") as file:
@@ -185,10 +187,10 @@ class KernelSocket(Socket):
         match request:
             case m.Attach(task_id):
                 for name, path in self._files:
-                    self.service.attach(task_id, name, path)
+                    self.service.actions.attach(task_id, name, path)
                 self._forget()
             case m.Control(task_id, command):
-                await self.service.command(task_id, command, USER)
+                await self.service.actions.command(task_id, command, USER)
                 self._watches.catch_up(task_id)
             case m.Watch(task_id, first_turn, streaming):
                 self._watches.add(task_id, first_turn, streaming)
@@ -211,7 +213,7 @@ class KernelSocket(Socket):
                 job.result.set_result(result)
             case m.Interrupted():
                 if job:
-                    self._kernels.interrupted(job)
+                    self._kernels.lifecycle.interrupted(job)
                 return job is None or job.by_user
         return None
 

@@ -15,7 +15,7 @@ from tornado import web
 from ...protocol import limits
 from ...protocol.errors import Forbidden, Refusal, TooLarge
 from ...protocol.task import Task
-from .. import USER as USER
+from .. import USER
 from ..patches import status_reason
 from ..service import Service
 

@@ -26,7 +26,7 @@ CHUNK_BYTES = 2**18
 
 class WorkspaceApi(Api):
     async def workspace(self, task_id: str) -> Workspace:
-        return self.service.workspace(await self.task(task_id))
+        return self.service.folder.workspace(await self.task(task_id))
 
     def entry(self, label: str, size: int, url: str) -> dict[str, Any]:
         name = os.path.basename(label)  # noqa: PTH119 (a Path for each file would double the time)
@@ -40,7 +40,7 @@ class Listing(WorkspaceApi):
     @permitted
     async def get(self, task_id: str, which: str) -> None:
         task = await self.task(task_id)
-        workspace, places = self.service.workspace(task), self.service.places(task)
+        workspace, places = self.service.folder.workspace(task), self.service.settings.places(task)
         changed = {name: None for run in task.runs for name in run.files}
 
         def entries() -> Iterator[dict[str, Any]]:
@@ -76,10 +76,10 @@ class File(WorkspaceApi):
     @may_execute  # The agent is told of an upload, so it is a way to steer.
     async def _admit_upload(self, task_id: str, relative: str) -> None:
         await self.task(task_id)
-        self.service.controlled(task_id)
+        self.service.tasks.controlled(task_id)
         self._name = check_name(relative.removeprefix("uploads/"))
         with _disk("stored"):
-            self._upload = self.service.staging_file().open("wb")
+            self._upload = self.service.folder.staging_file().open("wb")
 
     def check_size(self, size: int) -> None:
         (commands.check_upload if self.request.method == "PUT" else super().check_size)(size)
@@ -94,7 +94,7 @@ class File(WorkspaceApi):
         assert self._upload
         with _disk("stored"):
             self._upload.close()
-            path = self.service.attach(task_id, self._name, Path(self._upload.name))
+            path = self.service.actions.attach(task_id, self._name, Path(self._upload.name))
         self.answer(self.own_entry(task_id, f"uploads/{path.name}", path.stat().st_size), 201)
 
     def on_finish(self) -> None:

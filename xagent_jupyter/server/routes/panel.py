@@ -21,7 +21,7 @@ class Feed(Socket):
     @ws_authenticated
     @authorized
     async def get(self) -> None:
-        self._listeners = self.service.listeners
+        self._listeners = self.service.tasks.listeners
         await super().get()
 
     def open(self, *args: str, **kwargs: str) -> None:
@@ -38,7 +38,7 @@ class Feed(Socket):
         with suppress(WebSocketClosedError):
             while self._changed:
                 ids, self._changed = self._changed, set()
-                rows = [row for name in ids for row in self.service.log.listing(task_id=name)]
+                rows = [row for name in ids for row in self.service.tasks.log.listing(task_id=name)]
                 gone = ids - {row["task_id"] for row in rows}
                 await self.send({"tasks": rows, "deleted": sorted(gone)})
                 await asyncio.sleep(FRAME_SECONDS)

@@ -33,7 +33,9 @@ class Tasks(Api):
         page = self.number("limit", 100, most=limits.LISTED_TASKS), self.number("offset", 0)
         search = self.get_query_argument("search", "")
         unfinished = bool(self.number("unfinished", 0, most=1))
-        found = self.service.log.listing(search, *page, notebook=notebook, unfinished=unfinished)
+        found = self.service.tasks.log.listing(
+            search, *page, notebook=notebook, unfinished=unfinished
+        )
         self.answer({"tasks": found})
 
 
@@ -61,7 +63,7 @@ class Command(Api):
     async def post(self, task_id: str) -> None:
         await self.task(task_id)
         command = parse(self.request.body, commands.Command)
-        self.answer(view.status(await self.service.command(task_id, command, self.user)))
+        self.answer(view.status(await self.service.actions.command(task_id, command, self.user)))
 
 
 class Undoing(Api):

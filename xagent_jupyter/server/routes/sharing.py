@@ -36,7 +36,7 @@ class Sent(Api):
     async def get(self, task_id: str) -> None:
         await self.task(task_id)
         reply, stored = self.number("reply", 0), list[str]()
-        while more := self.service.log.read(task_id, len(stored), SLICE):
+        while more := self.service.tasks.log.read(task_id, len(stored), SLICE):
             stored += more
             await asyncio.sleep(0)
         events = (msgspec.json.decode(data, type=Event) for data in stored)
@@ -70,7 +70,7 @@ class Adopt(TakesRecord):
         # What the record says goes into the model's history, so no default waives an approval.
         new = commands.NewTask(recorded.runs[0][0].prompt, approve="ask")
         runner = await self.service.actions.create(origin, new)
-        places = self.service.places(runner.task)
+        places = self.service.settings.places(runner.task)
         runner.record(
             CellRan(recorded.head.key, str(places.folder), str(places.workspace), data),
             # Where the record does not add up, no model goes on from it until the user writes.

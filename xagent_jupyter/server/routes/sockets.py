@@ -94,7 +94,7 @@ class TaskSocket(Socket):
         try:
             await self.check_control()
             command = parse(message, commands.Command)
-            task = await self.service.command(self.runner.task.id, command, self.user)
+            task = await self.service.actions.command(self.runner.task.id, command, self.user)
             answer = {"type": "ack"} | view.status(task)
         except Refusal as error:
             answer = {"type": "error", "status": error.status, "message": str(error)}
@@ -127,7 +127,7 @@ class EventSocket(TaskSocket):
     async def send_news(self) -> bool:
         task = self.runner.task
         while self._seq < task.seq:
-            events = self.service.log.read(task.id, self._seq, limit=EVENTS_AT_ONCE)
+            events = self.service.tasks.log.read(task.id, self._seq, limit=EVENTS_AT_ONCE)
             if not events:
                 return False
             self._seq += len(events)

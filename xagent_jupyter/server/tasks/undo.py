@@ -26,14 +26,15 @@ _under_way: WeakSet[Task] = WeakSet()
 
 class Undo:
     def __init__(self, service: Service, task_id: str, turn: int | None) -> None:
-        self._service, self._runner = service, service.controlled(task_id)
+        self._kernels, self._runner = service.kernels, service.tasks.controlled(task_id)
         self._task = task = self._runner.task
         self._turn = task.turn if turn is None else turn
         if not 1 <= self._turn <= task.turn:
             raise NotFound(f"The task has no turn {self._turn}.")
         if task.under_way:
             raise Conflict("The task is still active. Stop it first.")
-        self._backups, self._places = service.backups(task, self._turn), service.places(task)
+        self._backups = service.folder.backups(task, self._turn)
+        self._places = service.settings.places(task)
         self._calls = [
             call
             for call in task.calls.values()
@@ -117,7 +118,7 @@ class Undo:
 
     async def _in_kernel(self, op: str, **arguments: Any) -> Any:
         """The result is None if the run has no kernel. A job that is not begun soon never is."""
-        task, kernels = self._task, self._service.kernels
+        task, kernels = self._task, self._kernels
         if not self._python:
             return None
         if (link := await kernels.link_to(task, e.MAIN)) is None:
