@@ -4,8 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import msgspec
+
 from ...engine.journal import Journal
 from ...protocol.kernel.jobs import Result
+from ...protocol.kernel.messages import Work
 from ...protocol.kernel.state import KernelState
 from ...protocol.outputs import Output
 from ...protocol.task import Call
@@ -39,7 +42,8 @@ class LaneKernel:
         explaining = asyncio.create_task(self._explain(self._task.lanes[self._lane].open_calls[0]))
         try:
             link = await self._kernels.reach(self._task, self._owner)
-            return await link.do(job, arguments, Job(self._task.id, claim, show))
+            work = msgspec.convert({"op": job, **arguments}, Work)
+            return await link.do(work, Job(self._task.id, claim, show))
         finally:
             explaining.cancel()
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from subprocess import Popen, TimeoutExpired
-from typing import Any
 
 import msgspec
 
@@ -69,16 +68,14 @@ class Link:
             job = Job(task_id)
             try:
                 async with asyncio.timeout(BUSY_SECONDS):
-                    result = await self.do("describe", {"focus": focus}, job, gently=True)
+                    result = await self.do(m.Describe(focus), job, gently=True)
                 self._state = msgspec.convert(result.value, KernelState)
             except (TimeoutError, ToolError):
                 pass
         return self._state
 
-    async def do(
-        self, op: str, arguments: dict[str, Any], job: Job, gently: bool = False
-    ) -> Result:
-        number, work = next(self._numbers), msgspec.convert({"op": op, **arguments}, m.Work)
+    async def do(self, work: m.Work, job: Job, gently: bool = False) -> Result:
+        number = next(self._numbers)
         self.jobs[number], self._fresh = job, False
         self.send(m.Job(number, work))
         try:

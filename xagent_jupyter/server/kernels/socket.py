@@ -22,7 +22,6 @@ from ...tools.python import notebook_tool
 from .. import USER
 from ..routes.base import parse
 from ..routes.sockets import Socket
-from ..tasks import cells
 from . import mirror
 from .link import Link
 from .watches import Watches
@@ -152,17 +151,12 @@ class KernelSocket(Socket):
             request.origin.folder = None
             if request.cell:
                 request.cell.file = None
-        fields = msgspec.to_builtins(request)
-        fields["origin"]["kernel_id"] = self._kernel_id
         try:
-            asked = msgspec.convert(fields, cells.Asked)
-            runner = await self.service.cell_runs.begin(asked, self._files)
-        except cells.UnreadableRecord as error:
-            return m.Unreadable(str(error), error.data)
+            begun = await self.service.cell_runs.begin(request, self._kernel_id, self._files)
         finally:
             self._forget()
-        self._begun = runner.task.id
-        return m.Begun(runner.task.id, runner.task.turn)
+        self._begun = begun.task_id if isinstance(begun, m.Begun) else None
+        return begun
 
     def _upload(self, name: str | None, data: bytes) -> None:
         if name is not None:

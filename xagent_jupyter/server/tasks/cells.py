@@ -5,16 +5,14 @@ import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import msgspec
 from msgspec.structs import asdict, replace
 
 from ...engine.runner import Runner
 from ...protocol import commands
 from ...protocol import events as e
 from ...protocol.errors import Conflict, NotFound, Refusal
-from ...protocol.kernel.messages import CellRun
+from ...protocol.kernel.messages import Begin, Begun, CellRun, Unreadable
 from ...sharing import record
 from ..kernels.registry import Kernels
 from ..models import Models
@@ -22,20 +20,6 @@ from ..settings import Settings
 from .actions import Actions
 from .manager import TaskManager
 from .records import Found, Records, replayable
-
-
-class Asked(msgspec.Struct):
-    task: commands.NewTask
-    origin: e.Origin
-    cell: CellRun | None  # It is None for `start()`, which is never replayed.
-    follow_up: bool
-    last: str | None  # This is the id of the kernel's last task.
-
-
-class UnreadableRecord(Refusal):
-    def __init__(self, error: Refusal, data: dict[str, Any]) -> None:
-        super().__init__(f"{error} Nothing was run. To ask the model, use --fresh.")
-        self.data = data
 
 
 @dataclass
@@ -47,17 +31,20 @@ class CellRuns:
     records: Records
     actions: Actions
 
-    async def begin(self, asked: Asked, files: list[tuple[str, Path]]) -> Runner:
+    async def begin(
+        self, asked: Begin, kernel_id: str, files: list[tuple[str, Path]]
+    ) -> Begun | Unreadable:
         """Every check that can refuse the turn comes before anything is recorded."""
         new, cell = asked.task, asked.cell
-        here = await self.kernels.locate(asked.origin)
+        here = await self.kernels.locate(e.Origin(kernel_id=kernel_id, **asdict(asked.origin)))
         found = await self.records.find(here, cell) if cell else None
         replay = False
         if cell and found:
             try:
                 replay = replayable(found, cell)
             except Refusal as error:
-                raise UnreadableRecord(error, found.data) from error
+                reason = f"{error} Nothing was run. To ask the model, use --fresh."
+                return Unreadable(reason, found.data)
             if replay and found.foreign:
                 new.approve = None  # A notebook from elsewhere cannot approve its own calls.
         runner = await self._last_task(asked.last, here) if asked.follow_up else None
@@ -85,7 +72,7 @@ class CellRuns:
         for name, path in files:
             self.actions.attach(runner.task.id, name, path)
         runner.begin_turn(new.prompt)
-        return runner
+        return Begun(runner.task.id, runner.task.turn)
 
     async def _record_cell(
         self, runner: Runner, cell: CellRun, found: Found | None, replay: bool

@@ -102,9 +102,9 @@ class Records:
         return self._folder / sha256(f"{file}\0{cell_id}".encode()).hexdigest()[:32]
 
 
-def replayable(found: Found | None, cell: CellRun) -> bool:
+def replayable(found: Found, cell: CellRun) -> bool:
     """Raises if the cell should be replayed, and its record cannot be read."""
-    if not (found and cell.replay) or _key(found.data) not in (cell.key, None):
+    if not cell.replay or _key(found.data) not in (cell.key, None):
         return False
     return bool(script.read(found.data).beats)
 

@@ -10,6 +10,7 @@ import msgspec
 from ...engine.context import prompts
 from ...protocol import events as e
 from ...protocol.errors import Conflict, NotFound
+from ...protocol.kernel import messages as m
 from ...protocol.task import Call, Task
 from ...protocol.undo import Change, Item, Obstacle, Offer
 from ...store.backups import ABSENT, IRREGULAR, Backup, stamp
@@ -33,6 +34,7 @@ class Undo:
             raise NotFound(f"The task has no turn {self._turn}.")
         if task.under_way:
             raise Conflict("The task is still active. Stop it first.")
+        self._key = f"{task.id}/{self._turn}"
         self._backups = service.folder.backups(task, self._turn)
         self._places = service.settings.places(task)
         self._calls = [
@@ -49,7 +51,7 @@ class Undo:
         ]
 
     async def offer(self) -> dict[str, Any]:
-        kernel = msgspec.convert(await self._in_kernel("undoable") or {}, Offer)
+        kernel = msgspec.convert(await self._in_kernel(m.Undoable(self._key)) or {}, Offer)
         backups = await asyncio.to_thread(self._backups.all)
         files, irregular = await asyncio.to_thread(self._files, backups)
         changed = dict.fromkeys(name for call in self._python for name in call.variables)
@@ -71,7 +73,7 @@ class Undo:
         try:
             # The kernel goes first, so that if it is busy nothing at all has been done.
             names = [item.name for item in overwrite if item.kind == "variable"]
-            answer = await self._in_kernel("undo", overwrite=names)
+            answer = await self._in_kernel(m.Undo(self._key, names))
             restored, skipped = msgspec.convert(answer or ([], []), tuple[list[Item], list[Item]])
             await asyncio.to_thread(self._restore_files, overwrite, restored, skipped)
         finally:
@@ -116,7 +118,7 @@ class Undo:
             except OSError:
                 skipped.append(item)
 
-    async def _in_kernel(self, op: str, **arguments: Any) -> Any:
+    async def _in_kernel(self, work: m.Work) -> Any:
         """The result is None if the run has no kernel. A job that is not begun soon never is."""
         task, kernels = self._task, self._kernels
         if not self._python:
@@ -131,8 +133,7 @@ class Undo:
             return in_time and not task.active
 
         job = Job(task.id, claim)
-        arguments["key"] = f"{task.id}/{self._turn}"
-        doing = asyncio.create_task(link.do(op, arguments, job, gently=True))
+        doing = asyncio.create_task(link.do(work, job, gently=True))
         await asyncio.wait([doing], timeout=CLAIM_SECONDS)
         in_time = False
         if not job.claimed and doing.cancel():
