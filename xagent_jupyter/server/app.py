@@ -11,21 +11,40 @@ from traitlets import Bool, Dict, Enum, Int, List, TraitError, Unicode, default,
 from traitlets.utils.bunch import Bunch
 
 from ..protocol.errors import Unusable
+from ..protocol.kernel import link
 from ..protocol.secrets import Masker, secrets_in
 from ..store.folder import default_data_dir
 from ..tools import Setup
-from .kernels import socket as kernel_socket
 from .kernels.link_file import remove_link_file, write_link_file
+from .kernels.socket import KernelSocket
 from .patches import Patches
 from .routes import files, pages, panel, rest, sharing, sockets
 from .routes.access import Access
 from .service import Service
 from .tasks.saving import refresh_outputs
 
+TASK = r"/api/chat/task/([^/]+)"
 ROUTES = [
-    route
-    for module in (rest, files, sharing, panel, sockets, kernel_socket, pages)
-    for route in module.ROUTES
+    (r"/api/chat/task", rest.NewTask),
+    (r"/api/chat/tasks", rest.Tasks),
+    (TASK, rest.OneTask),
+    (TASK + "/status", rest.Status),
+    (TASK + "/command", rest.Command),
+    (TASK + "/undo", rest.Undoing),
+    (TASK + "/record", sharing.Record),
+    (TASK + "/sent", sharing.Sent),
+    (TASK + "/events", sockets.EventSocket),
+    (TASK + "/view", sockets.ViewSocket),
+    (r"/api/chat/workspace/([^/]+)/(files|output)", files.Listing),
+    (r"/api/chat/workspace/([^/]+)/files/(.+)", files.File),
+    (r"/api/chat/cells", sharing.Cells),
+    (r"/api/chat/adoption", sharing.Adopt),
+    (r"/api/chat/settings", rest.Settings),
+    (r"/api/chat/openapi\.yaml", rest.Description),
+    (r"/api/chat/model-test", panel.ModelTest),
+    (r"/api/chat/feed", panel.Feed),
+    (r"/api/chat/page", pages.PageSocket),
+    (f"/{link.ROUTE}", KernelSocket),
 ]
 
 

@@ -4,7 +4,6 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from jupyter_server.auth.decorator import allow_unauthenticated
@@ -210,6 +209,3 @@ class KernelSocket(Socket):
                     self._kernels.lifecycle.interrupted(job)
                 return job is None or job.by_user
         return None
-
-
-ROUTES: list[tuple[Any, ...]] = [(f"/{link.ROUTE}", KernelSocket)]

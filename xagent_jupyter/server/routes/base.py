@@ -20,7 +20,6 @@ from ..patches import status_reason
 from ..service import Service
 
 F = TypeVar("F", bound=Callable[..., Any])
-TASK = r"/api/chat/task/([^/]+)"
 
 
 def permitted(method: F, action: str | None = None) -> F:

@@ -139,9 +139,3 @@ def _disk(done: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise Unusable(f"The file cannot be {done}: {error.strerror}.") from error
-
-
-ROUTES: list[tuple[Any, ...]] = [
-    (r"/api/chat/workspace/([^/]+)/(files|output)", Listing),
-    (r"/api/chat/workspace/([^/]+)/files/(.+)", File),
-]

@@ -96,6 +96,3 @@ class PageSocket(Socket):
         self._pages.open.pop(self, None)
         for answers in self._waiting.values():
             answers.put_nowait(None)
-
-
-ROUTES: list[tuple[Any, ...]] = [(r"/api/chat/page", PageSocket)]

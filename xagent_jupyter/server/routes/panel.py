@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
 
 import msgspec
 from jupyter_server.auth.decorator import authorized, ws_authenticated
@@ -62,6 +61,3 @@ class ModelTest(Api):
         trial: Trial = parse(self.request.body, Trial)
         works, message = await self.service.models.catalog.try_out(trial.model.strip())
         self.answer({"ok": works, "message": self.service.masker.mask(message)})
-
-
-ROUTES: list[tuple[Any, ...]] = [(r"/api/chat/feed", Feed), (r"/api/chat/model-test", ModelTest)]

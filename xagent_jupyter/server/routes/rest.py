@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -10,7 +9,7 @@ from ...protocol import commands, limits, rows, undo, view
 from ...protocol.errors import NotFound
 from ...protocol.events import Origin
 from ..tasks.undo import Undo
-from .base import TASK, Api, may_execute, parse, permitted
+from .base import Api, may_execute, parse, permitted
 from .rendering import rendered
 
 
@@ -117,15 +116,3 @@ class Description(Api):
     def get(self) -> None:
         text = (Path(__file__).parents[1] / "openapi.yaml").read_bytes()
         self.finish(text, set_content_type="application/yaml")
-
-
-ROUTES: list[tuple[Any, ...]] = [
-    (r"/api/chat/task", NewTask),
-    (r"/api/chat/tasks", Tasks),
-    (TASK, OneTask),
-    (TASK + "/status", Status),
-    (TASK + "/command", Command),
-    (TASK + "/undo", Undoing),
-    (r"/api/chat/settings", Settings),
-    (r"/api/chat/openapi\.yaml", Description),
-]

@@ -14,7 +14,7 @@ from ...protocol.events import CellRan, Event, Origin, ReplayStarted
 from ...protocol.record import script
 from ...sharing import export, record
 from ..tasks.manager import SLICE
-from .base import TASK, Api, may_execute, parse, permitted
+from .base import Api, may_execute, parse, permitted
 from .rendering import rendered
 
 
@@ -78,11 +78,3 @@ class Adopt(TakesRecord):
         )
         runner.command(commands.Message(new.prompt), self.user)
         self.answer({"task_id": runner.task.id})
-
-
-ROUTES: list[tuple[Any, ...]] = [
-    (TASK + "/record", Record),
-    (TASK + "/sent", Sent),
-    (r"/api/chat/cells", Cells),
-    (r"/api/chat/adoption", Adopt),
-]

@@ -17,7 +17,7 @@ from ...protocol.errors import Refusal
 from ...protocol.task import Call, Reply
 from ...protocol.throttle import Throttle
 from .access import GuardedSocket
-from .base import TASK, parse
+from .base import parse
 from .rendering import rendered
 
 FRAME_SECONDS = 0.04
@@ -159,6 +159,3 @@ class EventSocket(TaskSocket):
             "restart": restart,
             "progress": progress,
         } | new
-
-
-ROUTES: list[tuple[Any, ...]] = [(TASK + "/events", EventSocket), (TASK + "/view", ViewSocket)]
