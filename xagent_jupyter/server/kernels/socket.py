@@ -1,14 +1,12 @@
 """The socket that a kernel opens to start tasks, watch them, and take jobs."""
 
 import asyncio
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import msgspec
 from jupyter_server.auth.decorator import allow_unauthenticated
 from tornado.ioloop import PeriodicCallback
-from tornado.websocket import WebSocketClosedError
 
 from ...protocol import commands, limits
 from ...protocol import events as e
@@ -19,8 +17,8 @@ from ...sharing import record
 from ...store.workspace import check_name
 from ...tools.python import notebook_tool
 from .. import USER
+from ..routes.access import Socket
 from ..routes.base import parse
-from ..routes.sockets import Socket
 from . import mirror
 from .link import Link
 from .watches import Watches
@@ -69,15 +67,11 @@ class KernelSocket(Socket):
         except (Refusal, OSError, msgspec.ValidationError) as error:
             problem = str(error)
         if isinstance(number := frame.get("ask"), int):
-            self._tell(m.Answer(number, result, problem))
-
-    def _tell(self, message: object) -> None:
-        with suppress(WebSocketClosedError):
-            self.send(message)
+            self.tell(m.Answer(number, result, problem))
 
     def _beat(self) -> None:
         """Proxies drop a quiet socket, and a gateway culls a quiet kernel."""
-        self._tell(m.Beat(self._kernels.needed(self._kernel_id)))
+        self.tell(m.Beat(self._kernels.needed(self._kernel_id)))
 
     def on_close(self) -> None:
         self._beats.stop()
@@ -122,7 +116,7 @@ class KernelSocket(Socket):
         self._staged = self.service.folder.staging_file()
         signal = partial(self._kernels.signal, self._kernel_id)
         process = self._kernels.process(self._kernel_id)
-        self._link = Link(life, self._tell, signal, self.close, process)
+        self._link = Link(life, self.tell, signal, self.close, process)
         self._kernels.links[self._kernel_id] = self._link
         if self._remote:
             self.service.masker.learn([self.request.headers["X-Kernel"].rpartition(":")[2]])

@@ -1,4 +1,4 @@
-"""Ends the sockets of users who have logged out, or who may no longer open them.
+"""The base of our sockets, which end when their user logs out or may no longer open them.
 
 Jupyter asks who is calling only as a socket opens, so each open socket's request is put to it
 again at intervals. That misses a logout from Jupyter itself, which only tells the browser to drop
@@ -9,11 +9,13 @@ import asyncio
 from contextlib import suppress
 from typing import Any, cast
 
+import msgspec
 from jupyter_server.auth.identity import IdentityProvider
 from jupyter_server.base.websocket import WebSocketMixin
 from tornado.web import HTTPError, RequestHandler
-from tornado.websocket import WebSocketHandler
+from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
+from ...protocol import limits
 from ...protocol.errors import Refusal
 from .base import Handler
 
@@ -26,10 +28,14 @@ LOGGED_OUT = 4401
 NOT_ADMITTED = 4403
 
 
-class GuardedSocket(WebSocketMixin, WebSocketHandler, Handler):
+class Socket(WebSocketMixin, WebSocketHandler, Handler):
     """A subclass's `get` says who may open the socket. It stays open only while they still may."""
 
     _only_checking = False
+
+    @property
+    def max_message_size(self) -> int:
+        return limits.REQUEST_BYTES
 
     @property
     def _access(self) -> "Access":
@@ -58,21 +64,33 @@ class GuardedSocket(WebSocketMixin, WebSocketHandler, Handler):
         super().on_connection_close()
 
     def end(self, code: int, message: str) -> None:
-        raise NotImplementedError
+        """A last frame says why, since some proxies do not pass the closing of a socket on."""
+        self.tell({"type": "closing", "code": code, "message": message})
+        self.close(code, message)
+
+    def send(self, frame: object) -> "asyncio.Future[None]":
+        """Awaiting the result waits for the peer to read."""
+        sent = self.write_message(msgspec.json.encode(frame))
+        sent.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return sent
+
+    def tell(self, frame: object) -> None:
+        with suppress(WebSocketClosedError):
+            self.send(frame)
 
 
 class Access:
     def __init__(self, identity_provider: IdentityProvider) -> None:
         self._provider = identity_provider
-        self._sockets: set[GuardedSocket] = set()
+        self._sockets: set[Socket] = set()
         self._checking: asyncio.Task[None] | None = None
 
-    def add(self, socket: GuardedSocket) -> None:
+    def add(self, socket: Socket) -> None:
         self._sockets.add(socket)
         if not self._checking or self._checking.done():
             self._checking = asyncio.create_task(self._keep_checking())
 
-    def discard(self, socket: GuardedSocket) -> None:
+    def discard(self, socket: Socket) -> None:
         self._sockets.discard(socket)
 
     def close(self) -> None:
@@ -115,7 +133,7 @@ async def _forget_if_revoked(hub: Any, token: str) -> None:
             hub.cache.clear()
 
 
-async def _check(socket: GuardedSocket) -> None:
+async def _check(socket: Socket) -> None:
     try:
         async with asyncio.timeout(ANSWER_SECONDS):
             await socket.admit_again()

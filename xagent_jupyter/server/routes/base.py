@@ -1,7 +1,9 @@
 """What all our handlers share: who may call, how much they may send, and refusals as JSON."""
 
+import asyncio
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from types import TracebackType
 from typing import Any, TypeVar, cast
@@ -20,6 +22,8 @@ from ..patches import status_reason
 from ..service import Service
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+LONG_EVENTS = 2000  # Up to this many events, a whole view takes about 10 ms.
 
 
 def permitted(method: F, action: str | None = None) -> F:
@@ -43,6 +47,17 @@ def parse(data: bytes | str, shape: Any) -> Any:
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise Refusal(f"The request is malformed: {error}") from error
+
+
+async def rendered(task: Task, render: Callable[[], T]) -> T:
+    """Render a long task in a thread, and again on the loop if it changed. `render` only reads."""
+    tick = task.tick
+    if task.seq > LONG_EVENTS and task.state != "running":
+        with suppress(Exception):
+            result = await asyncio.to_thread(render)
+            if task.tick == tick:
+                return result
+    return render()
 
 
 class Handler(JupyterHandler):

@@ -10,8 +10,8 @@ from tornado.websocket import WebSocketClosedError
 
 from ...protocol.errors import Refusal
 from ...tools import ToolError
+from .access import Socket
 from .base import may_execute, parse
-from .sockets import Socket
 
 ANSWER_SECONDS = 15
 

@@ -9,8 +9,7 @@ from ...protocol import commands, limits, rows, undo, view
 from ...protocol.errors import NotFound
 from ...protocol.events import Origin
 from ..tasks.undo import Undo
-from .base import Api, may_execute, parse, permitted
-from .rendering import rendered
+from .base import Api, may_execute, parse, permitted, rendered
 
 
 class NewTask(Api):

@@ -14,8 +14,7 @@ from ...protocol.events import CellRan, Event, Origin, ReplayStarted
 from ...protocol.record import script
 from ...sharing import export, record
 from ..tasks.manager import SLICE
-from .base import Api, may_execute, parse, permitted
-from .rendering import rendered
+from .base import Api, may_execute, parse, permitted, rendered
 
 
 class Saved(msgspec.Struct, forbid_unknown_fields=True):

@@ -7,18 +7,16 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import msgspec
 from jupyter_server.auth.decorator import authorized, ws_authenticated
 from tornado.websocket import WebSocketClosedError
 
 from ...engine.runner import Runner
-from ...protocol import commands, limits, view
+from ...protocol import commands, view
 from ...protocol.errors import Refusal
 from ...protocol.task import Call, Reply
 from ...protocol.throttle import Throttle
-from .access import GuardedSocket
-from .base import parse
-from .rendering import rendered
+from .access import Socket
+from .base import parse, rendered
 
 FRAME_SECONDS = 0.04
 EVENTS_AT_ONCE = 16  # This is all the backlog that a client of the events can have.
@@ -43,24 +41,6 @@ async def follow(runner: Runner, send_news: Callable[[], Awaitable[bool]]) -> No
                 await changed.wait()
     finally:
         runner.watchers.discard(changed.set)
-
-
-class Socket(GuardedSocket):
-    @property
-    def max_message_size(self) -> int:
-        return limits.REQUEST_BYTES
-
-    def end(self, code: int, message: str) -> None:
-        """A last frame says why, since some proxies do not pass the closing of a socket on."""
-        with suppress(WebSocketClosedError):
-            self.send({"type": "closing", "code": code, "message": message})
-        self.close(code, message)
-
-    def send(self, frame: Any) -> "asyncio.Future[None]":
-        """Awaiting the result waits for the peer to read."""
-        sent = self.write_message(msgspec.json.encode(frame))
-        sent.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return sent
 
 
 class TaskSocket(Socket):
