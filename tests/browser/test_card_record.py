@@ -169,7 +169,7 @@ def test_a_lost_connection_is_shown_and_mended(lab, model):
 def test_with_a_private_server_the_card_works_through_the_kernel(lab, model):
     model.script(python("x = 1"), say("One."), python("y = 2"), say("Two."))
     no_server = """import os
-from xagent_jupyter.protocol.link import VARIABLE
+from xagent_jupyter.protocol.kernel.link import VARIABLE
 del os.environ[VARIABLE], os.environ["JPY_SESSION_NAME"]
 os.environ["JUPYTER_RUNTIME_DIR"] += "-private"
 os.environ["XAGENT_DATA_DIR"] += "-private\""""
