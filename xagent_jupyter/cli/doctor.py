@@ -17,6 +17,7 @@ from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core import paths
 from jupyter_server.extension.config import ExtensionConfigManager
+from jupyter_server.serverapp import ServerApp
 from jupyter_server.services.config.manager import ConfigManager
 from psutil import pid_exists
 from traitlets import TraitError
@@ -81,7 +82,7 @@ async def _examine(report: Report, model: str | None, kernel: str | None) -> Non
     report.add("Data folder", folder)
     report.add("Kernel", await _kernel(config, kernel))
     report.add("Model", await _model(model or settings.model or chosen))
-    async for finding in _mcp_servers(Setup(settings, None, report.masker)):
+    async for finding in _mcp_servers(Setup(settings, ServerApp(), report.masker)):
         report.add("MCP", finding)
 
 

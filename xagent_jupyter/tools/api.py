@@ -21,6 +21,7 @@ from ..protocol.schema import schema_of
 from ..protocol.secrets import Masker, is_secret_name
 from ..protocol.task import Entity, Task
 from ..store.workspace import Workspace
+from .hosting import Server, Settings
 from .places import Places
 
 
@@ -34,7 +35,7 @@ class Context(Protocol):
     workspace: Workspace
     places: Places
     masker: Masker
-    owner: Any  # This is what the tool was made with: see `Tool.of`.
+    owner: object  # This is what the tool was made with: see `Tool.of`.
     # The files as the reply's earlier calls would leave them. `action` reads and adds to this, so
     # that each diff follows from the last. `run` gets only what its own `action` has put there.
     planned: dict[Path, bytes]
@@ -129,10 +130,10 @@ class Tool:
     spec: ToolSpec
     bind: Callable[[dict[str, Any]], Use]  # Raises `ToolError` for bad arguments.
     access: Access
-    owner: Any = None
+    owner: object = None
 
     @classmethod
-    def of(cls, use: type[Use], owner: Any = None) -> "Tool":
+    def of(cls, use: type[Use], owner: object = None) -> "Tool":
         name = name_of(use)
         description = " ".join((inspect.getdoc(use) or "").split())
 
@@ -147,8 +148,8 @@ class Tool:
 
 @dataclass(frozen=True)
 class Setup:
-    settings: Any  # The `XAgent`, with its traits.
-    server: Any  # Jupyter's `ServerApp`.
+    settings: Settings
+    server: Server
     masker: Masker  # `learn` any credential that a family holds.
 
     def environment(self) -> dict[str, str]:

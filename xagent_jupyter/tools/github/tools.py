@@ -6,7 +6,7 @@ import os
 import re
 from base64 import b64encode
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from msgspec import Meta
 
@@ -30,11 +30,11 @@ class GithubRead(Use):
     pages: Annotated[int, Meta(ge=1, le=10)] = 3
 
     async def action(self, context: Context) -> Action:
-        url = context.owner.client.url(self.path)
+        url = _client(context).url(self.path)
         return Action(headline(f"Read {self.path} on GitHub"), [Shown(f"GET {url}")])
 
     async def run(self, context: Context) -> str | None:
-        client: Client = context.owner.client
+        client = _client(context)
         url = client.url(self.path)
         for _ in range(self.pages):
             response = await client.get(url, context)
@@ -62,7 +62,7 @@ class GithubWrite(Use):
     body: dict[str, Any] | None = None
 
     async def action(self, context: Context) -> Action:
-        shown, body = [Shown(f"{self.method} {context.owner.client.url(self.path)}")], self._body()
+        shown, body = [Shown(f"{self.method} {_client(context).url(self.path)}")], self._body()
         if body is not None:
             shown.append(Shown(json.dumps(body, indent=2, ensure_ascii=False), "json", "Body"))
             # Nobody can approve base64 by reading it.
@@ -71,7 +71,7 @@ class GithubWrite(Use):
         return Action(headline(f"{self.method} {self.path} on GitHub"), shown)
 
     async def run(self, context: Context) -> str:
-        client: Client = context.owner.client
+        client = _client(context)
         response = await client.send(self.method, client.url(self.path), self._body(), context)
         if not response.is_success:
             target = response.headers.get("location", "").removeprefix(client.base)
@@ -109,3 +109,7 @@ class GitHub(Family):
     async def close(self) -> None:
         if "client" in vars(self):
             await self.client.close()
+
+
+def _client(context: Context) -> "Client":
+    return cast(GitHub, context.owner).client

@@ -125,8 +125,7 @@ class Connection:
             while True:
                 listed = await _listed(client)
                 self.tools = [
-                    tool_for(listed[name], self.name, self.server.strict, self)
-                    for name in sorted(listed)
+                    tool_for(listed[name], self.server.strict, self) for name in sorted(listed)
                 ]
                 self._client, self._pause, self._fault = client, 1, ""
                 self._due, self._scope.deadline = time.monotonic() + FRESH, math.inf

@@ -5,7 +5,7 @@ import re
 from base64 import b64decode, b64encode
 from contextlib import suppress
 from hashlib import sha256
-from typing import Any
+from typing import Any, Protocol, cast
 
 from mcp import types
 
@@ -21,28 +21,34 @@ NAME_CHARACTERS = 64
 DESCRIPTION_CHARACTERS = 1024
 
 
+class Remote(Protocol):
+    name: str
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult: ...
+
+
 class _CallRemote(Use):
     tool: str
     arguments: dict[str, Any]
 
     async def action(self, context: Context) -> Action:
-        what = f"{self.tool} on the MCP server {context.owner.name}"
+        what = f"{self.tool} on the MCP server {cast(Remote, context.owner).name}"
         given = json.dumps(self.arguments, indent=2, ensure_ascii=False)
         return Action(headline(f"Call {what}"), [Shown(given, "json", what)])
 
     async def run(self, context: Context) -> None:
-        result = await context.owner.call(self.tool, self.arguments)
+        result = await cast(Remote, context.owner).call(self.tool, self.arguments)
         context.show(*_outputs(result))
         if result.is_error:
             raise ToolError
 
 
-def tool_for(tool: types.Tool, server: str, strict: bool, connection: object) -> Tool:
+def tool_for(tool: types.Tool, strict: bool, connection: Remote) -> Tool:
     """Wrap a server's tool. Its hints, such as read-only, cannot be trusted and are ignored."""
     description = (tool.description or tool.title or tool.name).strip()[:DESCRIPTION_CHARACTERS]
     schema = {k: v for k, v in tool.input_schema.items() if k not in ("$schema", "title")}
     schema = {"type": "object", "properties": {}} | schema
-    spec = ToolSpec(name_for(server, tool.name), description, schema)
+    spec = ToolSpec(name_for(connection.name, tool.name), description, schema)
     access: Access = "always" if strict else "asks"
     return Tool(spec, lambda given: _CallRemote(tool.name, given), access, connection)
 

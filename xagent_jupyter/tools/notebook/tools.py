@@ -179,8 +179,8 @@ class Notebooks(Family):
 
 
 def _copies(context: Context) -> Copies:
-    copies: Copies = context.owner
-    return copies
+    assert isinstance(context.owner, Copies)
+    return context.owner
 
 
 def _file(context: Context, path: str) -> Path:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from typing import cast
 
 from ...protocol.events import Shown
 from ...protocol.outputs import Plain
@@ -32,7 +33,7 @@ class RunCommand(Use):
         if not context.as_low_risk:
             pipeline = await _in_shell(self.command, context)
         elif stages := await self._low_risk(context):
-            environment = low_risk.environment(context.owner.setup.environment())
+            environment = low_risk.environment(_family(context).setup.environment())
             pipeline = Pipeline(stages, context.places.folder, environment)
             if any(program.endswith("/find") for program, *_ in stages):
                 note = "[Hidden files and folders were passed over.]"
@@ -43,7 +44,7 @@ class RunCommand(Use):
         return note
 
     async def _low_risk(self, context: Context) -> list[list[str]] | None:
-        search_path = context.owner.setup.environment().get("PATH", os.defpath)
+        search_path = _family(context).setup.environment().get("PATH", os.defpath)
         return await asyncio.to_thread(low_risk.pipeline, self.command, context.places, search_path)
 
 
@@ -59,7 +60,7 @@ class StartProcess(Use):
 
     async def run(self, context: Context) -> str:
         pipeline = await _in_shell(self.command, context)
-        return f"Started as {context.owner.processes.start(context, self.command, pipeline).id}."
+        return f"Started as {_family(context).processes.start(context, self.command, pipeline).id}."
 
 
 class ReadProcess(Use):
@@ -73,7 +74,7 @@ class ReadProcess(Use):
         return Action(headline(f"Read process {self.id}"))
 
     async def run(self, context: Context) -> str:
-        processes: Processes = context.owner.processes
+        processes = _family(context).processes
         process = find(context.task, self.id)
         await processes.wait(context.task, process)
         return processes.news(context.task, process)
@@ -90,7 +91,7 @@ class StopProcess(Use):
         return Action(headline(f"Stop {command}"), [Shown(command, LANGUAGE, f"Stop {self.id}")])
 
     async def run(self, context: Context) -> str:
-        processes: Processes = context.owner.processes
+        processes = _family(context).processes
         process = find(context.task, self.id)
         await processes.stop(context.task, process)
         return processes.news(context.task, process)
@@ -110,6 +111,10 @@ class Commands(Family):
         await self.processes.close()
 
 
+def _family(context: Context) -> Commands:
+    return cast(Commands, context.owner)
+
+
 def _shown(command: str, context: Context) -> list[Shown]:
     if not command.strip():
         raise ToolError("The command is empty.")
@@ -118,7 +123,7 @@ def _shown(command: str, context: Context) -> list[Shown]:
 
 async def _in_shell(command: str, context: Context) -> Pipeline:
     # Python holds back what it prints to a pipe, and the output is meant to be live.
-    environment = {"PYTHONUNBUFFERED": "1"} | context.owner.setup.environment()
+    environment = {"PYTHONUNBUFFERED": "1"} | _family(context).setup.environment()
     return Pipeline(
         [await asyncio.to_thread(in_shell, command)], context.places.folder, environment
     )

@@ -5,6 +5,7 @@ import shlex
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from ...protocol.events import Shown
 from ...protocol.outputs import Plain
@@ -49,7 +50,7 @@ class SshCommand(Use):
     command: str
 
     async def action(self, context: Context) -> Action:
-        hosts = context.owner.setup.settings.ssh_hosts
+        hosts = cast(Ssh, context.owner).setup.settings.ssh_hosts
         if self.host not in hosts:
             raise ToolError(f"{self.host!r} is not listed. The hosts are: {', '.join(hosts)}.")
         if not self.command.strip():
@@ -58,7 +59,7 @@ class SshCommand(Use):
         return Action(headline(f"On {self.host}: {self.command}"), shown, editable="command")
 
     async def run(self, context: Context) -> None:
-        setup = context.owner.setup
+        setup = cast(Ssh, context.owner).setup
         client = ["ssh"]
         if config := setup.settings.ssh_config:
             client += ["-F", await asyncio.to_thread(_absolute, config)]
