@@ -25,13 +25,14 @@ def add_note(task: Task, event: e.Noted) -> None:
     if event.kind == "farewell":
         *before, request = lane.unheard
         lane.history += [note for note in before if note.kind == "user"]
-        lane.unheard = [*(note for note in before if note.kind != "user"), request]
-    if event.kind == "scene":
+        others = [note for note in before if note.kind != "user"]
+        lane.unheard = [*others, request, Note(event.text, "note")]
+    elif event.kind == "scene":
         lane.kernel = event.kernel or format1.kernel_state(event.text)
         lane.variables |= dict.fromkeys(variable.name for variable in lane.kernel.variables)
         lane.unheard.append(Note(event.text, "scene", kernel=lane.kernel))
     else:
-        lane.unheard.append(Note(event.text, "note" if event.kind == "farewell" else event.kind))
+        lane.unheard.append(Note(event.text, event.kind))
 
 
 def attach(task: Task, event: e.Attached) -> None:
