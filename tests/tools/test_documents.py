@@ -121,6 +121,15 @@ def test_word_has_real_styles_tables_links_and_pictures(make):
     assert len(set(numbered)) == 2
 
 
+def test_word_gets_the_xml_that_python_docx_has_no_method_for(make):
+    text = "| a |\n|-|\n| [1](https://c.example) |\n\n![By shop](table:1)\n\n![Totals](plot:1)"
+    body = docx.Document(make("a.docx", text, SHOW)).element.body
+    assert len(body.xpath("w:tbl/w:tr[1]/w:trPr/w:tblHeader")) == 2
+    assert body.xpath("w:tbl/w:tblPr/w:tblLook/@w:firstColumn") == ["0", "0"]
+    assert body.xpath("w:tbl//w:p/w:hyperlink/w:r/w:t/text()") == ["1"]
+    assert body.xpath(".//wp:docPr/@descr") == ["Totals"]
+
+
 def test_excel_has_numbers_but_no_formulas(make):
     book = openpyxl.load_workbook(make("a.xlsx", REPORT + "\n=SUM(A1)", SHOW))
     assert book.sheetnames == ["Notes", "By shop"]

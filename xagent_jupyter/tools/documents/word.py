@@ -83,7 +83,8 @@ class _Writer:
         for item in node.children:
             paragraph, blocks = self.file.add_paragraph(style=style), item.children
             if numbering:
-                paragraph._p.get_or_add_pPr().get_or_add_numPr().get_or_add_numId().val = numbering
+                properties = paragraph.paragraph_format.element.get_or_add_pPr()
+                properties.get_or_add_numPr().get_or_add_numId().val = numbering
             if blocks and blocks[0].type == "paragraph" and not self.document.picture(blocks[0]):
                 self.inline(paragraph, blocks[0])
                 blocks = blocks[1:]
@@ -101,8 +102,9 @@ class _Writer:
     def table(self, node: Node) -> None:
         cells = rows(node)
         table = self.file.add_table(len(cells), len(cells[0]), "Light List Accent 1")
-        table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
-        table._tbl.tblPr.find(qn("w:tblLook")).attrib.update(
+        element = self.file.element.body.tbl_lst[-1]
+        element.tr_lst[0].get_or_add_trPr().append(OxmlElement("w:tblHeader"))
+        element.tblPr.find(qn("w:tblLook")).attrib.update(
             {qn("w:firstColumn"): "0", qn("w:val"): "0420"}  # The first column is not bold.
         )
         size = Pt(10 if len(cells[0]) <= 6 else 8)
@@ -117,15 +119,16 @@ class _Writer:
         paragraph = self.file.add_paragraph()
         paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
         paragraph.paragraph_format.keep_with_next = True
+        run = paragraph.add_run()
         try:
-            shape = paragraph.add_run().add_picture(BytesIO(picture.data))
+            shape = run.add_picture(BytesIO(picture.data))
         except (UnexpectedEndOfFileError, UnrecognizedImageError) as error:
             raise ToolError(
                 f'The image "{plain(node)}" cannot go into a .docx file. Save it again as a PNG.'
             ) from error
         scale = min(1, _WIDTH / shape.width, _HEIGHT / shape.height)
         shape.width, shape.height = int(shape.width * scale), int(shape.height * scale)
-        shape._inline.docPr.set("descr", plain(node))
+        run.element.xpath(".//wp:docPr")[0].set("descr", plain(node))
 
     def inline(self, paragraph: Any, node: Node, link: Any = None, **font: Any) -> None:
         if node.type in _MARKS:
@@ -133,7 +136,7 @@ class _Writer:
         elif node.type == "link":
             target = paragraph.part.relate_to(node.attrs["href"], RELATIONSHIP_TYPE.HYPERLINK, True)
             link = OxmlElement("w:hyperlink", {qn("r:id"): target})
-            paragraph._p.append(link)
+            paragraph.paragraph_format.element.append(link)
         for child in node.children:
             self.inline(paragraph, child, link, **font)
         if not node.children and (text := "\n" if node.type == "hardbreak" else plain(node)):
@@ -142,4 +145,4 @@ class _Writer:
                 setattr(run.font, name, value)
             if link is not None:
                 run.style = "Hyperlink"
-                link.append(run._r)
+                link.append(run.element)
