@@ -1,10 +1,15 @@
 """These fail when a library moves something that `server/patches.py` relies on."""
 
+import asyncio
 import inspect
 import json
+import subprocess
+import sys
+from types import SimpleNamespace
 
 from jupyter_server.auth.identity import IdentityProvider
 from jupyter_server.gateway.connections import GatewayWebSocketConnection
+from jupyter_server.serverapp import ServerApp
 from support.gateway import Gateway
 from support.server import Server
 
@@ -63,6 +68,39 @@ def test_every_patch_takes_hold_and_is_undone_when_the_extension_stops(tmp_path)
 def test_the_gateways_connection_still_has_the_method_that_we_override():
     parameters = inspect.signature(GatewayWebSocketConnection.handle_incoming_message).parameters
     assert list(parameters) == ["self", "message"]
+
+
+# Parsers are built with lark. This prints whether anything has imported it.
+PARSER = """
+import sys
+from xagent_jupyter.server.patches import skip_iri_parser
+{}
+import jupyter_server.serverapp
+print("lark" in sys.modules)
+"""
+
+
+def test_jupyter_builds_the_slow_parser_unless_it_is_skipped():
+    def builds(first):
+        return subprocess.check_output([sys.executable, "-c", PARSER.format(first)], text=True)
+
+    assert [builds("").strip(), builds("skip_iri_parser()").strip()] == ["True", "False"]
+
+
+def test_the_hook_after_a_start_follows_the_extensions():
+    server, heard = ServerApp(), []
+
+    async def start_all_extensions():
+        heard.append("extensions")
+
+    started = []
+    server.extension_manager = SimpleNamespace(start_all_extensions=start_all_extensions)
+    server.io_loop = SimpleNamespace(add_callback=started.append, start=lambda: None)
+    with Patches() as patches:
+        patches.after_start(server, lambda: heard.append("hook"))
+        server.start_ioloop()
+    asyncio.run(started[0]())
+    assert heard == ["extensions", "hook"]
 
 
 def test_a_patch_that_another_extension_has_put_on_top_of_ours_stays():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..kernel.magic.options import VALUED
 from ..protocol.errors import Refusal
+from ..server.patches import skip_iri_parser
 
 APPROVE = VALUED["--approve"]
 
@@ -63,8 +64,7 @@ def main() -> None:
     arguments = vars(parser().parse_args())
     command = arguments.pop("command")
     if command != "run":  # Under `run`, the user's own code runs in this process.
-        # jsonschema would spend seconds building this optional parser, for a format we never check.
-        sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+        skip_iri_parser()
     try:
         sys.exit(import_module(f".{command}", __name__).main(**arguments))
     except (Refusal, OSError) as error:

@@ -1,21 +1,36 @@
-"""Every patch that the extension makes to a library, and every private name of one that it uses."""
+"""Every patch that the extension makes to a library, and every private name of one that it uses.
+
+Importing this module must not import Jupyter's server, since `skip_iri_parser` has to come first.
+"""
+
+from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Callable
+import sys
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from datetime import UTC, datetime
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
 from jupyter_core.utils import ensure_async
-from jupyter_server.auth.identity import IdentityProvider
-from jupyter_server.auth.logout import LogoutHandler
-from jupyter_server.gateway.connections import GatewayWebSocketConnection
-from jupyter_server.services.contents.manager import ContentsManager
-from jupyter_server.services.kernels.kernelmanager import MappingKernelManager, ServerKernelManager
-from tornado.web import RequestHandler
 
-from ..protocol.secrets import Masker
+if TYPE_CHECKING:
+    from jupyter_server.auth.identity import IdentityProvider
+    from jupyter_server.serverapp import ServerApp
+    from jupyter_server.services.contents.manager import ContentsManager
+    from jupyter_server.services.kernels.kernelmanager import MappingKernelManager
+    from tornado.web import RequestHandler
+
+    from ..protocol.secrets import Masker
+
+
+def skip_iri_parser() -> None:
+    """jsonschema would spend seconds building this optional parser, for a format we never check.
+
+    This is never undone, so it is only for a process of our own.
+    """
+    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
 
 
 def status_reason(handler: RequestHandler) -> str:
@@ -42,6 +57,16 @@ class Patches(ExitStack):
             handler.addFilter(mask)
             self.callback(handler.removeFilter, mask)
 
+    def after_start(self, server: ServerApp, hook: Callable[[], None]) -> None:
+        """Jupyter has no public way to hear that a server's extensions have all started."""
+        start: Callable[[], Awaitable[None]] = server._post_start
+
+        async def post_start() -> None:
+            await start()
+            hook()
+
+        self._replace(vars(server), "_post_start", post_start)
+
     def before_save(self, contents: ContentsManager, hook: Callable[..., None]) -> None:
         """Jupyter has a public way to add a save hook, but none to remove it."""
         contents.register_pre_save_hook(hook)
@@ -49,6 +74,8 @@ class Patches(ExitStack):
 
     def on_logout(self, provider: IdentityProvider, hook: Callable[[RequestHandler], None]) -> None:
         """Jupyter has no event for a logout, but it clears the login cookie at each one."""
+        from jupyter_server.auth.logout import LogoutHandler
+
         clear = provider.clear_login_cookie
 
         def clear_login_cookie(handler: RequestHandler) -> None:
@@ -83,7 +110,7 @@ class Patches(ExitStack):
 
         def spare(kernel_id: str) -> None:
             if needed(kernel_id):
-                kernel = cast(ServerKernelManager, manager.get_kernel(kernel_id))
+                kernel: Any = manager.get_kernel(kernel_id)
                 kernel.last_activity = datetime.now(UTC)
 
         wrap("interrupt_kernel", interrupting)
@@ -93,6 +120,7 @@ class Patches(ExitStack):
 
     def add_metadata(self, settings: dict[str, Any], of: Callable[[str], dict[str, Any]]) -> None:
         """Add `of(kernel_id)` to the metadata of each request that goes to a gateway's kernel."""
+        from jupyter_server.gateway.connections import GatewayWebSocketConnection
 
         class Adding(GatewayWebSocketConnection):
             def handle_incoming_message(self, message: str) -> None:

@@ -8,11 +8,12 @@ import os
 import sys
 import threading
 
+from .patches import Patches, skip_iri_parser
+
 
 def main() -> None:
     gc.disable()  # Collecting would only slow the start, for which a cell waits.
-    # jsonschema would spend seconds building this optional parser, for a format we never check.
-    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+    skip_iri_parser()
     from jupyter_server.serverapp import ServerApp
 
     from .. import lifeline
@@ -31,17 +32,16 @@ def main() -> None:
         def write_browser_open_files(self) -> None:
             """No browser opens this server."""
 
-        async def _post_start(self) -> None:
-            await super()._post_start()  # type: ignore[no-untyped-call]
-            gc.freeze()
-            gc.enable()
-            print(os.environ[VARIABLE], flush=True)
-            os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-            threading.Thread(target=self._end_with_kernel, daemon=True).start()
+    def announce() -> None:
+        gc.freeze()
+        gc.enable()
+        print(os.environ[VARIABLE], flush=True)
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        threading.Thread(target=end_with_kernel, daemon=True).start()
 
-        def _end_with_kernel(self) -> None:
-            wait_for_kernel()
-            self.stop()
+    def end_with_kernel() -> None:
+        wait_for_kernel()
+        server.stop()
 
     # The user's config files still hold for the agent. These override what they say of a server.
     fixed = {
@@ -62,6 +62,7 @@ def main() -> None:
     server = PrivateServer.instance()
     server.initialize(arguments)
     server.identity_provider.token = os.urandom(24).hex()  # The user's config may turn tokens off.
+    Patches().after_start(server, announce)
     server.start()
 
 
