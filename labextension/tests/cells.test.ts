@@ -1,6 +1,7 @@
 import { deepEqual, ok, throws } from "node:assert/strict";
 import { test } from "node:test";
-import { editCells, readCells, type Edit } from "../src/lab/cells";
+import { editCells, readCells } from "../src/lab/cells";
+import type { Edit } from "../src/protocol/types";
 
 /** Stands in for a notebook of one code cell, and notes the changes that are made to it. */
 function notebookWith(outputs: object[] = []) {

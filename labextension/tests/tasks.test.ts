@@ -1,7 +1,8 @@
 import { deepEqual, equal } from "node:assert/strict";
 import { test } from "node:test";
-import { matches, needsUser, quoted, type TaskRow } from "../src/lab/tasks";
+import { matches, needsUser, quoted } from "../src/lab/tasks";
 import { dotFor } from "../src/panel/dots";
+import type { TaskRow } from "../src/protocol/types";
 import { partial } from "./support";
 
 const row = (fields: Partial<TaskRow>) => partial<TaskRow>({ waits: 0, ...fields });

@@ -11,12 +11,13 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import msgspec
 
 from ..protocol import events as e
 from ..protocol import fold
+from ..protocol.answers import TaskRow
 from ..protocol.errors import Conflict, NotFound, Unusable
 from ..protocol.events import Event
 from ..protocol.task import Task
@@ -29,7 +30,7 @@ _LISTED = (
     *(e.Created, e.Moved, e.TurnStarted, e.StatusChanged, e.Listed, e.Planned, e.StepEnded),
     *(e.CallReviewed, e.Decided, e.Asked, e.Answered),
 )
-_COLUMNS = "state, outcome, notebook, cell_id, prompt, created, turn, done, total, waits"
+_COLUMNS = [name for name in TaskRow.__annotations__ if name != "task_id"]
 _KEY = "(SELECT key FROM tasks WHERE id = ?)"
 _REVISION = "(SELECT ifnull(max(revision), 0) FROM tasks)"
 _decode = msgspec.json.Decoder(Event).decode
@@ -150,17 +151,19 @@ class Log:
         offset: int = 0,
         unfinished: bool = False,
         **equal: str | None,
-    ) -> list[dict[str, Any]]:
+    ) -> list[TaskRow]:
         """List tasks, newest first. `equal` can give a `notebook`, a `cell_id` or a `task_id`."""
         tests = {f"{name} = ?": value for name, value in equal.items() if value is not None}
         if search:
             tests["instr(words, ?)"] = search.lower()
         conditions = ["deleted IS NULL", *["outcome IS NULL"] * unfinished, *tests]
         query = (
-            f"SELECT id AS task_id, {_COLUMNS} FROM tasks WHERE {' AND '.join(conditions)}"
-            " ORDER BY key DESC LIMIT ? OFFSET ?"
+            f"SELECT id AS task_id, {', '.join(_COLUMNS)} FROM tasks"
+            f" WHERE {' AND '.join(conditions)} ORDER BY key DESC LIMIT ? OFFSET ?"
         )
-        return [dict(row) for row in self._read(query, *tests.values(), limit, offset)]
+        return [
+            cast(TaskRow, dict(row)) for row in self._read(query, *tests.values(), limit, offset)
+        ]
 
     def ids_starting(self, start: str) -> list[str]:
         query = "SELECT id FROM tasks WHERE instr(id, ?) = 1 AND deleted IS NULL LIMIT 2"
@@ -178,7 +181,7 @@ class Log:
 
     def hide(self, task_id: str) -> None:
         """Blank a claimed task's row, so that only its id is left."""
-        blank = dict.fromkeys([*_COLUMNS.split(", "), "words", "owner"])
+        blank = dict.fromkeys([*_COLUMNS, "words", "owner"])
         with self._writing() as db:
             self._revise(db, task_id, deleted="hidden", **blank)
 

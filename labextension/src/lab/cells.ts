@@ -2,16 +2,10 @@
 
 import type { ICell, ICodeCell, IOutput } from "@jupyterlab/nbformat";
 import type { INotebookModel } from "@jupyterlab/notebook";
+import type { Edit } from "../protocol/types";
 import { newCell } from "./notebooks";
 
 type Notebook = INotebookModel["sharedModel"];
-
-export interface Edit {
-  operation: "insert" | "replace" | "delete";
-  index: number;
-  expected: string[];
-  cell: { id?: string; cell_type: string; source: string };
-}
 
 // A socket's message has a size limit, so outputs are cut. The model is shown even less.
 const OUTPUTS = 20;
@@ -57,7 +51,8 @@ export function editCells(notebook: Notebook, edit: Edit): void {
   if (JSON.stringify(expectedAt(notebook, edit)) !== JSON.stringify(edit.expected)) {
     throw new Error("The notebook has just changed, so nothing was edited. Read it again.");
   }
-  const { operation, index, cell } = edit;
+  const { operation, index } = edit;
+  const cell = edit.cell as { cell_type: string; source: string };
   if (operation === "insert")
     notebook.insertCell(index, { ...cell, ...newCell(cell.source, cell.cell_type) });
   else if (operation === "replace") notebook.getCell(index).setSource(cell.source);

@@ -4,7 +4,8 @@ import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { INotebookTracker } from "@jupyterlab/notebook";
 import { Token } from "@lumino/coreutils";
 import { closing, stayConnected } from "../link/server";
-import { editCells, readCells, type Edit } from "./cells";
+import type { Edit, Presence } from "../protocol/types";
+import { editCells, readCells } from "./cells";
 import { eachCell, eachNotebook, type Context } from "./notebooks";
 
 interface Request {
@@ -13,16 +14,6 @@ interface Request {
   edit?: Edit;
   /** This names the kind of kernel to start. Null means the notebook's own kind. */
   kernel?: string | null;
-}
-
-/**
- * The server says whether another page has a notebook open, and whether this page `leads`, which
- * means that it has the copy that the user works in.
- */
-export interface Presence {
-  type: "standing";
-  elsewhere: boolean;
-  leads: boolean;
 }
 
 const ALONE: Presence = { type: "standing", elsewhere: false, leads: true };

@@ -4,21 +4,7 @@ import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { Token } from "@lumino/coreutils";
 import { computed, signal } from "@preact/signals";
 import { closing, get, stayConnected } from "../link/server";
-import type { Outcome, State } from "../protocol/types";
-
-export interface TaskRow {
-  task_id: string;
-  state: State;
-  outcome: Outcome | null;
-  notebook: string | null;
-  cell_id: string | null;
-  prompt: string;
-  created: number;
-  turn: number;
-  done: number;
-  total: number;
-  waits: number;
-}
+import type { TaskRow } from "../protocol/types";
 
 /** In Think, one step can wait for the user while another works. */
 export function needsUser(row?: TaskRow): boolean {

@@ -1,6 +1,6 @@
 /** A link connects a card to its task: views come down it, and commands go up. */
 
-import type { Command, Settings, View } from "../protocol/types";
+import type { Command, Served, Settings, View } from "../protocol/types";
 
 /** `unknown` means that the server answers, but has no such task. */
 export type Connection = "connecting" | "live" | "lost" | "unknown";
@@ -13,11 +13,6 @@ export interface Listener {
 
 /** The server answers each command with one of these, in the order that they were sent. */
 export type Receipt = { type: "ack" } | { type: "error"; message: string };
-
-export interface Served {
-  path: string;
-  url: string;
-}
 
 export interface Link {
   readonly throughKernel: boolean;

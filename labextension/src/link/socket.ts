@@ -1,7 +1,7 @@
 /** Links to a task straight through the server, which works however busy the kernel is. */
 
-import type { Command, Settings, View } from "../protocol/types";
-import { Unanswered, type Link, type Listener, type Receipt, type Served } from "./link";
+import type { Command, Served, Settings, View } from "../protocol/types";
+import { Unanswered, type Link, type Listener, type Receipt } from "./link";
 import { closing, get, loggedOut, Refused, request, stayConnected } from "./server";
 
 const UPLOAD_BYTES = 200 * 2 ** 20;

@@ -6,8 +6,9 @@ import { INotebookTracker } from "@jupyterlab/notebook";
 import type { Contents } from "@jupyterlab/services";
 import { cardsOf, codeCells, eachNotebook, onCard, onOutput, type Context } from "../lab/notebooks";
 import { IPage, type Page } from "../lab/page";
-import { ITasks, type TaskRow, type Tasks } from "../lab/tasks";
+import { ITasks, type Tasks } from "../lab/tasks";
 import { serializeSaves } from "../patches";
+import type { TaskRow } from "../protocol/types";
 
 const SETTLE_MS = 200;
 

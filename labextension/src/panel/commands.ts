@@ -2,9 +2,9 @@
 
 import type { INotebookTracker } from "@jupyterlab/notebook";
 import { addCommand, type Registries } from "../lab/palette";
-import type { TaskRow, Tasks } from "../lab/tasks";
+import type { Tasks } from "../lab/tasks";
 import { get, post } from "../link/server";
-import type { Head } from "../protocol/types";
+import type { Head, TaskRow } from "../protocol/types";
 import { isActive } from "../protocol/view";
 import { hasCard } from "./navigation";
 

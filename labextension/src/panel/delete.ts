@@ -1,8 +1,9 @@
 /** Deletes a task, once the user has confirmed it. */
 
 import { Dialog, showDialog, showErrorMessage } from "@jupyterlab/apputils";
-import { quoted, type TaskRow } from "../lab/tasks";
+import { quoted } from "../lab/tasks";
 import { post, Refused, request, sleep } from "../link/server";
+import type { TaskRow } from "../protocol/types";
 
 /** The server refuses until a stopped run has ended and its cell has stopped waiting. */
 const RETRIES = 40;

@@ -3,7 +3,8 @@
 import type { INotebookTracker } from "@jupyterlab/notebook";
 import type { Widget } from "@lumino/widgets";
 import { effect } from "@preact/signals";
-import { needsUser, type TaskRow, type Tasks } from "../lab/tasks";
+import { needsUser, type Tasks } from "../lab/tasks";
+import type { TaskRow } from "../protocol/types";
 import { isActive } from "../protocol/view";
 
 export function dotFor(rows: TaskRow[]): "waiting" | "working" | "" {

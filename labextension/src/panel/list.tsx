@@ -2,8 +2,9 @@
 
 import { signal } from "@preact/signals";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { matches, type TaskRow, type Tasks } from "../lab/tasks";
+import { matches, type Tasks } from "../lab/tasks";
 import { whyOffline } from "../link/server";
+import type { TaskRow } from "../protocol/types";
 import { RowView } from "./row";
 
 const PAGE = 50;

@@ -7,8 +7,8 @@ import type { Widget } from "@lumino/widgets";
 import { signal } from "@preact/signals";
 import { cardsOf } from "../lab/notebooks";
 import type { Page } from "../lab/page";
-import type { TaskRow } from "../lab/tasks";
 import { NOTEBOOK_BODY_CLASS } from "../patches";
+import type { TaskRow } from "../protocol/types";
 import { endIsVisible } from "./visibility";
 
 const SETTLE_MS = 10_000;

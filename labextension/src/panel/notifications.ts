@@ -2,7 +2,8 @@
 
 import { Notification } from "@jupyterlab/apputils";
 import { effect } from "@preact/signals";
-import { needsUser, quoted, type TaskRow, type Tasks } from "../lab/tasks";
+import { needsUser, quoted, type Tasks } from "../lab/tasks";
+import type { TaskRow } from "../protocol/types";
 import { isActive } from "../protocol/view";
 import type { Navigation } from "./navigation";
 

@@ -3,10 +3,11 @@
 import type { CommandRegistry } from "@lumino/commands";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { Icon } from "../card/parts/icons";
-import type { TaskRow, Tasks } from "../lab/tasks";
+import type { Tasks } from "../lab/tasks";
 import { Session } from "../link/session";
 import { SocketLink } from "../link/socket";
 import { Mount } from "../mount/mount";
+import type { TaskRow } from "../protocol/types";
 import { nextCard } from "../protocol/view";
 import { SETTINGS } from "../settings/plugin";
 import { List } from "./list";

@@ -1,6 +1,7 @@
 import { Icon } from "../card/parts/icons";
 import { STATUS } from "../card/parts/status";
-import { needsUser, type TaskRow } from "../lab/tasks";
+import { needsUser } from "../lab/tasks";
+import type { TaskRow } from "../protocol/types";
 import { facts } from "../text/format";
 import { deleteTask } from "./delete";
 import { dotFor } from "./dots";

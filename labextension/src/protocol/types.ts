@@ -1,4 +1,4 @@
-// Generated from xagent_jupyter/protocol by scripts/generate_types.py. Do not edit.
+// Generated from xagent_jupyter by scripts/generate_types.py. Do not edit.
 
 export interface Plain {
   kind: "text";
@@ -282,6 +282,40 @@ export interface UndoOffer {
   cannot: UndoObstacle[];
   restores: UndoChange[];
   seen: string[];
+}
+
+export interface TaskRow {
+  cell_id: string | null;
+  created: number;
+  done: number;
+  notebook: string | null;
+  outcome: Outcome | null;
+  prompt: string;
+  state: State;
+  task_id: string;
+  total: number;
+  turn: number;
+  waits: number;
+}
+
+export interface Served {
+  name: string;
+  path: string;
+  size: number;
+  url: string;
+}
+
+export interface Presence {
+  elsewhere: boolean;
+  leads: boolean;
+  type: "standing";
+}
+
+export interface Edit {
+  cell: Record<string, unknown>;
+  expected: string[];
+  index: number;
+  operation: "delete" | "insert" | "replace";
 }
 
 export interface Pause {

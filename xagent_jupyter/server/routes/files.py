@@ -15,6 +15,7 @@ from tornado import web
 from tornado.iostream import StreamClosedError
 
 from ...protocol import commands, limits
+from ...protocol.answers import Served
 from ...protocol.errors import Unusable
 from ...store.workspace import Workspace, check_name
 from .base import Api, may_execute, permitted
@@ -28,11 +29,11 @@ class WorkspaceApi(Api):
     async def workspace(self, task_id: str) -> Workspace:
         return self.service.folder.workspace(await self.task(task_id))
 
-    def entry(self, label: str, size: int, url: str) -> dict[str, Any]:
+    def entry(self, label: str, size: int, url: str) -> Served:
         name = os.path.basename(label)  # noqa: PTH119 (a Path for each file would double the time)
         return {"path": label, "name": name, "size": size, "url": self.base_url + quote(url)}
 
-    def own_entry(self, task_id: str, relative: str, size: int) -> dict[str, Any]:
+    def own_entry(self, task_id: str, relative: str, size: int) -> Served:
         return self.entry(relative, size, f"api/chat/workspace/{task_id}/files/{relative}")
 
 
@@ -43,7 +44,7 @@ class Listing(WorkspaceApi):
         workspace, places = self.service.folder.workspace(task), self.service.settings.places(task)
         changed = {name: None for run in task.runs for name in run.files}
 
-        def entries() -> Iterator[dict[str, Any]]:
+        def entries() -> Iterator[Served]:
             for relative, size in workspace.files(*["output"] * (which == "output")):
                 yield self.own_entry(task_id, relative, size)
             # Jupyter serves what the task made beside the notebook, like any file there.

@@ -8,6 +8,7 @@ import msgspec
 from jupyter_server.auth.decorator import ws_authenticated
 from tornado.websocket import WebSocketClosedError
 
+from ...protocol.answers import Presence
 from ...protocol.errors import Refusal
 from ...tools import ToolError
 from .access import Socket
@@ -48,7 +49,7 @@ class Pages:
         pages = [page for page, notebooks in self.open.items() if path in notebooks]
         return max(pages, key=lambda page: self.open[page][path], default=None)
 
-    def standing(self, page: "PageSocket", path: str) -> dict[str, Any]:
+    def standing(self, page: "PageSocket", path: str) -> Presence:
         elsewhere = any(path in held for other, held in self.open.items() if other is not page)
         return {"type": "standing", "elsewhere": elsewhere, "leads": self.holding(path) is page}
 

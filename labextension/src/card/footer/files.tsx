@@ -1,7 +1,7 @@
 /** Lists the files that a run has changed, as links where the server can serve them. */
 
 import { useEffect, useState } from "preact/hooks";
-import type { Served } from "../../link/link";
+import type { Served } from "../../protocol/types";
 import { useSession } from "../parts/context";
 
 export function Files({ names, undone }: { names: string[]; undone: boolean }) {
