@@ -74,10 +74,7 @@ class ReadProcess(Use):
         return Action(headline(f"Read process {self.id}"))
 
     async def run(self, context: Context) -> str:
-        processes = _family(context).processes
-        process = find(context.task, self.id)
-        await processes.wait(context.task, process)
-        return processes.news(context.task, process)
+        return await _family(context).processes.read(context.task, self.id)
 
 
 class StopProcess(Use):
@@ -91,10 +88,7 @@ class StopProcess(Use):
         return Action(headline(f"Stop {command}"), [Shown(command, LANGUAGE, f"Stop {self.id}")])
 
     async def run(self, context: Context) -> str:
-        processes = _family(context).processes
-        process = find(context.task, self.id)
-        await processes.stop(context.task, process)
-        return processes.news(context.task, process)
+        return await _family(context).processes.stop(context.task, self.id)
 
 
 class Commands(Family):

@@ -62,23 +62,24 @@ class Processes:
             self._pipelines.discard(pipeline)
             process.stop = watch.following = None
 
-    async def wait(self, task: Task, process: Process) -> None:
+    async def read(self, task: Task, name: str) -> str:
         """Wait for news. This polls, since nothing signals that the user has paused or stopped."""
-        watch = self._watches.get((task.id, process.id))
+        process, watch = find(task, name), self._watches.get((task.id, name))
         for _ in range(round(PATIENCE_SECONDS / _GLANCE_SECONDS)):
             if not watch or watch.unread or not process.stop or task.ending or task.transition:
-                return
+                break
             await asyncio.sleep(_GLANCE_SECONDS)
+        return self._news(process, watch)
 
-    async def stop(self, task: Task, process: Process) -> None:
-        watch = self._watches.get((task.id, process.id))
+    async def stop(self, task: Task, name: str) -> str:
+        process, watch = find(task, name), self._watches.get((task.id, name))
         if watch and watch.following and process.stop:
             process.stop()
             await asyncio.shield(watch.following)
+        return self._news(process, watch)
 
-    def news(self, task: Task, process: Process) -> str:
+    def _news(self, process: Process, watch: _Watch | None) -> str:
         """Return the output since the last time that this was asked, and the process's state."""
-        watch = self._watches.get((task.id, process.id))
         if process.stop:
             state = "is running"
         elif process.code is not None:
