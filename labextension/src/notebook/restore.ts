@@ -17,19 +17,14 @@ import { getRecord } from "../link/server";
 import { MIME_TYPE, readRecord } from "../protocol/record";
 import { nextCard } from "../protocol/view";
 
-/** Fetches the record of the last cell that continued a task. */
-async function latestRecord(task_id: string, first_turn = 1): Promise<IMimeBundle> {
+/** Fetches the record of a task's last cell, and when it ended in milliseconds, if it has. */
+async function latestRecord(task_id: string, first_turn = 1): Promise<[IMimeBundle, number?]> {
   const data = await getRecord({ task_id, first_turn });
   const view = readRecord(data[MIME_TYPE]);
-  if (typeof view === "string" || !view.head.continued) return data;
-  return latestRecord(task_id, nextCard(view.head, view.runs));
-}
-
-/** Returns when a record's task ended, in milliseconds, or infinity if it has not. */
-function endedAt(data: IMimeBundle): number {
-  const view = readRecord(data[MIME_TYPE]);
-  if (typeof view === "string" || !view.head.outcome) return Infinity;
-  return Math.max(...view.runs.map(({ ended }) => ended ?? 0)) * 1000;
+  if (typeof view === "string") return [data];
+  if (view.head.continued) return latestRecord(task_id, nextCard(view.head, view.runs));
+  if (!view.head.outcome) return [data];
+  return [data, Math.max(...view.runs.map(({ ended }) => ended ?? 0)) * 1000];
 }
 
 /** The result changes when a cell is run, or gains or loses a card. */
@@ -57,9 +52,9 @@ async function restoreCards(context: Context, saved: number): Promise<void> {
     const unchanged = () => !cell.isDisposed && stateOf(cell) === state;
     const task = unchanged() && tasks.find(({ cell_id }) => cell_id === cell.id);
     if (!task || cardsOf(cell).some((head) => head?.task_id === task.task_id)) continue;
-    const data = await latestRecord(task.task_id);
+    const [data, ended = Infinity] = await latestRecord(task.task_id);
     // If the notebook was saved without a run that had ended by then, the user removed it.
-    if (saved < endedAt(data) && unchanged()) putCard(cell, data);
+    if (saved < ended && unchanged()) putCard(cell, data);
   }
 }
 
