@@ -131,7 +131,6 @@ class File(WorkspaceApi):
         with _disk("deleted"):
             self.service.actions.detach(task_id, path)
         self.set_status(204)
-        self.finish()
 
 
 @contextmanager

@@ -47,7 +47,6 @@ class OneTask(Api):
     async def delete(self, task_id: str) -> None:
         await self.service.actions.delete(task_id)
         self.set_status(204)
-        self.finish()
 
 
 class Status(Api):

@@ -22,23 +22,18 @@ async def obtain(repository: str, file: Path, progress: Progress) -> None:
     lock = FileLock(file.with_suffix(".lock"))
     try:
         await asyncio.to_thread(file.parent.mkdir, parents=True, exist_ok=True)
-        while not _take(lock):
-            progress(f"Waiting for another server to fetch {repository}", None)
-            await asyncio.sleep(0.5)
+        while not lock.is_locked:
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                progress(f"Waiting for another server to fetch {repository}", None)
+                await asyncio.sleep(0.5)
         if not await asyncio.to_thread(file.exists):
             await _fetch(repository, file, progress)
     except OSError as error:
         raise ModelError(f"The model cannot be saved in {file.parent}: {error}") from error
     finally:
         lock.release()
-
-
-def _take(lock: FileLock) -> bool:
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return False
-    return True
 
 
 async def _fetch(repository: str, file: Path, progress: Progress) -> None:
