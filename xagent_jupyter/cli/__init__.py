@@ -42,6 +42,9 @@ def parser() -> argparse.ArgumentParser:
     replay.add_argument(
         "--approve", choices=APPROVE, help="allow the recorded actions (the cells' own is ignored)"
     )
+    replay.add_argument(
+        "--rerun", action="store_true", help="go on past differences, and mark the old answers"
+    )
     replay.add_argument("--output", "-o", type=Path, help="also write the executed notebook")
 
     export = commands.add_parser("export", help="turn agent cells into ordinary cells, or HTML")

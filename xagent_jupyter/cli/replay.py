@@ -14,10 +14,11 @@ from ..protocol.errors import Refusal
 from ..protocol.record import script
 from ..protocol.record.mime import RECORD
 from ..sharing import record
+from ..sharing.caveats import caveats
 from .notebooks import bundles, read
 
 
-def main(notebook: Path, approve: str | None, output: Path | None) -> int:
+def main(notebook: Path, approve: str | None, output: Path | None, rerun: bool) -> int:
     book = read(notebook)
     if output and (output.is_dir() or not output.parent.is_dir()):
         raise Refusal(f"{output} is a folder, or is in one that does not exist. Nothing was run.")
@@ -32,6 +33,7 @@ def main(notebook: Path, approve: str | None, output: Path | None) -> int:
 
     # The kernel is told by a request, since a project's .env file could set a variable.
     told = {"file": str(notebook.resolve()), "only_replay": True, "approve": approve}
+    told |= {"rerun": "code"} if rerun else {}
     setup = (
         "__import__('xagent_jupyter.kernel.session', fromlist='_').current().replaying"
         f".update({told!r})"
@@ -51,11 +53,13 @@ def main(notebook: Path, approve: str | None, output: Path | None) -> int:
         raise Refusal(f"The notebook's kernel cannot be used: {error}") from error
     if output:
         nbformat.write(book, output)
-    print(
-        f"{failures} cell{'s' * (failures != 1)} differed or failed."
-        if failures
-        else "No differences."
-    )
+    runs = [run for cell in book.cells for d in bundles(cell) for run in d[RECORD]["view"]["runs"]]
+    if not failures:
+        print("All cells ran." if rerun else "No differences.")
+    else:
+        print(f"{failures} cell{'s' * (failures != 1)} {'differed or ' * (not rerun)}failed.")
+    if not rerun and any(run.get("differs") for run in runs):
+        print("To run the recorded code on the new data, use --rerun.")
     return int(failures > 0)
 
 
@@ -73,5 +77,9 @@ def _report(number: int, cell: Any) -> bool:
                 print(visible(re.sub(r"(?m)^", "    ", remark["diff"])))
         if not errors:
             calls = sum(run["summary"]["calls"] for run in view["runs"])
-            print(f"Cell {number}: replayed, {calls} call{'s' * (calls != 1)}.")
+            verb = "replayed" if all(run["replayed"] for run in view["runs"]) else "run again"
+            print(f"Cell {number}: {verb}, {calls} call{'s' * (calls != 1)}.")
+            remarks = [remark["text"] for remark in view["remarks"] if remark["kind"] == "replay"]
+            for line in [*remarks, *(line for run in view["runs"] for line in caveats(run))]:
+                print(visible(f"    {line}"))
     return bool(errors)

@@ -16,6 +16,8 @@ from .calls.policy import Rules
 from .context import prompts
 from .moves import abandon
 
+UPDATE = "update"  # The message with this id asks for an answer that fits a rerun's results.
+
 
 def interpret(
     task: Task, command: c.Command, user: str, rules: Rules, reason: str = ""
@@ -32,6 +34,10 @@ def interpret(
             return _stop(task, reason)
         case c.Background():
             return [e.Awaited(False)] if task.blocking else []
+        case c.UpdateAnswer():
+            if task.under_way or not (task.run.superseded and task.outcome == "completed"):
+                raise Conflict("The last run has no answer that is older than its results.")
+            return _update(task)
         case c.Message() if question := _answered_by(task, command):
             answered = _answer(task, question, command.text)
             return answered + _resume(task) if task.state == "paused" else answered
@@ -63,8 +69,15 @@ def next_turn(task: Task) -> list[e.Event]:
         for message in task.inbox.values():
             if message.waits == waits:
                 others = [kept for kept in relist(task, "queue", "pause") if kept.id != message.id]
-                return [e.MessageTaken(message.id), *others, *start_turn(task, message.text)]
+                turn = _update(task) if message.id == UPDATE else start_turn(task, message.text)
+                return [e.MessageTaken(message.id), *others, *turn]
     return []
+
+
+def _update(task: Task) -> list[e.Event]:
+    """The turn has no tools, so it is one request."""
+    notes = prompts.update(task), prompts.FLASH
+    return [e.TurnStarted(prompts.UPDATE, updates=True), *(e.Noted(e.MAIN, n) for n in notes)]
 
 
 def start_turn(

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
+from ..disk.backups import Backups
 from ..protocol.chat import Model
 from ..protocol.events import Choice, Event
 from ..protocol.kernel.jobs import Result
@@ -10,8 +11,8 @@ from ..protocol.kernel.state import KernelState
 from ..protocol.outputs import Output
 from ..protocol.secrets import Masker
 from ..protocol.task import Task
-from ..store.backups import Backups
 from ..store.workspace import Workspace
+from ..store.written import Written
 from ..tools import Tool
 from ..tools.places import Places
 from .calls.policy import Rules
@@ -57,6 +58,7 @@ class Kernel(Protocol):
 
 class Host(Protocol):
     masker: Masker
+    written: Written
 
     @property
     def settings(self) -> Settings: ...
@@ -88,6 +90,6 @@ class Host(Protocol):
 
     def kernel(self, task: Task, lane: int) -> Kernel: ...
 
-    def backups(self, task: Task, turn: int) -> Backups: ...
+    def backups(self, task_id: str, turn: int) -> Backups: ...
 
     def workspace(self, task: Task) -> Workspace: ...

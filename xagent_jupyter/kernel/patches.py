@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
 from typing import Any, TextIO, TypeVar
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -77,6 +78,12 @@ def exit_raising(shell: InteractiveShell) -> AbstractContextManager[None]:
 
 def wrapped_popen(wrap: Wrap[None]) -> AbstractContextManager[None]:
     return _replaced(subprocess.Popen, "__init__", wrap)
+
+
+@cache
+def add_audit_hook(hook: Callable[[str, tuple[Any, ...]], None]) -> None:
+    """Python cannot remove an audit hook, so this one must do nothing between calls."""
+    sys.addaudithook(hook)
 
 
 def keep_source(filename: str, source: str) -> None:

@@ -2,14 +2,15 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import cache
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from uuid import uuid4
 from weakref import WeakValueDictionary, finalize
 
 import msgspec
 from IPython.core.getipython import get_ipython
-from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
 from ..protocol.kernel import messages as m
 from ..protocol.kernel.link import PROTOCOL, Address
@@ -21,6 +22,9 @@ from .execution.executor import Executor
 from .link import address
 from .link.connection import Connection
 from .secrets import finder, typed
+
+if TYPE_CHECKING:
+    from .observe.outdated import Tracker
 
 _PROVIDER_VARIABLE = re.compile(r"_(API_KEY|BASE_URL|ENDPOINT|API_VERSION)$")
 
@@ -39,10 +43,11 @@ class Session:
     def __init__(self, shell: InteractiveShell) -> None:
         self.shell = shell
         self.address: Address | None = None
-        self.executor = Executor(shell, self.share)
+        self.executor = Executor(shell, self.share, self._ran)
         # The key is the task and first turn. A handle lives while the user or a card holds it.
         self.handles: WeakValueDictionary[tuple[str, int], Watcher] = WeakValueDictionary()
         self.replaying: m.Json = {}  # `jupyter xagent replay` puts fields of `CellRun` here.
+        self._tracker: Tracker | None = None
         self._life = uuid4().hex
         self._connection: Connection | None = None
         self._shared: m.Share | None = None
@@ -50,6 +55,15 @@ class Session:
         # Tasks go on after the extension is unloaded, and their secrets must still be found.
         shell.events.register("post_execute", self._listen)
         shell.events.register("post_execute", self.share)
+        shell.events.register("post_run_cell", self._after_cell)
+
+    def _after_cell(self, result: ExecutionResult | None) -> None:
+        self._ran(str(result.info.raw_cell) if result and result.info else "")
+
+    def _ran(self, code: str) -> None:
+        if self._tracker:
+            with suppress(Exception):  # The user's own cell must never show a fault of ours.
+                self._tracker.after(code)
 
     def _listen(self) -> None:
         cells.remember(self.shell)
@@ -99,11 +113,18 @@ class Session:
             case m.Update(first_turn, head):
                 if handle := self.handles.get((head["task_id"], first_turn)):
                     handle.update(message)
+            case m.Track():
+                from .observe import outdated
+
+                self._tracker = self._tracker or outdated.Tracker(self.shell.user_ns, self.tell)
+                self._tracker.track(message)
             case m.Deleted(task_id, workspace):
                 from .execution import mirror
                 from .undo import snapshots
 
                 snapshots.of(self.shell).forget(task_id)
+                if self._tracker:
+                    self._tracker.forget(task_id)
                 mirror.remove(workspace)
                 for handle in list(self.handles.values()):
                     if handle.watch.task_id == task_id:

@@ -77,6 +77,7 @@ class ToolResult(Struct, frozen=True):
     images: list[str] = []  # Each is a data: URI.
     denied: bool = False
     failed_line: int = 0  # If the call's code failed, this is the line at which it did.
+    silent: bool = False  # The call showed no values: nothing at all, or only a plot.
 
 
 Message = UserMessage | ModelMessage | ToolResult

@@ -93,6 +93,10 @@ class Background(_Command, tag="background"):
     """Free the kernel from the cell that waits for this task."""
 
 
+class UpdateAnswer(_Command, tag="update_answer"):
+    """After a rerun, ask the model once for an answer that fits the new results."""
+
+
 class Message(_Command, tag="message"):
     text: str
     delivery: Delivery = "queue"
@@ -171,6 +175,7 @@ Command = (
     | Cancel
     | Stop
     | Background
+    | UpdateAnswer
     | Message
     | EditMessage
     | RemoveMessage

@@ -13,6 +13,7 @@ from . import undo
 from .chat import Part, ToolSpec, Usage
 from .commands import Approve, Mode
 from .kernel.state import KernelState
+from .observed import Change, Input
 from .outputs import Output
 from .states import Outcome, State, Transition
 
@@ -128,6 +129,7 @@ class CellRan(_Event, tag="cell_ran"):
     folder: str
     workspace: str
     previous: dict[str, Any] | None = None  # This is the output that running the cell has cleared.
+    file: str = ""  # This is the notebook's file, where no session names it.
 
 
 class ReplayStarted(_Event, tag="replay_started"):
@@ -137,6 +139,10 @@ class ReplayStarted(_Event, tag="replay_started"):
     strict: bool  # Only Bypass waives the replay's approval.
     takeover: bool = True  # A model may take over when something differs from the record.
     acts: bool = True  # If this is False, nothing runs, and calls keep their recorded results.
+    # The recorded code runs whatever has changed. With `answer`, a model then updates the answer.
+    rerun: Literal["code", "answer"] | None = None
+    takes_back: list[str] = []  # First, the kernel undoes its part of the runs with these keys.
+    source: str = ""  # This is the id of the recorded task, if it ran on this machine.
 
 
 class ReplayProposed(_Event, tag="replay_proposed"):
@@ -153,17 +159,36 @@ class Played(_Event, tag="played"):
     lane: int = MAIN
 
 
+class Compared(_Event, tag="compared"):
+    """What a replay has found that does not end it. Only a rerun goes on after a difference."""
+
+    unchecked: list[Input] = []
+    overlooked: str = ""  # This names a step whose result differs only in what may be overlooked.
+    changes: list[Change] = []
+    differences: list[str] = []
+    rewound: list[str] = []  # These files have been put back as the recorded run found them.
+
+
+class Outdated(_Event, tag="outdated"):
+    """How the inputs of a finished run differ now. No changes mean that they are as they were."""
+
+    run: int
+    changes: list[Change]
+
+
 class Diverged(_Event, tag="diverged"):
     """The replay is over, because something is not as it was recorded."""
 
     what: str
     diff: str = ""
+    final: bool = False  # No model takes over.
 
 
 class TurnStarted(_Event, tag="turn_started"):
     prompt: str
     inherits: bool = False  # The turn takes over an unfinished run's plan, checklist and results.
     resumed: bool = False  # Resume started the turn, so the prompt is not the user's.
+    updates: bool = False  # The turn only writes the last answer anew, for a rerun's results.
 
 
 class StatusChanged(_Event, tag="status", omit_defaults=False):
@@ -321,6 +346,11 @@ class CallEnded(_Event, tag="call_ended"):
     files: list[str] = []
     digest: str = ""  # A replay compares this digest of the whole result.
     failed_line: int = 0  # If the call's code failed, this is the line at which it did.
+    # This has what the call read, but for the run's own work. It is None if nothing was observed.
+    inputs: list[Input] | None = None
+    effects: list[Change] = []
+    loose: str = ""  # This is a digest of the result without clocks, timings and order.
+    grid: str = ""  # `compare.grid` has made this of a long result.
 
 
 class ProcessStarted(_Event, tag="process_started"):
@@ -380,6 +410,7 @@ class Undone(_Event, tag="undone"):
     restored: list[undo.Item]
     skipped: list[undo.Item]
     by: str
+    cannot: list[undo.Obstacle] = []
 
 
 Event = (
@@ -390,6 +421,8 @@ Event = (
     | ReplayStarted
     | ReplayProposed
     | Played
+    | Compared
+    | Outdated
     | Diverged
     | TurnStarted
     | StatusChanged

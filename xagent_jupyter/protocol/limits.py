@@ -26,6 +26,14 @@ RICH_OUTPUTS = 30  # This limits the tables and plots of one call.
 CELL_CHARACTERS = 200  # A displayed table's cells are cut to this length, with no mark.
 IMAGE_BYTES = 3 * 2**20  # In base64 this stays under the strictest provider's 5 MB.
 
+CHECKED_BYTES = 2 * 2**30  # One call fingerprints this much of files, and of each array.
+CHECKED_ITEMS = 5_000_000  # One variable's fingerprint looks at this many Python objects.
+CHECKED_FILES = 500  # One call's record names this many files that it read, and that it changed.
+LISTED_PARTS = 300  # A record can name which of so many columns or entries has changed.
+BACKUP_BYTES = 2**30  # This limits the copies of the files that one run's Python changes.
+BACKUP_FILES = 10_000
+ALL_BACKUP_BYTES = 4 * 2**30
+
 
 def result_characters(window: int) -> int:
     """How much of one result a model is shown at once, given its context in tokens."""

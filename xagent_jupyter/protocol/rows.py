@@ -92,6 +92,13 @@ class Run(TypedDict):
     recalled: bool
     undoable: bool
     undone: bool
+    not_undone: NotRequired[list[str]]
+    unchecked: NotRequired[list[str]]  # The run used these, and they could not be observed.
+    unrecorded: NotRequired[bool]  # It repeats a run whose inputs were never recorded.
+    differs: NotRequired[bool]  # It is a replay that ended at a difference.
+    superseded: NotRequired[list[str]]  # These say why its answer is older than its results.
+    updates: NotRequired[bool]
+    outdated: NotRequired[list[str]]  # These say which of its inputs have changed since.
     told: dict[str, str]  # This words `relied_on` for a person.
     relied_on: NotRequired[list[Any]]  # Each is a `Variable`. Only a replay reads them.
     mode: Mode
@@ -176,7 +183,12 @@ class Call(TypedDict):
     decided_by: str | None
     outputs: list[Output]
     digest: str
+    loose: NotRequired[str]
+    grid: NotRequired[str]
     failed_line: NotRequired[int]
+    inputs: NotRequired[list[Any] | None]  # Each is an `Input`. Only a replay reads them.
+    effects: NotRequired[list[Any]]  # Each is a `Change`.
+    changed: NotRequired[str]  # This words `effects` for a person.
     variables: list[str]
     files: list[str]
 

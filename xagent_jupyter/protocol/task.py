@@ -15,6 +15,7 @@ from . import events as e
 from .chat import Part, ToolCall, Usage
 from .commands import Mode
 from .kernel.state import KernelState, Variable
+from .observed import Change, Input, Key
 from .outputs import Output
 from .record.script import Beat, RecordedCall, Script
 from .states import ACTIVE, Outcome, State, StepStatus, Transition
@@ -29,6 +30,7 @@ RemarkKind = Literal[
     "compaction",
     "kernel",
     "difference",
+    "replay",
 ]
 
 
@@ -62,6 +64,16 @@ class Run:
     calls: int = 0
     variables: dict[str, None] = field(default_factory=dict)
     files: dict[str, None] = field(default_factory=dict)
+    inputs: dict[Key, Input] = field(default_factory=dict)  # Each is as the run first found it.
+    left: dict[Key, str] = field(default_factory=dict)  # These are digests of what it changed.
+    unchecked: dict[str, None] = field(default_factory=dict)  # Each says what, and why.
+    unrecorded: bool = False  # It repeats a run whose inputs were never recorded.
+    differs: bool = False  # It is a replay that ended at a difference.
+    # These say why the recorded answer is older than the results above it. The key is the subject.
+    superseded: dict[str, str] = field(default_factory=dict)
+    updates: bool = False
+    outdated: list[Change] = field(default_factory=list)  # These inputs have changed since it ran.
+    not_undone: list[str] = field(default_factory=list)
 
     @property
     def told(self) -> dict[str, str]:
@@ -133,6 +145,10 @@ class Call:
     files: list[str] = field(default_factory=list)
     digest: str = ""
     failed_line: int = 0
+    inputs: list[Input] | None = None
+    effects: list[Change] = field(default_factory=list)
+    loose: str = ""
+    grid: str = ""
     fingerprint: str = ""  # This digest of the call and its result detects repetition.
     delay: str = ""  # This says why the kernel has not taken the call yet. It is never logged.
 

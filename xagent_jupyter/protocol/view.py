@@ -11,6 +11,7 @@ from msgspec import to_builtins
 
 from . import limits, rows
 from .events import MAIN, Asked, CellRan
+from .observed import in_one_line
 from .outputs import Image, Output, abridged
 from .states import StepStatus
 from .task import Call, Entity, Picture, Process, Remark, Reply, Run, Step, Task
@@ -184,6 +185,13 @@ def _row(
                 "recalled": run.recalled,
                 "undoable": run.undoable and run.ended is not None and not run.recalled,
                 "undone": run.undone,
+                "not_undone": run.not_undone,
+                "unchecked": list(run.unchecked),
+                "unrecorded": run.unrecorded,
+                "differs": run.differs,
+                "superseded": list(run.superseded.values()),
+                "updates": run.updates,
+                "outdated": [change.news for change in run.outdated],
                 "told": run.told,
                 "relied_on": to_builtins(run.relied_on),
                 "mode": run.mode,
@@ -251,7 +259,12 @@ def _row(
                 "decided_by": call.decided_by or call.review.waived_by,
                 "outputs": [_output(task, call, o) for o in abridged(call.outputs, characters)],
                 "digest": call.digest,
+                "loose": call.loose,
+                "grid": call.grid,
                 "failed_line": call.failed_line,
+                "inputs": to_builtins(call.inputs),
+                "effects": to_builtins(call.effects),
+                "changed": in_one_line(call.effects),
                 "variables": call.variables,
                 "files": call.files,
             }

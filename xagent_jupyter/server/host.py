@@ -3,8 +3,12 @@
 import asyncio
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ..engine.host import Kernel
 from ..protocol import events as e
+from ..protocol.kernel.messages import Track
+from ..protocol.observed import Input
 from ..protocol.secrets import Masker
 from ..protocol.task import Task
 from ..store.folder import DataFolder
@@ -39,6 +43,7 @@ class ServerHost:
         self.model, self.has_model = models.get, models.is_ready
         self.other_models = models.alternatives
         self.workspace, self.backups = folder.workspace, folder.backups
+        self.written = folder.written
 
     def append(self, task: Task, events: Sequence[e.Event]) -> None:
         self._tasks.append(task, events)
@@ -48,6 +53,33 @@ class ServerHost:
             self._kernels.end_unused(task)
             if task.state == "completed":
                 self._records.completed(task)
+                self._track(task)
+        for event in events:
+            if isinstance(event, e.CallEnded) and event.files and task.calls[event.id].started:
+                self._note_written(task, event)
+
+    def _track(self, task: Task) -> None:
+        """Have the kernel tell when a later cell changes what this run has read."""
+        run, link = task.run, self._kernels.links.get(task.origin.kernel_id or "")
+        if not (link and run.inputs) or run.recalled:
+            return
+        places, inputs = self.places(task), []
+        for found in run.inputs.values():
+            if found.key in run.left:
+                found = Input(found.kind, found.name, digest=run.left[found.key])
+            if found.digest and found.kind == "file" and not places.remote:
+                inputs.append(replace(found, name=str(places.resolve(found.name))))
+            elif found.digest and found.kind == "variable" and found.name.isidentifier():
+                inputs.append(found)
+        link.send(Track(task.id, run.turn, inputs))
+
+    def _note_written(self, task: Task, event: e.CallEnded) -> None:
+        self._housekeeping.backed_up()
+        places = self.places(task)
+        if task.cells and not places.remote:
+            key = task.cells[max(task.cells)].key
+            for effect in (effect for effect in event.effects if effect.kind == "file"):
+                self.written.note(places.resolve(effect.name), effect, key, task.id, task.turn)
 
     async def sync(self) -> None:
         await asyncio.to_thread(self._tasks.log.database.sync)

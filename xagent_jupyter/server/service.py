@@ -15,7 +15,7 @@ from ..store.folder import DataFolder
 from ..store.log import Log
 from ..store.preferences import Preferences
 from ..tools import Setup
-from ..tools.notebook.copies import Pages
+from ..tools.hosting import Pages
 from .host import ServerHost
 from .kernels.connect import Connector
 from .kernels.gateway import Gateway

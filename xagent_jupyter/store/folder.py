@@ -9,10 +9,11 @@ from uuid import uuid4
 import psutil
 from jupyter_core.paths import jupyter_data_dir
 
+from ..disk.backups import Backups
 from ..protocol.task import Task
-from .backups import Backups
 from .presence import Presence
 from .workspace import Workspace
+from .written import Written
 
 _LOCAL = {
     *("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "overlay", "tmpfs"),
@@ -31,16 +32,17 @@ class DataFolder:
         self.root = root
         # An existing root keeps its mode, since the user may have made it and use it for more.
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name in "servers", "staging", "workspaces", "backups", "records":
+        for name in "servers", "staging", "workspaces", "backups", "records", "written":
             (root / name).mkdir(mode=0o700, exist_ok=True)
             (root / name).chmod(0o700)
         self.presence = Presence(root / "servers")
+        self.written = Written(root / "written")
 
     def workspace(self, task: Task) -> Workspace:
         return _workspace(self.root, task.id)
 
-    def backups(self, task: Task, turn: int) -> Backups:
-        return Backups(self.root / "backups" / task.id / str(turn))
+    def backups(self, task_id: str, turn: int) -> Backups:
+        return Backups(self.root / "backups" / task_id / str(turn))
 
     def staging_file(self) -> Path:
         """Return a path for an upload to arrive at, on the same disk as the workspaces."""

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from ..disk.drafts import replacing
 from ..protocol.commands import Approve
 from ..protocol.errors import Unusable
-from .drafts import replacing
 
 
 class Chosen(msgspec.Struct, frozen=True):

@@ -16,6 +16,7 @@ from ..protocol.chat import ToolSpec
 from ..protocol.events import Access, Choice, Event, Shown
 from ..protocol.kernel.jobs import Result
 from ..protocol.kernel.link import VARIABLE
+from ..protocol.observed import Change, Input
 from ..protocol.outputs import Output
 from ..protocol.schema import schema_of
 from ..protocol.secrets import Masker, is_secret_name
@@ -44,6 +45,10 @@ class Context(Protocol):
     target: str
 
     @property
+    def notebook(self) -> Path | None:
+        """The file of the notebook that holds the run."""
+
+    @property
     def as_low_risk(self) -> bool:
         """In `run`: whether it is only the low-risk rule that lets this call run unasked."""
 
@@ -57,6 +62,12 @@ class Context(Protocol):
 
     def changed(self, *paths: Path) -> None:
         """Name files that the call has made or changed, for the summary and the output route."""
+
+    def read(self, *inputs: Input) -> None:
+        """Say what the call has read. A file's or a folder's name is its whole path."""
+
+    def did(self, *effects: Change) -> None:
+        """Say what the call has changed, besides the files that `Use.writes` covers."""
 
     async def in_kernel(self, job: str, **arguments: Any) -> Result:
         """Have the kernel's executor do a job, when its turn comes, and show its output."""
@@ -103,6 +114,12 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
     )
     # Whether a replay makes the call again. By default it does if it runs anything at all.
     replayed: ClassVar[Literal["if_acting", "always", "never"]] = "if_acting"
+    # It tells its context of all that it reads and changes. Otherwise that is shown as not checked.
+    observed: ClassVar[bool] = False
+    # A replay compares its result, or else its inputs where they were all checked, or only those.
+    judged_by: ClassVar[Literal["result", "inputs", "inputs_alone"]] = "result"
+    # It changes a file as it finds it, so a replay does not make it on the file that it has left.
+    builds_on_file: ClassVar[bool] = False
 
     async def action(self, context: Context) -> Action:
         """Say what `run` would do, and change nothing."""

@@ -5,22 +5,16 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from ..protocol.observed import FOLDER, Change, Input, Kind
+from ..protocol.secrets.stores import is_credential_store
+
+T = TypeVar("T", Input, Change)
 
 _CONFIG = re.compile(r"jupyter.*_config\.", re.I)
-_SETTINGS_ENDING = r"(?:\.(?:json|ya?ml|toml|ini|cfg|conf|txt|xml|properties))?"
-_STORE = re.compile(
-    rf"""(?: id_(?:rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
-       | .+\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|tfstate|tfvars|secrets?)
-       | (?:.*[._-])? (?:secrets?|credentials?|creds|passwords?|api[_-]?keys?)
-         (?:[._-](?:dev|local|prod|production|staging|test))? {_SETTINGS_ENDING}
-       | (?:client_secret|.*service[_-]?account|.*adminsdk).*\.json | kaggle\.json
-       | (?:.*(?:access|api|auth|bot|github|hf)[._-])? token (?:\.(?:json|txt|pickle))?
-       | .*(?:accesskeys|credentials|passwords)\.csv
-       | _netrc | pgpass\.conf | kubeconfig | htpasswd
-    ) (?:\.(?:bak|old|orig)|~)?""",
-    re.I | re.X,
-)
-_KEPT_IN_A_STORE = re.compile(rf"[^.]+{_SETTINGS_ENDING}", re.I)
 
 
 @dataclass(frozen=True)
@@ -67,16 +61,28 @@ class Places:
         """A short name for a path, which `resolve` turns back into the same path."""
         return str(path.relative_to(self.folder) if _within(path, self.folder) else path)
 
+    def portable(self, thing: T) -> T:
+        """Name a file or a folder as a record does, so that the name holds on another machine."""
+        if thing.kind not in ("file", "folder"):
+            return thing
+        kind, name = self._portable(Path(thing.name))
+        if thing.kind == "folder":
+            return replace(thing, name=name if kind == "file" else f"{kind}/{name}")
+        is_folder = isinstance(thing, Change) and FOLDER in (thing.before, thing.after)
+        return replace(thing, kind=kind, name=name, label=f"`{name}/`" * is_folder)
+
+    def _portable(self, path: Path) -> tuple[Kind, str]:
+        if _within(path, self.workspace):
+            return "workspace", path.relative_to(self.workspace).as_posix()
+        near = (folder for folder in (self.folder, *self.folder.parents[:2]) if folder.name)
+        if any(_within(path, folder) for folder in near):
+            return "file", os.path.relpath(path, self.folder).replace(os.sep, "/")
+        return "file", str(path)
+
 
 def is_config(name: str) -> bool:
     """Whether a name is that of a config file, which Jupyter reads wherever it is started."""
     return _CONFIG.match(name) is not None
-
-
-def is_credential_store(name: str, folder: str = "") -> bool:
-    """Whether a file's name, or its folder's, plainly says that it holds credentials."""
-    among_them = folder.lower() in ("secrets", "credentials") and _KEPT_IN_A_STORE.fullmatch(name)
-    return bool(among_them or _STORE.fullmatch(name))
 
 
 def _hidden(path: Path, base: Path) -> bool:

@@ -17,6 +17,7 @@ class UpdateChecklist(Use):
     items off as they are done. The run is only complete when every item is."""
 
     access = "free"
+    observed = True
     replayed = "always"  # It only shapes the run.
     items: Annotated[list[Item], Meta(max_length=100)]
 
@@ -35,6 +36,7 @@ class Plan(Use):
     then get the results to sum up. Call again to replace the unfinished steps."""
 
     access = "free"
+    observed = True
     replayed = "always"  # It only shapes the run.
     steps: list[PlanStep]
 
@@ -81,6 +83,7 @@ class AskUser(Use):
     use a tool: they are asked about that anyway."""
 
     access = "free"
+    observed = True
     waits_first = True
     replayed = "never"
     question: Annotated[str, Meta(min_length=1)]
@@ -98,6 +101,7 @@ class ReadResult(Use):
     """Read the full text of a result that was shortened, by its id, from a character offset."""
 
     access = "free"
+    observed = True
     replayed = "never"
     id: str
     offset: Annotated[int, Meta(ge=0)] = 0

@@ -12,7 +12,7 @@ class RunPython(Use):
     Returns what it prints, warnings, errors, plots and the value of the last expression. Begin
     with a one-line comment that says what it does."""
 
-    waits_first = keeps_snapshots = True
+    waits_first = keeps_snapshots = observed = True
     not_undone = "Python wrote it, so it has no backup."
     code: str
 
@@ -25,8 +25,7 @@ class RunPython(Use):
         return Action(title or "Run Python", [Shown(self.code, "python")], editable="code")
 
     async def run(self, context: Context) -> None:
-        key = f"{context.task.id}/{context.task.turn}"
-        if (await context.in_kernel("run", code=self.code, key=key)).failed:
+        if (await context.in_kernel("run", code=self.code)).failed:
             raise ToolError
 
 
@@ -34,7 +33,7 @@ class InspectVariable(Use):
     """Describe a variable in the kernel: its type, size, columns and first values."""
 
     access = "free"
-    waits_first = True
+    waits_first = observed = True
     name: str
 
     async def action(self, context: Context) -> Action:
@@ -49,7 +48,7 @@ class InspectVariable(Use):
 
 
 class _CallFunction(Use):
-    waits_first = True
+    waits_first = observed = True
     name: str
     arguments: dict[str, Any]
 

@@ -41,16 +41,21 @@ export interface Call {
   access: "always" | "asks" | "free";
   arguments: unknown;
   at: number;
+  changed?: string;
   decided_by: string | null;
   delay?: string;
   digest: string;
   editable: string | null;
   edited: boolean;
+  effects?: unknown[];
   ended: number | null;
   failed_line?: number;
   files: string[];
+  grid?: string;
   guarded: string[];
   id: string;
+  inputs?: unknown[] | null;
+  loose?: string;
   outputs: Output[];
   reply: number;
   shown: Shown[];
@@ -159,7 +164,7 @@ export interface Remark {
   at: number;
   diff: string;
   id: number;
-  kind: "attachment" | "compaction" | "difference" | "guard" | "kernel" | "removal" | "retry" | "round" | "steer";
+  kind: "attachment" | "compaction" | "difference" | "guard" | "kernel" | "removal" | "replay" | "retry" | "round" | "steer";
   step: number | null;
   text: string;
   turn: number;
@@ -204,13 +209,16 @@ export interface Run {
   answer: string | null;
   checklist: Item[];
   chosen: Mode | null;
+  differs?: boolean;
   ended: number | null;
   id: number;
   inherits?: boolean;
   left_as?: StepStatus[];
   mode: Mode;
   models?: string[];
+  not_undone?: string[];
   outcome: Outcome | null;
+  outdated?: string[];
   plan: number[];
   prompt: string;
   reason: string;
@@ -220,9 +228,13 @@ export interface Run {
   resumed: boolean;
   started: number;
   summary: Summary;
+  superseded?: string[];
   told: Record<string, string>;
+  unchecked?: string[];
   undoable: boolean;
   undone: boolean;
+  unrecorded?: boolean;
+  updates?: boolean;
 }
 
 export interface PlanNode {
@@ -338,6 +350,10 @@ export interface Background {
   type: "background";
 }
 
+export interface UpdateAnswer {
+  type: "update_answer";
+}
+
 export type Delivery = "hold" | "queue" | "steer";
 
 export interface Message {
@@ -394,7 +410,7 @@ export interface Configure {
   model?: string;
 }
 
-export type Command = Pause | Resume | Cancel | Stop | Background | Message | EditMessage | RemoveMessage | SendMessage | Decide | StopProcess | Answer | Configure;
+export type Command = Pause | Resume | Cancel | Stop | Background | UpdateAnswer | Message | EditMessage | RemoveMessage | SendMessage | Decide | StopProcess | Answer | Configure;
 
 export interface SettingsChange {
   approval_mode?: Approve | null;

@@ -1,12 +1,16 @@
 """What a tool is given for one call: the kernel, the user, and a place for its output."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from ...protocol import events as e
 from ...protocol import fold, limits
 from ...protocol.errors import Unusable
 from ...protocol.kernel.jobs import Interrupted, Result
+from ...protocol.observed import FOLDER, Change, Input
 from ...protocol.outputs import Output, Plain, clipped, merged
 from ...protocol.record import compare
 from ...protocol.secrets import MaskedStream
@@ -38,9 +42,15 @@ class CallContext:
         self._streams = {style: MaskedStream(journal.host.masker) for style in _STREAMS}
         self._streamed = False
         self._settled = call.outputs if call else []  # No later output can change their masking.
-        self._variables: list[str] = []
+        self._inputs: list[Input] = []
+        self._effects: list[Change] = []
         self._files: list[str] = []
-        self._failed_line = 0
+        self._result = Result()
+
+    @property
+    def notebook(self) -> Path | None:
+        named = self.task.origin.notebook or next((c.file for c in self.task.cells.values()), "")
+        return self.places.resolve(str(self.places.root / named)) if named else None
 
     @property
     def call(self) -> Call:
@@ -59,6 +69,15 @@ class CallContext:
 
     def changed(self, *paths: Path) -> None:
         self._files += map(self.places.label, paths)
+
+    def has_changed(self, path: Path) -> bool:
+        return self.places.label(path) in self._files
+
+    def read(self, *inputs: Input) -> None:
+        self._inputs += inputs
+
+    def did(self, *effects: Change) -> None:
+        self._effects += effects
 
     async def claim(self) -> bool:
         """Whether the call may start. It is checked last, so that nothing starts after Stop."""
@@ -127,6 +146,10 @@ class CallContext:
                 self.record(e.KernelSeen(self.lane, kernel.life, described=False))
             return await self.claim()
 
+        if self.call.review.access != "free":
+            folder = self.journal.host.backups(self.task.id, self.task.turn).folder
+            arguments |= {"key": f"{self.task.id}/{self.task.turn}", "call": self.call.id}
+            arguments["backups"] = "" if self.places.remote else str(folder)
         result = Result()
         try:
             result = await kernel.do(job, arguments, claim, lambda new: self.show(*new))
@@ -134,9 +157,11 @@ class CallContext:
             result = interrupted.result
             raise
         finally:
-            self._variables += result.variables
-            self._failed_line = result.failed_line
-            self.changed(*map(Path, result.files))
+            self._result = result
+            self.read(*[Input.unchecked("cut_short")] if result.inputs is None else result.inputs)
+            self.did(*result.effects)
+            files = (effect for effect in result.effects if effect.kind == "file")
+            self.changed(*(Path(f.name) for f in files if FOLDER not in (f.before, f.after)))
         if self.call.started is None or not self.call.open:
             raise Unanswered  # `claim` refused to let the call start.
         return result
@@ -148,12 +173,30 @@ class CallContext:
         return self.call.answer
 
     def with_changes(self, ended: e.CallEnded) -> e.CallEnded:
-        ended.variables, ended.files = self._variables, self._files
-        ended.failed_line = self._failed_line
+        names = (effect.name for effect in self._effects if effect.kind == "variable")
+        ended.variables = [name for name in names if not name.startswith("_")]
+        ended.files, ended.failed_line = self._files, self._result.failed_line
+        ended.effects = [self.places.portable(effect) for effect in self._effects]
+        ended.inputs = list(self._from_outside())
         # Mask again: a secret may have been learnt since, and the digest would let it be guessed.
         # Some secrets can also be recognised only once the whole of a stream has arrived.
         ended.outputs = mask_event(self.masker, ended.outputs, by_shape=self._streamed)
-        ended.digest = compare.digest(
-            ended.outputs, str(self.places.folder), str(self.places.workspace)
-        )
+        folders = str(self.places.folder), str(self.places.workspace)
+        text = compare.comparable(ended.outputs, *folders)
+        ended.digest, ended.grid = compare.digest(text), compare.grid(text)
+        ended.loose = compare.loose_digest(ended.outputs, *folders, self._result.timings)
         return ended
+
+    def _from_outside(self) -> Iterator[Input]:
+        """The call's inputs, without those that are the run's own work."""
+        run, is_isolated = self.task.run, self.task.kernel_lane(self.lane) != e.MAIN
+        for found in self._inputs:
+            if found.name.endswith(".ipynb") and Path(found.name) == self.notebook:
+                found = Input("file", found.name, gap="notebook")
+            found = self.places.portable(found)
+            if found.kind != "variable":
+                if run.left.get(found.key) != found.digest:
+                    yield found
+            elif not (is_isolated or found.key in run.left):
+                # The digests of a table's columns take room, so the run has them only once.
+                yield replace(found, parts={}) if run.inputs.get(found.key) == found else found

@@ -4,13 +4,16 @@ import asyncio
 import logging
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from ...disk.fingerprints import of_file
 from ...protocol import events as e
 from ...protocol import previews
 from ...protocol.chat import ToolCall
+from ...protocol.observed import Change, Input
 from ...protocol.outputs import Plain
 from ...protocol.secrets import MASK
 from ...protocol.task import Call
@@ -59,6 +62,8 @@ async def run(journal: Journal, call: Call) -> None:
             return
         if not use.waits_first and not await context.claim():
             return
+        if not use.observed:
+            context.read(Input("other", call.part.tool, gap="tool"))
         if text := await (_backed_up(use, context) if use.writes else use.run(context)):
             context.show(Plain(text, "value"))
     except Unanswered:
@@ -108,15 +113,28 @@ def _shows_the_same(now: e.Review, then: e.Review) -> bool:
 
 
 async def _backed_up(use: Use, context: CallContext) -> str | None:
-    backups = context.journal.host.backups(context.task, context.task.turn)
-    await asyncio.to_thread(backups.before, context.call.id, context.paths)
+    backups = context.journal.host.backups(context.task.id, context.task.turn)
+    found: dict[Path, Input] = {}
+
+    def before() -> None:
+        for path in context.paths:
+            backups.before(context.call.id, path)
+            found[path] = of_file(path, context.masker)
+
+    def after() -> None:
+        for path, then in found.items():
+            backups.after(path)
+            if (now := of_file(path, context.masker)) != then or context.has_changed(path):
+                context.did(Change.between(then, now))
+
+    await asyncio.to_thread(before)
     # After a cancellation the write may still land, so how the run left the files stays unknown.
     try:
         text = await use.run(context)
     except Exception:
-        await asyncio.to_thread(backups.after, context.paths)
+        await asyncio.to_thread(after)
         raise
-    await asyncio.to_thread(backups.after, context.paths)
+    await asyncio.to_thread(after)
     return text
 
 

@@ -24,8 +24,10 @@ from ...protocol.chat import (
     UserMessage,
 )
 from ...protocol.events import Compacted
+from ...protocol.observed import in_one_line
 from ...protocol.outputs import Image, Plain, as_text
 from ...protocol.task import Call, Lane, Note, Reply
+from ...tools.declared import declared
 from . import prompts
 
 SHORT = 200  # A shortened result keeps this many characters.
@@ -186,11 +188,17 @@ def _result(call: Call, characters: int, images: bool, of_answer: int | None = N
         text = "(no output)"
     elif len(text) > characters and not call.answer:  # The user's own words stay whole.
         text = as_text(call.outputs, characters) + prompts.fetch_hint(call.id)
+    # A tool that writes a file or a cell says so in its result.
+    effects = [effect for effect in call.effects if effect.kind != "cell"]
+    if effects and not declared(call.part.tool).writes:
+        text += prompts.effects(in_one_line(effects)[: max(characters // 4, SHORT)])
     if call.edited is not None:
         text = prompts.edited(call.review.editable, call.edited[:characters]) + text
     uris = [output.uri for output in call.outputs if isinstance(output, Image)] if images else []
     uris, failed = uris[: max(characters // 2000, 1)], call.status != "done"
-    return ToolResult(call.part, text, failed, uris, call.status == "denied", call.failed_line)
+    silent = all(isinstance(o, Image) or not o.text.strip() for o in call.outputs)
+    denied = call.status == "denied"
+    return ToolResult(call.part, text, failed, uris, denied, call.failed_line, silent)
 
 
 def _gone(calls: list[Call]) -> UserMessage:

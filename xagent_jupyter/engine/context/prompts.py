@@ -1,6 +1,7 @@
 """The engine's instructions and notes to the model."""
 
 from ...protocol import limits, undo
+from ...protocol.events import Undone
 from ...protocol.outputs import Plain, as_text
 from ...protocol.secrets import MASK
 from ...protocol.task import Plan, Step, Task
@@ -22,6 +23,8 @@ place when you edit around it.
 FLASH = "Answer now, from what you know and can see. You have no tools this time."
 THINK = "Begin by calling `plan` with the steps that this request needs."
 RESUME = "Continue where you left off."
+UPDATE = "Update the answer."
+FROM_THE_RECORD = "[This is from the record. It could not be read again, and may have changed.]"
 EMPTY = "Your reply was empty. Call a tool, or give your answer."
 NOT_RUN = "This call was not run."
 INTERRUPTED = "This call was interrupted, and may have done a part of its work."
@@ -53,6 +56,30 @@ def system(places: Places) -> str:
 
 def edited(argument: str | None, text: str) -> str:
     return f"Before allowing this call, the user changed its `{argument}` to:\n{text}\n\nResult:\n"
+
+
+def effects(line: str) -> str:
+    return f"\n[Effects: {line}]"
+
+
+def took_over(difference: str) -> str:
+    return (
+        f"An earlier run of this request was being repeated, until this turned up: {difference} "
+        "Go on from the present results."
+    )
+
+
+def update(task: Task) -> str:
+    run = task.run
+    # The steps of a plan had conversations of their own, and their summaries are out of date too.
+    calls = [c for c in task.calls.values() if c.turn == run.turn and c.reply.lane and c.outputs]
+    share = max(task.window // max(len(calls), 1), 200)
+    results = [f"\n\n{call.title}:\n{as_text(call.outputs, share)}" for call in calls]
+    return (
+        f"Your code has been run again, after these changes: {'; '.join(run.superseded.values())}. "
+        "The tools' results are new, but all of your own words above are about the old data. "
+        f"Answer the last request again, from the new results alone.{''.join(results)}"
+    )
 
 
 def denied(reason: str | None) -> str:
@@ -195,12 +222,14 @@ def dropped(call_ids: list[str], recent: list[str], checklist: str | None) -> st
     return f"{text}\nYour checklist then: {checklist}" if checklist else text
 
 
-def undone(turn: int, restored: list[undo.Item], skipped: list[undo.Item]) -> str:
+def undone(event: Undone) -> str:
     def listed(items: list[undo.Item]) -> str:
-        return ", ".join(f"the {item.kind} {item.name}" for item in items)
+        return ", ".join(f"the {item.kind} {item.name}" for item in items[:MOST_NAMES])
 
-    left = f" Left as they are: {listed(skipped)}." if skipped else ""
+    left = f" Left as they are: {listed(event.skipped)}." if event.skipped else ""
+    if event.cannot:
+        left += f" Not undone: {', '.join(each.name for each in event.cannot[:MOST_NAMES])}."
     return (
-        f"The user has undone your work on request {turn}. These are as they were before it, or "
-        f"gone if it made them: {listed(restored)}.{left} Do not redo it unless asked."
+        f"The user has undone your work on request {event.run}. These are as they were before it, "
+        f"or gone if it made them: {listed(event.restored)}.{left} Do not redo it unless asked."
     )

@@ -4,12 +4,10 @@ A replay makes the same events as the run did, one beat of the script at a time.
 difference the task has an ordinary history, and a model can take over from there.
 """
 
-import difflib
+import asyncio
 import json
 from collections.abc import Iterable, Iterator
-from functools import partial
 from hashlib import sha256
-from itertools import product
 from uuid import uuid4
 
 import msgspec
@@ -19,13 +17,12 @@ from ...protocol import events as e
 from ...protocol import limits, previews
 from ...protocol.chat import Part, Text, ToolCall
 from ...protocol.kernel.state import KernelState
-from ...protocol.outputs import Output, abridged, clipped
+from ...protocol.observed import Input, listed
+from ...protocol.outputs import Output, Plain, clipped
 from ...protocol.previews import Preview
 from ...protocol.record import compare
 from ...protocol.record import script as s
 from ...protocol.record.folders import swapped
-from ...protocol.secrets import Masker
-from ...protocol.secrets.events import mask_event
 from ...protocol.task import Call, Replay, Task
 from ...tools import Tool, ToolError
 from ...tools.declared import declared
@@ -35,14 +32,10 @@ from ..calls.context import CallContext
 from ..context import kernel_summary, prompts
 from ..driver import Decide, Move
 from ..journal import Journal
+from .replay_files import Files
+from .verdict import Differs, judge
 
 WINDOW = 32_768  # A replay has no model, so this stands in for its context.
-
-
-class _Differs(Exception):
-    def __init__(self, what: str, old: str = "", new: str = "") -> None:
-        lines = difflib.unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm="")
-        self.what, self.diff = what, "\n".join(list(lines)[2:60])
 
 
 class ReplayDriver:
@@ -68,9 +61,12 @@ class ReplayDriver:
         journal, replay = self._journal, self._replay
         try:
             for call, recorded in replay.due if replay.started.acts else ():
-                _compare(journal, replay, call, recorded, self._unmasked.pop(call.id, call.outputs))
+                unmasked = self._unmasked.pop(call.id, call.outputs)
+                found = await asyncio.to_thread(judge, journal, replay, call, recorded, unmasked)
+                if found != e.Compared():
+                    journal.record(found)
             journal.record(*await _events(journal, replay))
-        except _Differs as difference:
+        except Differs as difference:
             takes_over = replay.started.takeover and await journal.host.has_model(journal.task)
             journal.record(*_diverge(replay, difference, takes_over))
 
@@ -115,13 +111,27 @@ async def _events(journal: Journal, replay: Replay) -> list[e.Event]:
         case s.EndStep():
             return [e.StepEnded(_lane(task, beat.step), beat.failure), e.Played()]
         case s.End(run) if run.outcome:
-            return [e.Ending(run.outcome, run.reason), e.Played()]
+            return [*_close_rerun(task, replay), e.Ending(run.outcome, run.reason), e.Played()]
         case s.End():  # It was paused, and the next turn took over.
             following = replay.script.beats[replay.position + 1]
             assert isinstance(following, s.Turn)
             turn = controls.start_turn(task, following.run.prompt, inherited=True)
             return [e.Played(), e.StatusChanged("paused"), *turn]
     raise AssertionError("`next_turn` starts a turn")
+
+
+def _close_rerun(task: Task, replay: Replay) -> list[e.Event]:
+    # The model's words went into these files, and no code has brought their figures up to date.
+    calls = (call for call in task.calls.values() if call.turn == task.turn)
+    names = (name for call in calls if declared(call.part.tool).writes for name in call.files)
+    files = listed(f"`{name}`" for name in dict.fromkeys(names))
+    events: list[e.Event] = []
+    if files and not task.run.replayed:
+        events.append(e.Compared(differences=[f"the text in {files} is still the recorded one"]))
+    is_last = replay.beat is replay.script.beats[-1]
+    if replay.started.rerun == "answer" and task.run.superseded and is_last:
+        events.append(e.MessageKept(controls.UPDATE, prompts.UPDATE, "queue"))
+    return events
 
 
 async def _check(journal: Journal, replay: Replay, run: s.RecordedRun) -> list[e.Event]:
@@ -131,13 +141,30 @@ async def _check(journal: Journal, replay: Replay, run: s.RecordedRun) -> list[e
         return [*events, kernel_summary.note(e.MAIN, KernelState(run.variables))]
     await kernel_summary.update(journal, main, 10**6)
     now = {variable.name: variable for variable in main.kernel.variables} if main.kernel else {}
+    calls = next(calls for recorded, calls in replay.script.runs if recorded is run)
     for then in run.variables:
-        if then.name not in now:
-            raise _Differs(f"The variable {then.name} is missing", then.summary)
-        if not compare.same_variable(then, now[then.name]):
+        difference = None
+        if then.name in now and not compare.same_variable(then, now[then.name]):
             what = f"The variable {then.name} is not as it was recorded"
-            raise _Differs(what, then.summary, now[then.name].summary)
+            difference = Differs(what, then.summary, now[then.name].summary)
+        # If the run has calls, they fail for want of it, unless it was only a word in a sentence.
+        elif then.name not in now and not calls:
+            difference = Differs(f"The variable {then.name} is missing", then.summary)
+        if difference and not replay.started.rerun:
+            raise difference
+        events += [e.Compared(differences=[difference.what])] if difference else []
     return events
+
+
+async def _take_back(journal: Journal, replay: Replay) -> None:
+    """Code that has run once in this kernel must not be applied to its own results."""
+
+    async def claim() -> bool:
+        return not journal.task.ending
+
+    for key in replay.started.takes_back:
+        kernel = journal.host.kernel(journal.task, e.MAIN)
+        await kernel.do("undo", {"key": key, "overwrite": []}, claim, lambda _: None)
 
 
 async def _gate(journal: Journal, replay: Replay) -> list[e.Event]:
@@ -145,26 +172,35 @@ async def _gate(journal: Journal, replay: Replay) -> list[e.Event]:
     if gate and gate.status == "denied":
         return [e.Ending("incomplete", "The replay was denied. Run the cell again to ask a model.")]
     if gate:
+        await _take_back(journal, replay)
         return [e.CallEnded(gate.id, "done"), e.Played()]
-    parts = [
-        _part(journal, replay, call)
-        for call in replay.script.calls
-        if not await _as_recorded(journal, replay, call)
-    ]
+    calls: list[s.RecordedCall] = []
+    rewritten: set[str] = set()  # An edit has to be made again if its file is written anew.
+    for call in replay.script.calls:
+        again = declared(call.tool).builds_on_file and not rewritten.isdisjoint(call.files)
+        if again or not await _as_recorded(journal, replay, call):
+            calls.append(call)
+            rewritten.update(call.files)
+    edited = await asyncio.to_thread(Files(journal, replay).edited_since, calls)
+    if edited and (task.origin.asks == "nobody" or task.options.approve == "bypass"):
+        raise Differs(f"A replay would overwrite what has been edited since: {listed(edited)}")
+    parts = [_part(journal, replay, call) for call in calls]
     # A record from elsewhere asks even for what the user's own rules would waive.
     strict = replay.started.strict and task.options.approve != "bypass"
     batch = [
         (part.tool, review)
         for part, review in zip(parts, await running.reviews(journal, e.MAIN, parts), strict=True)
-        if review.access != "always" and (review.asks or (strict and review.waived_by))
+        if review.access != "always" and (review.asks or ((strict or edited) and review.waived_by))
     ]
-    if not batch:
+    if not (batch or edited):
+        await _take_back(journal, replay)
         return [e.Played()]
     shown = [
         _labelled(block, tool, review.title) for tool, review in batch for block in review.shown
     ]
     guarded = [path for _, review in batch for path in review.guarded]
     title = f"Replay {len(batch)} recorded action{'s' * (len(batch) > 1)}"
+    title += f", and overwrite the later edits of {listed(edited)}" if edited else ""
     events: list[e.Event] = [
         e.ReplayProposed(
             f"replay{task.turn}",
@@ -172,7 +208,7 @@ async def _gate(journal: Journal, replay: Replay) -> list[e.Event]:
             [_signature(tool, review) for tool, review in batch],
         )
     ]
-    if host.trusts(task):
+    if host.trusts(task) and not edited:
         events.append(e.Decided([f"replay{task.turn}"], True, "the user, for this cell"))
     return events
 
@@ -185,15 +221,18 @@ def _labelled(block: e.Shown, tool: str, title: str) -> e.Shown:
 
 async def _say(journal: Journal, replay: Replay, beat: s.Say) -> list[e.Event]:
     task = journal.task
+    rewound = await asyncio.to_thread(Files(journal, replay).prepare, beat.calls)
     skipped = [await _as_recorded(journal, replay, call) for call in beat.calls]
     lane, plan = _lane(task, beat.step), task.plan
-    events: list[e.Event] = []
+    events: list[e.Event] = [e.Compared(rewound=rewound)] if rewound else []
     if plan and beat.step is None and plan.phase == "working":
         events += [e.PlanReported(), e.Noted(e.MAIN, prompts.report(task, plan))]
     elif plan and beat.step is not None and task.step(lane).status != "running":
         events += [e.PlanContinued(), *moves.start_step(task, task.step(lane))]
 
-    parts: list[Part] = [Text(beat.text)] if beat.text else []
+    # On new data, what the model said on its way no longer holds. Its answer is marked instead.
+    is_stale = beat.calls and not task.run.replayed
+    parts: list[Part] = [Text(beat.text)] if beat.text and not is_stale else []
     parts += (_part(journal, replay, call) for call in beat.calls)
     events += [e.Requested(lane, beat.model, WINDOW), e.Replied(lane, parts)]
     ids = task.next_call_ids(len(beat.calls))
@@ -202,8 +241,7 @@ async def _say(journal: Journal, replay: Replay, beat: s.Say) -> list[e.Event]:
         events.append(e.CallProposed(lane, name, e.Review(call.title, call.shown)))
     for name, call, skip in zip(ids, beat.calls, skipped, strict=True):
         if skip:
-            status = "not_run" if call.status in ("running", "pending_approval") else call.status
-            events.append(e.CallEnded(name, status, call.results, digest=call.digest))
+            events.append(_recalled(name, call, replay.started.acts))
     return [*events, e.Played(lane)]
 
 
@@ -213,7 +251,7 @@ def _lane(task: Task, name: str | None) -> int:
     for step in task.plan.steps if task.plan else ():
         if step.node and step.node.id == name:
             return step.number
-    raise _Differs(f"The plan has no step {name!r}")
+    raise Differs(f"The plan has no step {name!r}")
 
 
 def _part(journal: Journal, replay: Replay, call: s.RecordedCall) -> ToolCall:
@@ -229,11 +267,15 @@ def _part(journal: Journal, replay: Replay, call: s.RecordedCall) -> ToolCall:
 
 async def _as_recorded(journal: Journal, replay: Replay, call: s.RecordedCall) -> bool:
     """Whether the call keeps its recorded result, and is not made again."""
-    if call.status not in ("done", "error"):
+    if not call.ran:
         return True
-    replayed = declared(call.tool).replayed
-    if replayed == "never" or not replay.started.acts:
-        return replayed != "always"
+    kind = declared(call.tool)
+    if kind.replayed == "never" or not replay.started.acts:
+        return kind.replayed != "always"
+    if kind.judged_by == "inputs_alone":
+        return call.tool not in {tool.spec.name for tool in await journal.driver.tools(e.MAIN)}
+    if kind.builds_on_file and await asyncio.to_thread(Files(journal, replay).are_finished, call):
+        return True
     context = CallContext(journal, e.MAIN)
     try:
         _, use = await running.bind(context, call.tool, _part(journal, replay, call).parsed)
@@ -242,42 +284,23 @@ async def _as_recorded(journal: Journal, replay: Replay, call: s.RecordedCall) -
         return False
 
 
-def _compare(
-    journal: Journal, replay: Replay, call: Call, recorded: s.RecordedCall, unmasked: list[Output]
-) -> None:
-    if recorded.status not in ("done", "error"):
-        return
-    step = call.reply.step
-    where = f"Step {step.number} ({call.review.title})" if step else call.review.title
-    if (call.status, call.digest) != (recorded.status, recorded.digest):
-        then, now = replay.script.head, journal.host.places(journal.task)
-        old = compare.comparable(recorded.results, then.folder, then.workspace)
-        here = partial(compare.comparable, folder=str(now.folder), workspace=str(now.workspace))
-        maskings = _maskings(journal.host.masker, call.outputs, unmasked)
-        if call.status != recorded.status or not any(
-            compare.same_but_for_masks(old, recorded.digest, here(outputs)) for outputs in maskings
-        ):
-            new = here(abridged(call.outputs, then.characters))
-            raise _Differs(f"{where} gave a result that differs from the record", old, new)
-    if not compare.same_plots(call.outputs, recorded.results):
-        raise _Differs(f"{where} drew a plot that differs from the record")
+def _recalled(call_id: str, call: s.RecordedCall, acts: bool) -> e.CallEnded:
+    status = "not_run" if call.status in ("running", "pending_approval") else call.status
+    ended = e.CallEnded(call_id, status, call.results, digest=call.digest, inputs=call.inputs)
+    ended.loose, ended.grid, ended.failed_line = call.loose, call.grid, call.failed_line
+    ended.effects = call.effects if status == "done" or not acts else []
+    if acts and status == "done" and declared(call.tool).judged_by == "inputs_alone":
+        ended.outputs = [Plain(prompts.FROM_THE_RECORD, "value"), *call.results]
+        ended.inputs = [Input("other", call.tool, gap="unread")]
+    return ended
 
 
-def _maskings(
-    masker: Masker, masked: list[Output], unmasked: list[Output]
-) -> Iterator[list[Output]]:
-    """A result as it is masked now, and as a server that knew of fewer secrets would mask it."""
-    yield masked
-    own, kernels = masker.known.of("server"), masker.known.of("kernel")
-    for known, by_shape in product([own, own + kernels], [False, True]):
-        yield mask_event(Masker(known), unmasked, by_shape)
-
-
-def _diverge(replay: Replay, difference: _Differs, takes_over: bool) -> list[e.Event]:
+def _diverge(replay: Replay, difference: Differs, takes_over: bool) -> list[e.Event]:
     what = f"{difference.what}."
-    events: list[e.Event] = [e.Diverged(what, difference.diff)]
+    events: list[e.Event] = [e.Diverged(what, difference.diff, final=not takes_over)]
     if not takes_over:
         return [*events, e.Ending("incomplete", f"{what} The recorded answer no longer holds.")]
+    events.append(e.Noted(e.MAIN, prompts.took_over(what)))
     this_turn = True
     for beat in replay.script.beats[replay.position :]:
         if isinstance(beat, s.Turn):

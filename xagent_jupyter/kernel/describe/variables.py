@@ -27,6 +27,7 @@ CLOSELY = 3  # The first so many frames have their content described,
 LABELS = 8  # with at most this many labels for a column,
 SAMPLE = 5000  # from this many rows.
 _FIGURE = re.compile(r"\s*[-+]?[$€£]?\s*\d[\d,. ]*[%kKmMbB]?\s*")
+_IPYTHONS = re.compile(r"_+|_i*\d*|_[iod]h|__\w+__")
 _SIZED = (str, bytes, list, tuple, set, frozenset, dict, range)
 
 
@@ -39,6 +40,13 @@ def of(shell: InteractiveShell) -> dict[str, Any]:
         and not name.startswith("_")
         and not (name in hidden and hidden[name] is value)
     }
+
+
+def reachable(shell: InteractiveShell, named: set[str]) -> dict[str, Any]:
+    """The variables, with the private ones that some code names."""
+    space = shell.user_ns
+    private = {n for n in named if n.startswith("_") and not _IPYTHONS.fullmatch(n)}
+    return of(shell) | {name: space[name] for name in private & space.keys()}
 
 
 def kernel_state(shell: InteractiveShell, focus: str) -> KernelState:

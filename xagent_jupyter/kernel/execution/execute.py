@@ -13,15 +13,17 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 from msgspec.structs import replace
 
+from ...protocol.kernel import messages as m
 from ...protocol.kernel.jobs import Result
 from ...protocol.outputs import Plain
 from .. import patches
 from ..describe import cells, variables
+from ..observe import values
+from ..observe.call import observing
+from ..observe.hooks import NotePaths
 from ..secrets import finder
-from ..undo import snapshots
 from . import functions
 from .capture import Capture
-from .changes import Changes
 from .interrupts import exposed
 
 _numbers = count(1)
@@ -29,44 +31,41 @@ _USERS_CODE = re.compile(r"<agent-|<ipython-input-|ipykernel_\d")
 _NESTS = re.compile(r"asyncio\.run\(|run_until_complete\(")
 
 
-def run(shell: InteractiveShell, capture: Capture, code: str, key: str) -> Result:
-    """`key` names the run, for Undo."""
-    name = f"<agent-{next(_numbers)}>"
+def run(shell: InteractiveShell, capture: Capture, work: m.Run) -> Result:
+    name, code = f"<agent-{next(_numbers)}>", work.code
     try:
         source = shell.transform_cell(code)
         patches.keep_source(name, source)
         tree = ast.parse(source, name)
     except (SyntaxError, ValueError) as error:
         capture.add(Plain("".join(traceback.format_exception_only(error)), "error"))
-        return Result(failed=True)
+        return Result(failed=True, inputs=[])
 
     def evaluate() -> object:
         if _NESTS.search(source):
             patches.allow_nesting()
-        value = _evaluate(tree, name, shell.user_global_ns)
+        value = _evaluate(NotePaths().visit(tree), name, shell.user_global_ns)
         return None if code.rstrip().endswith(";") else value
 
-    with snapshots.of(shell).watching(key, tree) as changed:
-        result = _attempt(shell, capture, tree, evaluate)
-    public = (variable for variable in changed if not variable.startswith("_"))
-    return replace(result, variables=list(dict.fromkeys([*result.variables, *public])))
+    with observing(shell, tree, work) as observed:
+        result = _attempt(shell, capture, evaluate)
+    return replace(result, **vars(observed))
 
 
-def call_function(
-    shell: InteractiveShell, capture: Capture, name: str, given: dict[str, Any]
-) -> Result:
+def call_function(shell: InteractiveShell, capture: Capture, work: m.Call) -> Result:
     def evaluate() -> object:
-        value = functions.call(name, given)
+        value = functions.call(work.name, work.given)
         value = _wait_for(value) if inspect.iscoroutine(value) else value
         return print(value) if isinstance(value, str) else value
 
-    return _attempt(shell, capture, ast.Module([], []), evaluate)
+    function = functions.registered[work.name][0]
+    with observing(shell, ast.Module([], []), work, [function]) as observed:
+        result = _attempt(shell, capture, evaluate)
+    return replace(result, **vars(observed))
 
 
-def _attempt(
-    shell: InteractiveShell, capture: Capture, tree: ast.Module, evaluate: Callable[[], object]
-) -> Result:
-    changes, old_figures = Changes(shell, tree), _figures()
+def _attempt(shell: InteractiveShell, capture: Capture, evaluate: Callable[[], object]) -> Result:
+    old_figures = _figures()
     problem, line = None, 0
     try:
         with shell.builtin_trap, patches.exit_raising(shell):
@@ -84,8 +83,7 @@ def _attempt(
     _show_figures(shell, capture, old_figures)
     if problem and not problem.endswith("KeyboardInterrupt\n"):
         capture.add(Plain(problem, "error"))
-    changed = changes.variables(finished=not problem)
-    return Result(bool(problem), changed, changes.files(), failed_line=line)
+    return Result(bool(problem), failed_line=line)
 
 
 def inspect_variable(shell: InteractiveShell, capture: Capture, name: str) -> Result:
@@ -93,13 +91,13 @@ def inspect_variable(shell: InteractiveShell, capture: Capture, name: str) -> Re
     if name not in found:
         names = ", ".join(list(found)[-50:]) or "none"
         capture.add(Plain(f"There is no variable {name}. The variables are: {names}.", "error"))
-        return Result(failed=True)
+        return Result(failed=True, inputs=[])
     for part in exposed(partial(variables.inspect, name, found[name])):
         if isinstance(part, str):
             capture.add(Plain(part, "value"))
         else:
             capture.display(part)
-    return Result()
+    return Result(inputs=[values.look(name, found[name]).input])
 
 
 def _evaluate(tree: ast.Module, name: str, namespace: dict[str, Any]) -> object:

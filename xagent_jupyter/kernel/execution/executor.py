@@ -29,7 +29,14 @@ _SERVE = "__import__('xagent_jupyter.kernel.session', fromlist='_').serve()"
 
 
 class Executor:
-    def __init__(self, shell: InteractiveShell, before_output: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        shell: InteractiveShell,
+        before_output: Callable[[], None],
+        after_change: Callable[[str], None],
+    ) -> None:
+        """`after_change` is given the names of what a job has changed, as one text."""
+        self._after_change = after_change
         self.news = threading.Condition()
         self._shell, self._before_output = shell, before_output
         self._queue: deque[tuple[Connection, m.Job]] = deque()
@@ -108,6 +115,8 @@ class Executor:
         finally:
             self._running = None
             connection.tell(m.Done(number, result))
+        if result.effects:
+            self._after_change(" ".join(effect.name for effect in result.effects))
         return True
 
     def _wake(self, connection_file: str) -> None:

@@ -6,6 +6,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from ...protocol.kernel import messages as m
 from ...protocol.kernel.jobs import Result
+from ...protocol.observed import Change
 from ...protocol.outputs import Output, Plain, Table
 from ..describe import variables
 from ..errors import AgentError
@@ -31,7 +32,9 @@ def do(
         case m.Undoable(key):
             return Result(value=snapshots.of(shell).offer(key))
         case m.Undo(key, overwrite):
-            return Result(value=snapshots.of(shell).restore(key, overwrite))
+            restored, skipped = snapshots.of(shell).restore(key, overwrite)
+            effects = [Change("variable", item.name) for item in restored]
+            return Result(effects=effects, value=(restored, skipped))
     secrets, code = finder.current(), work.code if isinstance(work, m.Run) else work.name
 
     def send(outputs: list[Output]) -> None:
@@ -47,9 +50,9 @@ def do(
         with capture.running(in_cell):
             try:
                 if isinstance(work, m.Run):
-                    return execute.run(shell, capture, work.code, work.key)
+                    return execute.run(shell, capture, work)
                 if isinstance(work, m.Call):
-                    return execute.call_function(shell, capture, work.name, work.given)
+                    return execute.call_function(shell, capture, work)
                 return execute.inspect_variable(shell, capture, work.name)
             except Exception as error:
                 capture.add(Plain(f"{type(error).__name__}: {error}", "error"))

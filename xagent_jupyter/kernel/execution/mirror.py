@@ -53,7 +53,9 @@ class Mirror:
         inward = msgspec.convert(self._inward(msgspec.to_builtins(work)), type(work))
         result = perform(inward, translated)
         self._push(server, job, translated)
-        return replace(result, files=[*map(self._outward, result.files)])
+        inputs = result.inputs and [replace(i, name=self._outward(i.name)) for i in result.inputs]
+        effects = [replace(effect, name=self._outward(effect.name)) for effect in result.effects]
+        return replace(result, inputs=inputs, effects=effects)
 
     def _inward(self, value: object) -> object:
         if isinstance(value, dict):

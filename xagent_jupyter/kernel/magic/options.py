@@ -17,7 +17,7 @@ VALUED = {
     "--max-tokens": [],
     "--out": [],
 }
-SWITCHES = ["--background", "--continue", "--fresh"]
+SWITCHES = ["--background", "--continue", "--fresh", "--rerun"]
 # Backslashes stay as they are, for Windows paths.
 _WORD = re.compile(r"""\s*((?:"[^"]*"|'[^']*'|\S)+)""")
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
@@ -58,6 +58,8 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--attach", action="append", default=[])
     parser.add_argument("--budget", type=float)
     parser.add_argument("--max-tokens", type=int)
-    parser.add_argument("--fresh", action="store_true")
+    again = parser.add_mutually_exclusive_group()
+    again.add_argument("--fresh", action="store_true")
+    again.add_argument("--rerun", action="store_true")
     parser.add_argument("--out", type=_variable)
     return parser.parse_args(words)

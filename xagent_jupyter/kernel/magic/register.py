@@ -28,6 +28,7 @@ def xagent(line: str, cell: str = "") -> None:
     --max-tokens N                     End the run when it has read and written this many.
     --out VARIABLE                     Keep the answer's text in a variable.
     --fresh                            Ask the model, even if the cell could be replayed.
+    --rerun                            Run the recorded code on today's data, with no model.
     """
     from .starting import begin, stopping_on_interrupt
 

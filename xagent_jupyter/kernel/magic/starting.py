@@ -60,6 +60,7 @@ def begin(
     follow_up: bool = False,
     out: str | None = None,
     fresh: bool | None = None,
+    rerun: bool = False,
     **options: Any,
 ) -> Handle:
     """`fresh` is None for a task that is not a cell's own, and so is never replayed."""
@@ -79,7 +80,8 @@ def begin(
     cell = None
     if fresh is not None:
         shaping = [prompt, task.mode, task.model, follow_up, [file.name for file in files]]
-        cell = _cell_run(here, sha256(json.dumps(shaping).encode()).hexdigest()[:32], caller, fresh)
+        key = sha256(json.dumps(shaping).encode()).hexdigest()[:32]
+        cell = _cell_run(here, key, caller, fresh, rerun)
     upload(connection, files)
     state = variables.kernel_state(here.shell, prompt)
     here.share()  # Describing the kernel may have found secrets.
@@ -97,17 +99,20 @@ def begin(
     return _last
 
 
-def _cell_run(here: session.Session, key: str, caller: m.Caller, fresh: bool) -> m.CellRun:
+def _cell_run(
+    here: session.Session, key: str, caller: m.Caller, fresh: bool, rerun: bool
+) -> m.CellRun:
     """A cell is replayed only the first time that this kernel runs it."""
-    # The card's button for running again sets this.
-    fresh = fresh or bool(messaging.metadata(here.shell).get("xagent_fresh"))
+    asked = messaging.metadata(here.shell)  # The card's buttons for running again set these.
+    fresh = fresh or bool(asked.get("xagent_fresh"))
+    how: Any = asked.get("xagent_rerun") or ("code" if rerun and not fresh else None)
     others = _cell_ids.setdefault(key, [])
-    replay = bool(here.replaying) or not (fresh or caller.cell_id in others)
+    replay = bool(here.replaying or how) or not (fresh or caller.cell_id in others)
     others.append(caller.cell_id)
     # nbconvert names the notebook from wherever it was run, and starts the kernel beside it.
     name = Path(os.environ.get("JPY_SESSION_NAME", "")).name
     file = str(Path(caller.folder or "", name)) if name else None
-    return replace(m.CellRun(key, replay, len(others) - 1, file), **here.replaying)
+    return replace(m.CellRun(key, replay, len(others) - 1, file, rerun=how), **here.replaying)
 
 
 @contextmanager

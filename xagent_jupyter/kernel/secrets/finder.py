@@ -70,6 +70,10 @@ class Finder:
                 words = self._ordinary.setdefault(name, set())
                 words.update([value][: objects.ENTRIES - len(words)])
 
+    def holds_one(self, name: str, value: object) -> bool:
+        strings = objects.strings([(name, value)])
+        return any(_secrets_of(*pair) or self.masker.known.find(pair[1]) for pair in strings)
+
     def masked_source(self, source: str) -> str:
         return self._masked_sources.get(source, source)
 

@@ -62,29 +62,29 @@ def _inside(name: str, value: Any) -> list[Named]:
     if kind is getattr(sys.modules.get("pandas"), "DataFrame", None):
         return list(_secret_cells(value))
     if kind is ModuleType:
-        return _entries(vars(value).items()) if _is_the_users(value) else []
+        return _entries(vars(value).items()) if is_the_users(value) else []
     if issubclass(kind, type):
         return _entries(vars(value).items()) if value.__module__ == "__main__" else []
     return attributes(value)
 
 
-def _entries(pairs: Iterable[tuple[Any, Any]]) -> list[Named]:
+def _entries(pairs: Iterable[tuple[Any, Any]], most: int | None = ENTRIES) -> list[Named]:
     return [
         (name if type(name) is str else "", value)
-        for name, value in list(islice(pairs, ENTRIES))
+        for name, value in list(islice(pairs, most))
         if not (type(name) is str and name.startswith("__"))
     ]
 
 
-def attributes(value: Any) -> list[Named]:
+def attributes(value: Any, most: int | None = ENTRIES) -> list[Named]:
     """Read an object's stored attributes. A class can make even `__dict__` a property."""
     found: list[Named] = []
     for owner in type(value).__mro__[:-1]:
         members = vars(owner)
         if type(members.get("__dict__")) in (GetSetDescriptorType, MemberDescriptorType):
-            found += _entries(dict.items(members["__dict__"].__get__(value)))
+            found += _entries(dict.items(members["__dict__"].__get__(value)), most)
         if "__slots__" in members or owner.__module__ == "__main__":
-            for name, slot in islice(members.items(), ENTRIES):
+            for name, slot in islice(members.items(), most):
                 if type(slot) is MemberDescriptorType and not name.startswith("__"):
                     with suppress(AttributeError):
                         found.append((name, slot.__get__(value)))
@@ -98,7 +98,7 @@ def _secret_cells(frame: Any) -> Iterator[Named]:
             yield from ((name, cell) for cell in (*column.iloc[:ITEMS], *column.iloc[-ITEMS:]))
 
 
-def _is_the_users(module: ModuleType) -> bool:
+def is_the_users(module: ModuleType) -> bool:
     """Whether a module is not an installed one, as with a config.py beside the notebook."""
     file = vars(module).get("__file__")
     installed = (sys.prefix, sys.base_prefix)

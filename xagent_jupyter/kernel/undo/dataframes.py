@@ -29,14 +29,19 @@ def restore(frame: Any, saved: Any) -> None:
 
 
 def same(frame: Any, saved: Any) -> bool:
+    return is_untouched(frame, saved) or (_same_labels(frame, saved) and bool(frame.equals(saved)))
+
+
+def is_untouched(frame: Any, saved: Any) -> bool:
+    """While a copy shares a buffer, pandas writes to neither, so the data need not be read."""
+    layout = _layout(frame)
+    return layout is not None and layout == _layout(saved) and _same_labels(frame, saved)
+
+
+def _same_labels(frame: Any, saved: Any) -> bool:
     if not all(one.identical(other) for one, other in zip(frame.axes, saved.axes, strict=True)):
         return False
-    if repr(frame.attrs) != repr(saved.attrs) or (frame.ndim == 1 and frame.name is not saved.name):
-        return False
-    # While a copy shares a buffer, pandas writes to neither, so the data need not be read.
-    if (layout := _layout(frame)) and layout == _layout(saved):
-        return True
-    return bool(frame.equals(saved))
+    return repr(frame.attrs) == repr(saved.attrs) and (frame.ndim > 1 or frame.name is saved.name)
 
 
 def arrays(frame: Any) -> list[Any]:

@@ -38,7 +38,7 @@ def explore(*values: Any) -> Graph:
     graph, seen, pending, items = Graph(), set[int](), list(values), 0
     while pending:
         value = pending.pop()
-        if id(value) in seen or _is_constant(type(value)):
+        if id(value) in seen or is_constant(type(value)):
             continue
         seen.add(id(value))
         if (inside := _inside(value)) is None:
@@ -51,7 +51,7 @@ def explore(*values: Any) -> Graph:
         if _is_mutable(value):
             graph.mutables[id(value)] = value
         found = list(children)
-        kinds = {kind for kind in set(map(type, found)) if not _is_constant(kind)}
+        kinds = {kind for kind in set(map(type, found)) if not is_constant(kind)}
         pending += [child for child in found if type(child) in kinds] if kinds else []
         if len(pending) > ITEMS // 5:
             return Graph(too_large=True)
@@ -129,7 +129,7 @@ def _is_mutable(value: Any) -> bool:
     return type(value) in (*_CONTAINERS, bytearray) or dataframes.is_frame(value)
 
 
-def _is_constant(kind: type) -> bool:
+def is_constant(kind: type) -> bool:
     scalar = getattr(sys.modules.get("numpy"), "generic", Enum)
     return (
         kind in ATOMS

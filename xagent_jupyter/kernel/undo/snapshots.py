@@ -5,7 +5,6 @@ are kept, with a fingerprint of how the run left each variable. If that no longe
 else has changed the variable since.
 """
 
-import ast
 import io
 import os
 import re
@@ -19,7 +18,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from ...protocol.undo import Change, Item, Obstacle, Offer
 from ..describe import variables
-from . import analysis, objects
+from . import objects
 from .contents import Copy, Fingerprint, cost
 
 BUDGET_MIB = 1024
@@ -28,12 +27,20 @@ OPAQUE = "It may have been changed in place, and this kind of object cannot be c
 UNNAMED = "The code changed it without naming it."
 EVICTED = "Its snapshot was dropped to stay within the memory budget."
 _ABSENT = ModuleType("absent")  # This stands for no variable. Modules are never looked into.
-_IPYTHONS = re.compile(r"_+|_i*\d*|_[iod]h|__\w+__")
 
 
 def budget() -> int:
     given = os.environ.get("XAGENT_UNDO_MIB", "")
     return (int(given) if given.isdecimal() else BUDGET_MIB) << 20
+
+
+@dataclass
+class Call:
+    """What is known of the changes that one call made in place. These are names of variables."""
+
+    altered: set[str] = field(default_factory=set)  # The caller has seen their content change.
+    unseen: set[str] = field(default_factory=set)  # The caller could have missed a change.
+    edited: set[str] = field(default_factory=set)  # In the end, their snapshots differ.
 
 
 @dataclass
@@ -71,24 +78,21 @@ class Snapshots:
         self._runs: dict[str, _Run] = {}  # The oldest run comes first.
 
     @contextmanager
-    def watching(self, key: str, tree: ast.Module) -> Iterator[list[str]]:
-        """Surround one call. Afterwards, the list has the variables that the call changed."""
-        changed: list[str] = []
-        names, before = set[str](), dict[str, _Before]()
-        with suppress(Exception):  # No failure of Undo may fail the call.
-            names = analysis.reachable(tree, self._shell.user_ns)
-        ids = {name: id(value) for name, value in self._variables(names).items()}
+    def watching(self, key: str, names: set[str], deleted: set[str]) -> Iterator[Call]:
+        """Surround one call, whose code can reach these names."""
+        call, before = Call(), dict[str, _Before]()
+        ids = {name: id(value) for name, value in variables.reachable(self._shell, names).items()}
         run = self._runs.setdefault(key, _Run(set(ids.values())))
-        with suppress(Exception):
-            before = self._copy(run, names & ids.keys(), analysis.deleted(tree))
+        with suppress(Exception):  # No failure of Undo may fail the call.
+            before = self._copy(run, names & ids.keys(), deleted)
         touched = self._touched(run, names, before)
         for name in touched:
             run.kept[name].disturbed = self._changed_since(name, run.kept[name])
         try:
-            yield changed
+            yield call
         finally:
             with suppress(Exception):
-                changed += self._settle(run, names, ids, before, analysis.suspects(tree))
+                changed = self._settle(run, names, ids, before, call)
                 before.clear()
                 for name in (touched | set(changed)) & run.kept.keys():
                     self._take_fingerprint(run, name)
@@ -136,11 +140,6 @@ class Snapshots:
         del run.kept[name]
         return True
 
-    def _variables(self, named: set[str]) -> dict[str, object]:
-        space = self._shell.user_ns
-        private = {n for n in named if n.startswith("_") and not _IPYTHONS.fullmatch(n)}
-        return variables.of(self._shell) | {name: space[name] for name in private & space.keys()}
-
     def _copy(self, run: _Run, names: set[str], deleted: set[str]) -> dict[str, _Before]:
         found, copies, room = {}, dict[int, Copy](), budget()
         for name in sorted(names - run.lost.keys()):
@@ -181,20 +180,22 @@ class Snapshots:
         names: set[str],
         ids: dict[str, int],
         before: dict[str, _Before],
-        suspects: set[str],
+        call: Call,
     ) -> list[str]:
-        now, changed = self._variables(names), []
+        now, changed = variables.reachable(self._shell, names), []
         first = {key: copy for kept in run.kept.values() for key, copy in kept.copies.items()}
         for name in ids | now:
             found = before.get(name, _Before(_ABSENT, gap=UNNAMED))
             rebound = ids.get(name) != (id(now[name]) if name in now else None)
             edits = [copy for copy in found.copies if _edited(copy)]
             run.seen.add(name)
+            call.edited |= {name} if edits else set()
             # An import stays: the user may have repeated it since, which leaves no trace.
             if name in run.lost or (name not in ids and issubclass(type(now[name]), ModuleType)):
                 continue
-            if name in before and found.gap and name in suspects and not edits:
-                self._doubt(run, name, found.gap, ids[name])
+            altered, unseen = name in call.altered, name in call.unseen
+            if (altered or unseen) if found.gap else (altered and (unseen or not edits)):
+                self._doubt(run, name, found.gap or OPAQUE, ids[name])
             if not (rebound or edits):
                 continue
             changed.append(name)

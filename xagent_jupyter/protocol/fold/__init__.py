@@ -21,8 +21,11 @@ def apply(task: Task, event: e.Event) -> None:
             lanes.move(task, event)
         case e.CellRan():
             task.cells[task.turn + 1] = event
-        case e.ReplayStarted() | e.ReplayProposed() | e.Played() | e.Diverged():
+        case e.ReplayStarted() | e.ReplayProposed() | e.Played() | e.Compared() | e.Diverged():
             replays.advance_replay(task, event)
+        case e.Outdated():
+            task.runs[event.run - 1].outdated = event.changes
+            task.touch(task.runs[event.run - 1])
         case e.TurnStarted():
             turns.start_turn(task, event)
         case e.StatusChanged():
@@ -121,6 +124,7 @@ def apply(task: Task, event: e.Event) -> None:
         case e.Undone():
             run = task.runs[event.run - 1]
             run.undone, run.undoable = True, bool(event.skipped)
+            run.not_undone = [i.name for i in event.skipped] + [o.name for o in event.cannot]
             run.restored |= {item.name for item in event.restored if item.kind == "variable"}
             task.touch(run)
     task.seq, event.turn, event.version = event.seq, task.turn, task.version

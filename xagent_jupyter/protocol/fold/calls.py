@@ -4,6 +4,7 @@ from hashlib import blake2b
 
 from .. import events as e
 from ..chat import ToolCall
+from ..observed import CHANGEABLE
 from ..outputs import Image, Output
 from ..task import Call, Picture, Step, Task
 
@@ -51,11 +52,27 @@ def set_review(task: Task, call: Call, review: e.Review, approved: bool = False)
     task.touch(call, call.reply.step)
 
 
+def _observe(task: Task, call: Call, event: e.CallEnded) -> None:
+    call.inputs, call.effects, run = event.inputs, event.effects, task.run
+    for found in event.inputs or ():
+        run.inputs.setdefault(found.key, found)
+        if found.gap:
+            run.unchecked[found.summary] = None
+            is_read = found.kind in ("file", "workspace") or call.review.access == "free"
+            run.undoable |= found.gap in CHANGEABLE and not is_read
+    is_isolated = task.kernel_lane(call.reply.lane) != e.MAIN
+    for effect in event.effects:
+        if not (is_isolated and effect.kind == "variable"):
+            run.left[effect.key] = effect.after
+    run.undoable |= bool(event.effects)
+
+
 def end_call(task: Task, event: e.CallEnded) -> None:
     call = task.open_calls.pop(event.id)
     call.status, call.ended = event.status, event.time
     call.variables, call.files, call.digest = event.variables, event.files, event.digest
-    call.failed_line = event.failed_line
+    call.failed_line, call.loose, call.grid = event.failed_line, event.loose, event.grid
+    _observe(task, call, event)
     show_outputs(task, call, event.outputs)
     task.questions.pop(call.id, None)
     task.run.variables |= dict.fromkeys(event.variables)

@@ -2,6 +2,7 @@
 
 from .. import events as e
 from ..chat import ToolCall
+from ..observed import listed
 from ..record import script
 from ..task import Call, Replay, Reply, Run, Task
 from .calls import set_review
@@ -9,7 +10,7 @@ from .lanes import add_remark
 
 
 def advance_replay(
-    task: Task, event: e.ReplayStarted | e.ReplayProposed | e.Played | e.Diverged
+    task: Task, event: e.ReplayStarted | e.ReplayProposed | e.Played | e.Compared | e.Diverged
 ) -> None:
     if isinstance(event, e.ReplayStarted):
         task.replay = Replay(script.read(task.cells[task.turn + 1].previous or {}), event)
@@ -37,9 +38,31 @@ def advance_replay(
             replay.position += 1
             if replay.position == len(replay.script.beats):
                 task.replay = None
+        case e.Compared():
+            _note(task, event)
         case e.Diverged():
-            task.replay, task.run.replayed = None, False
+            task.replay, task.run.replayed, task.run.differs = None, False, event.final
             add_remark(task, e.MAIN, "difference", event.what, event.diff)
+
+
+def _note(task: Task, event: e.Compared) -> None:
+    run = task.run
+    run.unchecked |= dict.fromkeys(found.summary for found in event.unchecked)
+    for change in event.changes:
+        run.superseded.setdefault(change.title, change.news)
+    run.superseded |= {text: text for text in event.differences}
+    run.replayed &= not (event.changes or event.differences)
+    if event.overlooked:
+        text = (
+            f"{event.overlooked} differs from the record only in clocks, timings, warnings, order "
+            "or the run's own files. That was overlooked, since all that it read is unchanged."
+        )
+        add_remark(task, e.MAIN, "replay", text)
+    if event.rewound:
+        text = (
+            f"Put back as the recorded run found it, to be changed again: {listed(event.rewound)}"
+        )
+        add_remark(task, e.MAIN, "replay", text)
 
 
 def _leave_as_recorded(run: Run, recorded: script.RecordedRun) -> None:

@@ -15,15 +15,20 @@ def start_turn(task: Task, event: e.TurnStarted) -> None:
     states.check(task.state, "pending", None, transition)
     task.state, task.transition, task.outcome, task.reason = "pending", transition, None, ""
     task.version += 1
-    run = Run(task.turn + 1, event.prompt, task.options.mode, event.time)
-    run.resumed, run.inherits = event.resumed, event.inherits
+    mode = "flash" if event.updates else task.options.mode
+    run = Run(task.turn + 1, event.prompt, mode, event.time)
+    run.resumed, run.inherits, run.updates = event.resumed, event.inherits, event.updates
     run.chosen = None if run.mode == "auto" else run.mode
     if task.runs and task.run.ended is None:
         task.run.reason = "It was paused, and the next message took over."
         _close(task, event.time)
     if (replay := task.replay) and isinstance(replay.beat, script.Turn):
-        replay.position += 1
         run.replayed, run.recalled = True, not replay.started.acts
+        run.unrecorded = replay.beat.run.unrecorded
+        run.superseded = {text: text for text in replay.beat.run.superseded}
+        if replay.started.rerun and task.runs and task.run.superseded and not task.run.replayed:
+            run.replayed, run.superseded = False, dict(task.run.superseded)  # It builds on that.
+        replay.position += 1
     else:
         task.replay = None
     main = task.lanes[e.MAIN]
@@ -81,11 +86,18 @@ def _close(task: Task, time: float) -> None:
 
 
 def _relied_on(task: Task, run: Run) -> list[Variable]:
-    """The variables that the run was told of and mentions, other than those that it changed."""
+    """The variables of which the run knew only the description, and that it may have gone by."""
     told = run.kernel.variables if run.kernel else []
+    handled = run.inputs.keys() | run.left.keys()
+    told = [variable for variable in told if ("variable", variable.name) not in handled]
     calls = [call for call in task.calls.values() if call.turn == run.turn]
-    words = " ".join([run.prompt, run.answer or "", *(call.part.arguments for call in calls)])
-    named = set(re.findall(r"\w+", words.replace("\\n", " "))) - run.variables.keys()
-    used = [variable for variable in told if variable.name in named]
+    # A word in a sentence is seldom a variable's name, unless it is written as code.
+    named = set(re.findall(r"`(\w+)", f"{run.prompt} {run.answer}"))
+    words = " ".join([run.prompt, *(c.part.arguments for c in calls if c.inputs is None)])
+    loosely = set(re.findall(r"\w+", words.replace("\\n", " "))) - run.variables.keys()
+    observed = any(call.inputs is not None for call in calls)
+    used = [
+        v for v in told if v.name in named or (v.name in loosely and (v.is_table or not observed))
+    ]
     # A run that made no call and names no variable has answered from the tables that it saw.
     return used if used or calls else [variable for variable in told if variable.is_table]

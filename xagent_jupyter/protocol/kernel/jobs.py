@@ -5,11 +5,14 @@ from typing import Any
 
 from msgspec import Struct
 
+from ..observed import Change, Input
+
 
 class Result(Struct, frozen=True):
     failed: bool = False
-    variables: list[str] = []
-    files: list[str] = []
+    inputs: list[Input] | None = None  # This is None if the job ended before it could say.
+    effects: list[Change] = []
+    timings: list[float] = []  # The output may show these figures, which are lengths of time.
     value: Any = None
     failed_line: int = 0  # The line of the code at which it failed, if it did.
 

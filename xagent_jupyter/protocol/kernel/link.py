@@ -13,7 +13,7 @@ from msgspec import Struct
 
 VARIABLE = "XAGENT_LINK_FILE"
 ROUTE = "api/chat/kernel"
-PROTOCOL = 2  # Raise this whenever a message in `messages` changes.
+PROTOCOL = 3  # Raise this whenever a message in `messages` changes.
 METADATA = "xagent_address"
 REMOTE = "remote/"  # The credential of a kernel on a gateway starts with this.
 CHUNK_BYTES = 2**20  # A file is sent over the link in pieces of this size.

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ..chat import ToolSpec
 from ..commands import Approve, Command, NewTask
+from ..observed import Change, Input
 from ..outputs import Output
 from .jobs import Result
 from .state import KernelState
@@ -71,6 +72,8 @@ class CellRun(Struct):
     # `jupyter xagent replay` sets these two. `approve` is the command line's own option.
     only_replay: bool = False
     approve: Approve | None = None
+    # The recorded code runs whatever has changed, and with `answer` a model then updates that.
+    rerun: Literal["code", "answer"] | None = None
 
 
 class Begun(Struct, tag=True):
@@ -126,6 +129,14 @@ class Record(Request[Json]):
     first_turn: int
 
 
+class Outdated(Request[None]):
+    """Says how the inputs of a finished run differ now. No changes mean that they are back."""
+
+    task_id: str
+    turn: int
+    changes: list[Change]
+
+
 class _OfJob(Request[T]):
     job: int
 
@@ -176,7 +187,7 @@ class Remove(_OfJob[None]):
 
 
 AboutStart = Described | Upload | Forget | Abort | Begin
-AboutTask = Attach | Control | Watch | Block | Record
+AboutTask = Attach | Control | Watch | Block | Record | Outdated
 AboutJob = Claim | Outputs | Done | Interrupted
 AboutWorkspace = Locate | Files | Fetch | Stage | Store | Remove
 ToServer = Hello | Share | Unwatch | AboutStart | AboutTask | AboutJob | AboutWorkspace
@@ -186,16 +197,23 @@ class _Work(Struct, tag_field="op", tag=str.lower, forbid_unknown_fields=True):
     """What a job does. A `key` names a run, whose changes are undone together."""
 
 
-class Run(_Work):
-    code: str
+class Acting(_Work, kw_only=True):
+    """Work that can change things, and so is observed."""
+
     key: str
+    call: str = ""  # This is the call's id.
+    backups: str = ""  # This is the run's folder of backups, if the kernel can reach it.
+
+
+class Run(Acting):
+    code: str
 
 
 class Inspect(_Work):
     name: str
 
 
-class Call(_Work):
+class Call(Acting):
     name: str
     given: Json
 
@@ -241,6 +259,14 @@ class Update(Struct, tag="update"):
     patch: Json | None
 
 
+class Track(Struct, tag="track"):
+    """The inputs of a run that has just finished, as it left them."""
+
+    task_id: str
+    turn: int
+    inputs: list[Input]
+
+
 class Deleted(Struct, tag="deleted"):
     task_id: str
     workspace: str
@@ -250,4 +276,4 @@ class Beat(Struct, tag="beat"):
     needed: bool  # Whether a live run works in this kernel.
 
 
-ToKernel = Answer | Job | Interrupt | Update | Deleted | Beat
+ToKernel = Answer | Job | Interrupt | Update | Track | Deleted | Beat

@@ -1,8 +1,11 @@
 """When two results, from two runs, are the same result."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from datetime import date
 from hashlib import sha256
+from math import ceil, isqrt
+from zlib import crc32
 
 import msgspec
 from msgspec.structs import replace
@@ -10,44 +13,86 @@ from msgspec.structs import replace
 from ..kernel.state import Variable
 from ..outputs import Image, Output, Plain, as_text
 from ..secrets import MASK
-from . import format1
+from . import format1, loose
 from .folders import swapped
 
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
-# A duration is a timing only on a line that says so. Anywhere else it may be the data.
-_TIMING = re.compile(
-    r"wall time|cpu times|per loop|elapsed|\btook\b|it/s|s/it"
-    r"|(?:finished|done|completed|passed|ran) in\b|(?:run|execution|fit|training) ?time"
-)
-_DURATION = re.compile(
-    r"(?:\d+(?:d|h|min) (?=\d))*"  # This matches the "1h 2min " of "1h 2min 3s".
-    r"\d[\d.,]*(?:e[-+]?\d+)? ?"
-    r"(?:it/s|s/it|[nuµμm]?s|secs?|(?:milli)?seconds?|min(?:utes?)?|loops?)\b"
-    r"|\d+:\d\d(?::\d\d)?(?:\.\d+)?|(?<=[:=] )\d+\.\d+(?:e-?\d+)?$"
-)
+_WARNED_AT = re.compile(r"^\S.*?:\d+: (?=\w*Warning: )", re.M)
 _GAP = re.compile(r"\n\[… [\d,]+ lines \([\d,]+ characters\) left out …\]\n")
-_NOTEBOOK_SIZE = re.compile(r"(?<=\.ipynb) \d+$", re.M)  # A notebook's size changes with each save.
+_GRID_LINES, _GRID_SIDE = 10, 64
 
 
 def comparable(outputs: Iterable[Output], folder: str, workspace: str) -> str:
-    """The result without what differs from run to run: addresses, timings, warnings and places."""
-    text = as_text(o for o in outputs if not (isinstance(o, Plain) and o.style == "stderr"))
-    text = swapped(text, {workspace: "<workspace>", folder: "<folder>"})
-    text = _NOTEBOOK_SIZE.sub("", _ADDRESS.sub("0x…", text))
-    return "\n".join(map(_without_timings, text.split("\n")))
+    """The result without addresses and places, which say nothing of the data.
+
+    Warnings come last, since two streams are interleaved by chance.
+    """
+    printed, warned = apart(outputs)
+    text = as_text(printed)
+    if warned:
+        text += "\n" * bool(text) + _WARNED_AT.sub("", as_text(warned))
+    return _ADDRESS.sub("0x…", swapped(text, {workspace: "<workspace>", folder: "<folder>"}))
 
 
-def _without_timings(line: str) -> str:
-    line = line.rpartition("\r")[2]  # Drop what a progress bar has overwritten.
-    return _DURATION.sub("…", line) if len(line) < 500 and _TIMING.search(line.lower()) else line
+def apart(outputs: Iterable[Output]) -> tuple[list[Output], list[Output]]:
+    """The outputs that are not on standard error, and those that are."""
+    both: tuple[list[Output], list[Output]] = [], []
+    for output in outputs:
+        both[isinstance(output, Plain) and output.style == "stderr"].append(output)
+    return both
 
 
-def digest(outputs: Iterable[Output], folder: str, workspace: str) -> str:
-    return _digest(comparable(outputs, folder, workspace))
-
-
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:16]
+
+
+def loose_digest(
+    outputs: Iterable[Output],
+    folder: str,
+    workspace: str,
+    timings: Iterable[float] = (),
+    own: Collection[str] = (),
+) -> str:
+    text = comparable(apart(outputs)[0], folder, workspace)
+    return digest(loose.wiped(text, date.today(), timings, own))
+
+
+def grid(text: str) -> str:
+    """Checksums by which a change can be placed in a text that the record has only the ends of.
+
+    The lines are laid out in a square, and each row and each column of it gets a checksum.
+    """
+    lines = text.split("\n")
+    return f"{len(lines)} {' '.join(_sums(lines, len(lines)))}" if len(lines) > _GRID_LINES else ""
+
+
+def differing_lines(recorded_grid: str, text: str) -> list[int]:
+    """The indexes of the lines among which the first change lies."""
+    count, _, rest = recorded_grid.partition(" ")
+    if not (count.isdecimal() and len(count) < 9 and (old := rest.split(" "))[1:]):
+        return []
+    lines = text.split("\n")
+    side, length = _shape(int(count))
+    rows, columns = (
+        [at for at in range(side) if then[4 * at : 4 * at + 4] != now[4 * at : 4 * at + 4]]
+        for then, now in zip(old, _sums(lines, int(count)), strict=False)
+    )
+    row = range(rows[0] * length, min((rows[0] + 1) * length, len(lines))) if rows else ()
+    return [index for index in row if index % side in columns]
+
+
+def _shape(count: int) -> tuple[int, int]:
+    side = min(isqrt(count) + 1, _GRID_SIDE)
+    return side, ceil(count / side)
+
+
+def _sums(lines: list[str], count: int) -> tuple[str, str]:
+    def checksum(some: list[str]) -> str:
+        return f"{crc32(chr(10).join(some).encode()) & 0xFFFF:04x}"
+
+    side, length = _shape(count)
+    rows = (checksum(lines[at * length : (at + 1) * length]) for at in range(side))
+    return "".join(rows), "".join(checksum(lines[at::side]) for at in range(side))
 
 
 def same_but_for_masks(recorded: str, whole_digest: str, text: str) -> bool:
@@ -55,7 +100,7 @@ def same_but_for_masks(recorded: str, whole_digest: str, text: str) -> bool:
 
     Both texts are `comparable`. The recorded one may have only its head and its tail.
     """
-    if _digest(text) == whole_digest:
+    if digest(text) == whole_digest:
         return True  # The record has been masked further since its digest was made.
     lines, parts = text.split("\n"), _GAP.split(recorded)
     head, tail = parts[0].split("\n"), parts[-1].split("\n") if len(parts) > 1 else []
@@ -63,7 +108,11 @@ def same_but_for_masks(recorded: str, whole_digest: str, text: str) -> bool:
         if 0 <= place < len(lines) and _alike(line, lines[place]):
             lines[place] = line
     text = "\n".join(lines)
-    return _digest(text) == whole_digest or (MASK in recorded and not tail and text == recorded)
+    return digest(text) == whole_digest or (MASK in recorded and not tail and text == recorded)
+
+
+def same_lines(recorded: list[str], lines: list[str]) -> bool:
+    return len(recorded) == len(lines) and all(map(_alike, recorded, lines))
 
 
 def _alike(recorded: str, line: str) -> bool:

@@ -7,6 +7,7 @@ longer change.
 import re
 
 from ..kernel.state import KernelState, Variable
+from .loose import without_timings
 
 _CONTENT = re.compile(r"""(?:: ['"]|, \w+ missing|, numbers as text)[^()]*\)""")
 
@@ -22,6 +23,18 @@ def variables(summaries: dict[str, str]) -> list[Variable]:
 
 def without_content(summary: str) -> str:
     return _CONTENT.sub(")", summary)
+
+
+def digested(text: str) -> str:
+    """What that release took a digest of. `text` has no warnings, addresses or places."""
+    text = re.sub(r"(?m)(?<=\.ipynb) \d+$", "", text)  # A notebook's size changes with each save.
+    return "\n".join(map(without_timings, text.split("\n")))
+
+
+def left_out(printed: str, warned: str) -> list[str]:
+    """The lines of a result in which that release's digest would miss a changed figure."""
+    lines = (line.rpartition("\r")[2] for line in printed.split("\n"))
+    return [*(line for line in lines if without_timings(line) != line), *warned.splitlines()]
 
 
 def failed_line(traceback: str) -> int:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 RECORD = "application/vnd.xagent.task+json"
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 _PICTURE = re.compile(r'<img id="xagent-([\w-]+)" src="(data:image/\w+;base64,[\w+/=]+)"')

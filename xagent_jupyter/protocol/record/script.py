@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import msgspec
@@ -12,6 +13,7 @@ from ..commands import Mode
 from ..errors import Refusal, TooLarge
 from ..events import CallStatus, Shown
 from ..kernel.state import Variable
+from ..observed import Change, Input
 from ..outputs import Output, as_text
 from ..states import Outcome, StepStatus
 from . import format1
@@ -32,7 +34,24 @@ class RecordedCall(Struct):
     variables: list[str]
     outputs: list[dict[str, Any]]
     failed_line: int = 0
+    files: list[str] = []
+    started: float | None = None
+    inputs: list[Input] | None = None  # The first release did not record these.
+    effects: list[Change] = []
+    loose: str = ""
+    grid: str = ""
     results: list[Output] = []  # These are the outputs, validated, and with their pictures.
+
+    @property
+    def ran(self) -> bool:
+        return self.status in ("done", "error")
+
+    @property
+    def file_changes(self) -> list[Change]:
+        """The first release kept only the files' names."""
+        named = [Change("file", name) for name in self.files if not name.endswith(".ipynb")]
+        changes = named if self.inputs is None else self.effects
+        return [c for c in changes if c.kind == "file" and "\0" not in c.name] if self.ran else []
 
 
 class RecordedRun(Struct):
@@ -46,6 +65,9 @@ class RecordedRun(Struct):
     answer: str | None
     relied_on: list[Variable] | None = None
     undone: bool = False
+    unrecorded: bool = False
+    superseded: list[_Text] = []
+    updates: bool = False
     inherits: bool | None = None  # Older records lack this, and inherit paused or stopped work.
     left_as: list[StepStatus] = []
 
@@ -145,11 +167,21 @@ Beat = Turn | Check | Gate | Steer | Say | EndStep | End
 class Script:
     head: Head
     runs: list[tuple[RecordedRun, list[RecordedCall]]]
+    attached: list[str]
     beats: list[Beat]  # The beats end with the last turn that completed.
 
-    @property
+    @cached_property
     def calls(self) -> list[RecordedCall]:
         return [call for beat in self.beats if isinstance(beat, Say) for call in beat.calls]
+
+    @cached_property
+    def written(self) -> dict[str, list[tuple[int, Change]]]:
+        """For each file that the calls change, their places in `calls` and their changes."""
+        found: dict[str, list[tuple[int, Change]]] = {}
+        for at, call in enumerate(self.calls):
+            for change in call.file_changes:
+                found.setdefault(change.name, []).append((at, change))
+        return found
 
 
 def read(data: dict[str, Any]) -> Script:
@@ -161,23 +193,48 @@ def read(data: dict[str, Any]) -> Script:
     try:
         if len(msgspec.json.encode(data)) > limits.RECORD_BYTES:
             raise TooLarge(f"The cell's saved run is over {limits.RECORD_BYTES >> 20} MiB.")
-        if not isinstance(record, dict) or number != RECORD_FORMAT:
+        if not isinstance(record, dict) or number not in (1, RECORD_FORMAT):
             raise ValueError("it has no format")
         view = msgspec.convert(record.get("view"), _View)
         if len(view.calls) > limits.RECORD_CALLS:
             raise TooLarge(f"The cell's saved run has over {limits.RECORD_CALLS:,} calls.")
+        _apply_updates(view)
         beats = _beats(view, pictures_in(data))
         turns = {reply.id: reply.turn for reply in view.replies}
         calls: dict[int, list[RecordedCall]] = defaultdict(list)
         for call in sorted(view.calls, key=lambda call: call.at):
             calls[turns[call.reply]].append(call)
-            if call.status == "error" and not call.failed_line:
+            if call.status == "error" and not (call.failed_line or call.loose):
                 call.failed_line = format1.failed_line(as_text(call.results))
         # `pop` keeps runs that repeat one id from each getting all of that id's calls.
         runs = [(run, calls.pop(run.id, [])) for run in view.runs]
-        return Script(view.head, sorted(runs, key=lambda pair: pair[0].id), beats)
+        for run, own in runs:
+            unobserved = (call.inputs is None and call.started for call in own)
+            run.unrecorded |= number == 1 or any(unobserved)
+        attached = [remark.text for remark in view.remarks if remark.kind == "attachment"]
+        return Script(view.head, sorted(runs, key=lambda pair: pair[0].id), attached, beats)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise Refusal(f"The cell's saved run is damaged ({error}).") from error
+
+
+def _apply_updates(view: _View) -> None:
+    """A turn that only updated an answer is not repeated. Its answer takes the old one's place."""
+    kept: list[RecordedRun] = []
+    for run in sorted(view.runs, key=lambda run: run.id):
+        if not (run.updates and kept):
+            kept.append(run)
+            continue
+        earlier = [
+            reply for reply in view.replies if reply.turn == kept[-1].id and not reply.partial
+        ]
+        if run.outcome == "completed" and run.answer and earlier:
+            max(earlier, key=lambda reply: reply.id).text = run.answer
+            kept[-1].answer, kept[-1].superseded = run.answer, []
+        dropped = {reply.id for reply in view.replies if reply.turn == run.id}
+        view.replies = [reply for reply in view.replies if reply.id not in dropped]
+        view.calls = [call for call in view.calls if call.reply not in dropped]
+        view.remarks = [remark for remark in view.remarks if remark.turn != run.id]
+    view.runs = kept
 
 
 def _beats(view: _View, pictures: dict[str, str]) -> list[Beat]:

@@ -17,7 +17,20 @@ T = TypeVar("T")
 _NOT_CONTENT = frozenset(
     {"origin", "options", "folder", "workspace", "type", "kind", "uri", "look", "style", "language"}
     | {"status", "state", "transition", "outcome", "mode", "waits", "access", "editable", "tool"}
-    | {"id", "ids", "life", "digest", "basis", "covers", "target"}
+    | {
+        "id",
+        "ids",
+        "life",
+        "digest",
+        "basis",
+        "covers",
+        "target",
+        "before",
+        "after",
+        "loose",
+        "grid",
+    }
+    | {"gap", "unit"}
 )
 # A longer text in a display is likely a library's script, which a wrong guess of shape would break.
 _SCRIPT = 2000
@@ -41,6 +54,8 @@ def mask_event(
     def field(name: str, value: Any) -> Any:
         if name == "opaque" and value:  # This can quote a secret, and is kept whole or not at all.
             return {} if masker.known.find(json.dumps(value)) else value
+        if name in ("parts", "values", "missing") and isinstance(value, dict):
+            return {mask(key): walk(item) for key, item in value.items()}  # Its keys are names.
         return value if name in _NOT_CONTENT else walk(value)
 
     def walk(value: Any) -> Any:

@@ -39,7 +39,7 @@ class LaneKernel:
         claim: Callable[[], Awaitable[bool]],
         show: Callable[[list[Output]], None],
     ) -> Result:
-        explaining = asyncio.create_task(self._explain(self._task.lanes[self._lane].open_calls[0]))
+        explaining = asyncio.create_task(self._explain(self._task.lanes[self._lane].open_calls))
         try:
             link = await self._kernels.reach(self._task, self._owner)
             work = msgspec.convert({"op": job, **arguments}, Work)
@@ -47,8 +47,11 @@ class LaneKernel:
         finally:
             explaining.cancel()
 
-    async def _explain(self, call: Call) -> None:
-        """Keep the card saying why the call has not started."""
+    async def _explain(self, calls: list[Call]) -> None:
+        """Keep the card saying why the first call has not started. A job may be no call's."""
+        if not calls:
+            return
+        call = calls[0]
         call.delay = ""
         await asyncio.sleep(POLL_SECONDS)
         while call.started is None:

@@ -16,7 +16,7 @@ from ...protocol.events import MAIN, Moved, Origin
 from ...protocol.kernel.messages import Deleted
 from ...protocol.task import Task
 from ...tools import ToolError
-from ...tools.notebook.copies import Pages
+from ...tools.hosting import Pages
 from ..tasks.manager import TaskManager
 from .connect import Connector
 from .lifecycle import Lifecycle

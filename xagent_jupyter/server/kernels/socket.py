@@ -187,6 +187,9 @@ class KernelSocket(Socket):
                 self._watches.catch_up(task_id)
             case m.Record(_, first_turn):
                 return record.bundle(runner.task, first_turn)
+            case m.Outdated(_, turn, changes) if 1 <= turn <= runner.task.turn:
+                places = self.service.settings.places(runner.task)
+                runner.record(e.Outdated(turn, [places.portable(change) for change in changes]))
         return None
 
     async def _serve_job(self, link: Link, request: m.AboutJob) -> bool | None:

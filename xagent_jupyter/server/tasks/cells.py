@@ -13,7 +13,9 @@ from ...protocol import commands
 from ...protocol import events as e
 from ...protocol.errors import Conflict, NotFound, Refusal
 from ...protocol.kernel.messages import Begin, Begun, CellRun, Unreadable
+from ...protocol.record import script
 from ...sharing import record
+from ...store.workspace import Workspace
 from ..kernels.registry import Kernels
 from ..models import Models
 from ..settings import Settings
@@ -49,11 +51,12 @@ class CellRuns:
                 new.approve = None  # A notebook from elsewhere cannot approve its own calls.
         runner = await self._last_task(asked.last, here) if asked.follow_up else None
         # An answer that built on earlier turns is replayed only if those were.
-        replay = replay and (not runner or runner.task.run.replayed)
-        if cell and cell.only_replay and not replay:
+        replay = replay and (not runner or runner.task.run.replayed or bool(cell and cell.rerun))
+        if cell and (cell.only_replay or cell.rerun) and not replay:
             raise Conflict("This cell has no completed run to replay, or has changed since.")
         self.settings.rules().permit((cell and cell.approve) or "ask")
 
+        takes_back = await self._runs_of(here) if cell and cell.rerun else []
         if runner:
             if new.model:
                 await self.models.check(new.model)
@@ -68,32 +71,44 @@ class CellRuns:
             if cell:
                 self._stop_tasks_of(here)
         if cell:
-            await self._record_cell(runner, cell, found, replay)
+            places = self.settings.places(runner.task)
+            ran = e.CellRan(cell.key, str(places.folder), str(places.workspace))
+            ran.previous = found.data if found else None
+            ran.file = "" if here.notebook else cell.file or ""
+            runner.record(ran)
         for name, path in files:
             self.actions.attach(runner.task.id, name, path)
+        if cell and found and replay:
+            await self._start_replay(runner, cell, found, takes_back)
         runner.begin_turn(new.prompt)
         return Begun(runner.task.id, runner.task.turn)
 
-    async def _record_cell(
-        self, runner: Runner, cell: CellRun, found: Found | None, replay: bool
+    async def _start_replay(
+        self, runner: Runner, cell: CellRun, found: Found, takes_back: list[str]
     ) -> None:
-        """Say in the log which cell the next turn is for, and whether it is a replay."""
-        places = self.settings.places(runner.task)
-        previous = found.data if found else None
-        runner.record(e.CellRan(cell.key, str(places.folder), str(places.workspace), previous))
-        if not (found and replay):
-            return
         strict = found.foreign and cell.approve is None
         if strict or cell.only_replay:
             # The cell's own --approve came with the notebook, so it is not trusted.
             own = "bypass" if self.settings.approval_mode() == "bypass" else "ask"
             options = replace(runner.task.options, approve=cell.approve or own)
             runner.record(e.Configured(options))
-        subject = record.subject(found.data)
-        if subject and not found.foreign:
-            uploads = self.settings.places(self.tasks.runner(subject[0]).task).workspace / "uploads"
-            await asyncio.to_thread(_copy_folder, uploads, places.workspace / "uploads")
-        runner.record(e.ReplayStarted(found.foreign, strict, takeover=not cell.only_replay))
+        started = e.ReplayStarted(found.foreign, strict, not (cell.only_replay or cell.rerun))
+        started.rerun, started.takes_back = cell.rerun, takes_back
+        if (subject := record.subject(found.data)) and not found.foreign:
+            started.source, workspace = subject[0], self.settings.folder.workspace
+            old, new = workspace(self.tasks.runner(started.source).task), workspace(runner.task)
+            await asyncio.to_thread(_copy_uploads, script.read(found.data).attached, old, new)
+        runner.record(started)
+
+    async def _runs_of(self, cell: e.Origin) -> list[str]:
+        """The keys of the runs that a cell last made in this kernel, the latest first."""
+        if cell.notebook and cell.cell_id:
+            for row in self.tasks.log.listing(notebook=cell.notebook, cell_id=cell.cell_id):
+                task = (await self.tasks.load(row["task_id"])).task
+                if task.cells and task.origin.kernel_id == cell.kernel_id:
+                    turns = range(task.turn, max(task.cells) - 1, -1)
+                    return [f"{task.id}/{turn}" for turn in turns]
+        return []
 
     async def _last_task(self, task_id: str | None, here: e.Origin) -> Runner:
         if task_id:
@@ -116,6 +131,9 @@ class CellRuns:
                     runner.command(commands.Stop(), "", "Its cell was run again.")
 
 
-def _copy_folder(source: Path, target: Path) -> None:
-    if source.is_dir() and not source.is_symlink() and source != target:
-        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+def _copy_uploads(names: list[str], old: Workspace, new: Workspace) -> None:
+    """Bring over the files that were attached on the card. The cell has attached its own anew."""
+    for name in names:
+        with suppress(NotFound):
+            if not (target := new.area("uploads") / name).exists():
+                shutil.copyfile(old.file(f"uploads/{name}"), target)

@@ -5,6 +5,8 @@ import logging
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from ...disk.backups import trim
+from ...protocol import limits
 from ...protocol.errors import Unusable
 from ...store.folder import DataFolder, remove_folder
 from ...store.upkeep import LARGE_BYTES, Upkeep
@@ -26,11 +28,15 @@ class Housekeeping:
         self._upkeep = Upkeep(tasks.log.database)
         self._early = asyncio.Event()
         self._erasing = asyncio.Lock()
+        self._backups_grew = False
         self._ticking = asyncio.create_task(self._tick())
 
     def run_ended(self) -> None:
         if self._upkeep.backlog > LARGE_BYTES:
             self._early.set()
+
+    def backed_up(self) -> None:
+        self._backups_grew = True
 
     async def clean_up(self, now: bool = False) -> None:
         """Remove what is left of deleted tasks, also of those whose server died in the middle."""
@@ -39,6 +45,9 @@ class Housekeeping:
                 await asyncio.to_thread(self._remove_files, task_id)
                 while self._log.erase(task_id, EVENTS_AT_ONCE):  # noqa: ASYNC110 (it is no wait)
                     await asyncio.sleep(0)
+            if self._backups_grew and not self._tasks.working():
+                self._backups_grew = False
+                await asyncio.to_thread(trim, self._folder / "backups", limits.ALL_BACKUP_BYTES)
         await self._upkeep.run(now)
 
     async def close(self) -> None:

@@ -1,19 +1,22 @@
 """Undoes a run: its variables from the kernel's snapshots, and its files from the backups."""
 
 import asyncio
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
 import msgspec
 
+from ...disk.backups import IRREGULAR, Backup, stamp
 from ...engine.context import prompts
 from ...protocol import events as e
 from ...protocol.errors import Conflict, NotFound
 from ...protocol.kernel import messages as m
+from ...protocol.observed import ABSENT, FOLDER, Gap
 from ...protocol.task import Call, Task
 from ...protocol.undo import Change, Item, Obstacle, Offer
-from ...store.backups import ABSENT, IRREGULAR, Backup, stamp
 from ...tools import ToolError
 from ...tools.declared import declared
 from ..kernels.link import Job
@@ -22,6 +25,18 @@ from ..service import Service
 CLAIM_SECONDS = 3
 BUSY = "The kernel is busy. Try again when its cell has finished."
 RESTARTED = "Its snapshot was lost when the kernel stopped or restarted."
+NO_BACKUP = (
+    "It has no backup: it was over the budget, or a child process or native code changed it."
+)
+NOT_HERE = "The recorded run changed it, and there is no backup of that here."
+_BEYOND: dict[Gap | None, str] = {
+    "connection": "It used a database connection. Any change that it made there stays.",
+    "network": "It used the network. Any change that it made there stays.",
+    "process": "It ran a child process, which may have changed more than is listed here.",
+    "many": "It used so many files that not all of them may be listed here.",
+    "cut_short": "It was cut short, so not all of its changes are known.",
+    "dynamic": "It may have changed a variable without naming it.",
+}
 _under_way: WeakSet[Task] = WeakSet()
 
 
@@ -35,18 +50,20 @@ class Undo:
         if task.under_way:
             raise Conflict("The task is still active. Stop it first.")
         self._key = f"{task.id}/{self._turn}"
-        self._backups = service.folder.backups(task, self._turn)
+        self._backups = service.folder.backups(task.id, self._turn)
         self._places = service.settings.places(task)
         self._calls = [
             call
             for call in task.calls.values()
-            if call.turn == self._turn and call.started and call.review.access != "free"
+            if call.turn == self._turn and call.review.access != "free"
+            if call.started or call.effects  # A replay passes over a change that is already made.
         ]
         # An isolated step had a kernel of its own, which has gone with it.
         self._python = [
             call
             for call in self._calls
-            if declared(call.part.tool).keeps_snapshots
+            if call.started
+            and (declared(call.part.tool).keeps_snapshots or _names_variables(call))
             and task.kernel_lane(call.reply.lane) == e.MAIN
         ]
 
@@ -56,12 +73,11 @@ class Undo:
         files, irregular = await asyncio.to_thread(self._files, backups)
         changed = dict.fromkeys(name for call in self._python for name in call.variables)
         gone = changed.keys() - {*kernel.seen, *self._task.runs[self._turn - 1].restored}
-        backed_up = {call_id for backup in backups for call_id in backup.calls}
         cannot = [
             *kernel.cannot,
             *(Obstacle(name, RESTARTED) for name in changed if name in gone),
             *irregular,
-            *(o for call in self._calls if call.id not in backed_up for o in _obstacles(call)),
+            *(obstacle for call in self._calls for obstacle in self._obstacles(call, backups)),
         ]
         restores = [*kernel.restores, *(change for change, _ in files)]
         return {"restores": restores, "cannot": list(dict.fromkeys(cannot))}
@@ -72,6 +88,7 @@ class Undo:
         _under_way.add(self._task)
         try:
             # The kernel goes first, so that if it is busy nothing at all has been done.
+            cannot = (await self.offer())["cannot"]
             names = [item.name for item in overwrite if item.kind == "variable"]
             answer = await self._in_kernel(m.Undo(self._key, names))
             restored, skipped = msgspec.convert(answer or ([], []), tuple[list[Item], list[Item]])
@@ -79,23 +96,56 @@ class Undo:
         finally:
             _under_way.discard(self._task)
         if restored and not self._runner.deleted:
-            note = prompts.undone(self._turn, restored, skipped)
-            self._runner.record(
-                e.Undone(self._turn, restored, skipped, user), e.Noted(e.MAIN, note)
+            undone = e.Undone(self._turn, restored, skipped, user, cannot)
+            self._runner.record(undone, e.Noted(e.MAIN, prompts.undone(undone)))
+        return {"restored": restored, "skipped": skipped, "cannot": cannot}
+
+    def _obstacles(self, call: Call, backups: list[Backup]) -> Iterator[Obstacle]:
+        """What a call did, or may have done, that has no backup. The kernel lists variables."""
+        use, title = declared(call.part.tool), call.review.title
+        # A backup that a replay took over from the recorded run names none of the replay's calls.
+        kept = {b.path for b in backups if call.id in b.calls or not call.started}
+        if call.inputs is None:  # It ran under the first release, or its server died.
+            names = call.files if use.keeps_snapshots and call.status != "interrupted" else [title]
+            reason = (
+                _BEYOND["cut_short"]
+                if use.observed and call.status == "interrupted"
+                else use.not_undone
             )
-        return {"restored": restored, "skipped": skipped}
+            yield from (Obstacle(name, reason) for name in names if not (kept and use.writes))
+        for found in call.inputs or () if call.started else ():
+            if found.gap == "tool" and not kept:
+                yield Obstacle(title, use.not_undone)
+            elif found.gap in _BEYOND and found.kind == "other":
+                yield Obstacle(title, _BEYOND[found.gap])
+        for effect in call.effects:
+            base = self._places.workspace if effect.kind == "workspace" else self._places.folder
+            if effect.kind == "cell":
+                yield Obstacle(title, use.not_undone)
+            elif effect.kind != "variable" and not (effect.after and effect.after == effect.before):
+                path = Path(os.path.normpath(base / effect.name))
+                if str(path) not in kept:
+                    yield Obstacle(
+                        self._places.label(path), NO_BACKUP if call.started else NOT_HERE
+                    )
 
     def _files(self, backups: list[Backup]) -> tuple[list[tuple[Change, Backup]], list[Obstacle]]:
         changes, obstacles = [], []
         for backup in (backup for backup in backups if backup.before != backup.after):
-            name = self._places.label(Path(backup.path))
+            name = self._places.label(Path(backup.path)) + "/" * (
+                FOLDER in (backup.before, backup.after)
+            )
             try:
                 now = stamp(Path(backup.path))
             except OSError as error:
                 obstacles.append(Obstacle(name, f"It cannot be read: {error.strerror}."))
                 continue
             if IRREGULAR in (now, backup.before):
-                obstacles.append(Obstacle(name, "It is no longer a regular file."))
+                obstacles.append(Obstacle(name, "It is not a regular file, or was not one."))
+            elif now != backup.before and not self._backups.can_restore(backup):
+                obstacles.append(
+                    Obstacle(name, "Its backup was dropped to stay within the budget.")
+                )
             elif now != backup.before:
                 since = backup.disturbed or now != backup.after
                 made = backup.before == ABSENT
@@ -107,7 +157,10 @@ class Undo:
     def _restore_files(
         self, overwrite: list[Item], restored: list[Item], skipped: list[Item]
     ) -> None:
-        for change, backup in self._files(self._backups.all())[0]:
+        files = self._files(self._backups.all())[0]
+        # A folder is removed after what is in it, and restored before that.
+        removals = [pair for pair in reversed(files) if pair[0].action == "remove"]
+        for change, backup in [*removals, *(pair for pair in files if pair[0].action != "remove")]:
             item = Item("file", change.name)
             if change.changed_since and item not in overwrite:
                 skipped.append(item)
@@ -147,7 +200,5 @@ class Undo:
         return result.value
 
 
-def _obstacles(call: Call) -> list[Obstacle]:
-    use = declared(call.part.tool)
-    names = call.files if use.keeps_snapshots else [call.review.title]
-    return [Obstacle(name, use.not_undone) for name in names]
+def _names_variables(call: Call) -> bool:
+    return bool(call.variables) or any(found.kind == "variable" for found in call.inputs or ())

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...disk.fingerprints import of_file
 from ...protocol.events import Shown
 from ..api import Action, Context, ToolError, Use, headline
 from ..files.disk import digest, read_existing, write_atomically
@@ -29,7 +30,7 @@ class CreateDocument(Use):
     displayed tables as ![caption](plot:1) or ![caption](table:2), counted in order of appearance,
     or as plot:last. In .xlsx each table is a sheet. In .ipynb python fences are code cells."""
 
-    writes = True
+    writes = observed = True
     path: str
     content: str
 
@@ -55,6 +56,8 @@ class CreateDocument(Use):
         data = await asyncio.to_thread(_written, document, path)
         await asyncio.to_thread(write_atomically, path, data)
         context.changed(path)
+        for file in exhibits.files:
+            context.read(await asyncio.to_thread(of_file, file, context.masker))
         # The model counted the plots and tables itself, so it is told which ones it got.
         sources = [f"{shown.label}." for shown in exhibits.shown]
         return "\n".join([f"Wrote {context.places.label(path)}.", *sources])

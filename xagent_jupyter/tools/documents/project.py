@@ -22,7 +22,7 @@ class File(Struct, forbid_unknown_fields=True):
 class CreateProject(Use):
     """Make a new folder with text files in it. Their paths are relative to the folder."""
 
-    writes = True
+    writes = observed = True
     path: str
     files: Annotated[list[File], Meta(min_length=1, max_length=200)]
 

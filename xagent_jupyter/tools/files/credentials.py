@@ -1,4 +1,4 @@
-"""Files that hold credentials: which ones plainly do, and learning what is in them."""
+"""Learns the secrets in files that may hold credentials."""
 
 import re
 from collections.abc import Iterable
@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...protocol.secrets import Masker
+from ...protocol.secrets.stores import is_credential_store
 from ...protocol.secrets.values import looks_random, stands_in
 from ..api import ToolError
-from ..places import Places, is_credential_store
+from ..places import Places
 from .decoding import text_of
 from .disk import read_regular
 

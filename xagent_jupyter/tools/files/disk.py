@@ -5,8 +5,8 @@ import stat
 from hashlib import sha256
 from pathlib import Path
 
+from ...disk.drafts import replacing, set_rights
 from ...protocol import limits
-from ...store.drafts import replacing, set_rights
 from ..api import Context, ToolError
 
 

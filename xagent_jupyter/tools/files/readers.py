@@ -17,8 +17,11 @@ from ...protocol import limits
 from ...protocol.outputs import Image, Output, Plain
 from ...protocol.secrets.tables import HEADER_LINES
 from ..api import ToolError
+from .cells import cell_texts
 from .decoding import image_kind, open_text
 from .disk import check_regular, read_regular
+
+Page = tuple[Output, bool]
 
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 LINE_CHARACTERS = 2000
@@ -26,8 +29,8 @@ _MASKED_CHARACTERS = 20_000  # This much of a line is masked, which is far more 
 _LINES_ABOVE = 120  # The longest private keys have about a hundred lines.
 
 
-def read(path: Path, line: int, characters: int, mask: Callable[[str], str]) -> Output:
-    """A page that begins at a line, and holds about so many characters.
+def read(path: Path, line: int, characters: int, mask: Callable[[str], str]) -> Page:
+    """A page that begins at a line and holds about so many characters, and whether more follows.
 
     The page is masked as it enters the task. Here `mask` learns from what is around the page, and
     hides what a cut would halve.
@@ -35,7 +38,7 @@ def read(path: Path, line: int, characters: int, mask: Callable[[str], str]) -> 
     check_regular(path)
     suffix = path.suffix.lower()
     if suffix in IMAGES:
-        return _image(path)
+        return _image(path), False
     if suffix in (".xlsx", ".xlsm"):
         return _page(_sheets(path, mask), line, characters, mask)
     if suffix == ".parquet":
@@ -67,7 +70,7 @@ def _more(characters: int) -> str:
     return f" [… {characters:,} more characters on this line]" if characters > 0 else ""
 
 
-def _page(lines: Iterable[str], first: int, characters: int, mask: Callable[[str], str]) -> Plain:
+def _page(lines: Iterable[str], first: int, characters: int, mask: Callable[[str], str]) -> Page:
     lines, page, more = iter(lines), list[str](), ""
     # A table's header, and the lines just above the page, can show what on it is a secret.
     above = [*islice(lines, min(first - 1, HEADER_LINES))]
@@ -86,7 +89,7 @@ def _page(lines: Iterable[str], first: int, characters: int, mask: Callable[[str
         whole = mask(before + text)
         if whole != mask(before) + mask(text):
             text = whole.split("\n", mask(before).count("\n"))[-1]
-    return Plain(text + more or "(an empty file)", "value")
+    return Plain(text + more or "(an empty file)", "value"), bool(more)
 
 
 def _image(path: Path) -> Image:
@@ -143,27 +146,16 @@ def _parquet(path: Path, mask: Callable[[str], str]) -> Iterator[str]:
             yield from (_row(row.values(), mask) for row in batch.to_pylist())
 
 
-def _notebook(path: Path, mask: Callable[[str], str]) -> str:
+def cells_in(path: Path) -> list[dict[str, Any]]:
     try:
-        cells = json.loads(read_regular(path, 5 * limits.FILE_BYTES))["cells"]
-        return "\n".join(cell_texts(cells, mask))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        cells: list[dict[str, Any]] = json.loads(read_regular(path, 5 * limits.FILE_BYTES))["cells"]
+        return cells
+    except (ValueError, KeyError, TypeError) as error:
         raise ToolError(f"{path.name} is not a readable notebook: {error!r}") from error
 
 
-def cell_texts(cells: list[dict[str, Any]], mask: Callable[[str], str]) -> list[str]:
-    """Each cell as text. It is masked before it is shortened, since a cut could halve a secret."""
-    # A secret can be printed above the cell that says what it is, so the sources come first.
-    blocks, sources = [], [mask("".join(cell["source"])) for cell in cells]
-    for number, (cell, source) in enumerate(zip(cells, sources, strict=True), 1):
-        blocks.append(f"## Cell {number} ({cell['cell_type']})\n{source}")
-        if shown := mask("\n".join(map(_output_text, cell.get("outputs", [])))).strip():
-            brief = shown if len(shown) <= 600 else f"{shown[:300]}\n[…]\n{shown[-300:]}"
-            blocks[-1] += f"\nOutput:\n{brief}"
-    return blocks
-
-
-def _output_text(output: dict[str, Any]) -> str:
-    if "ename" in output:
-        return f"{output['ename']}: {output['evalue']}"
-    return "".join(output.get("text") or output.get("data", {}).get("text/plain", "")).rstrip()
+def _notebook(path: Path, mask: Callable[[str], str]) -> str:
+    try:
+        return "\n".join(cell_texts(cells_in(path), mask))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ToolError(f"{path.name} is not a readable notebook: {error!r}") from error

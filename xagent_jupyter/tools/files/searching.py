@@ -11,9 +11,10 @@ from operator import attrgetter
 from pathlib import Path
 from unicodedata import normalize
 
+from ...protocol.secrets.stores import is_credential_store
 from ...protocol.secrets.streams import heading
 from ..api import ToolError
-from ..places import Places, is_config, is_credential_store
+from ..places import Places, is_config
 from .decoding import open_text, text_of
 
 MATCHES = 100
@@ -27,20 +28,24 @@ _MOST_GLOBS = 200
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}|\*\*/")
 
 
-def search(top: Path, text: str, glob: str, places: Places, mask: Callable[[str], str]) -> str:
-    found: list[str] = []
+def search(
+    top: Path, text: str, glob: str, places: Places, mask: Callable[[str], str]
+) -> tuple[dict[Path, list[str]], str]:
+    """The matching lines of each file, and a note if the search stopped early."""
+    found: dict[Path, list[str]] = {}
+    count = 0
     deadline, wanted, matches = time.monotonic() + SECONDS, _folded(text), _matcher(_folded(glob))
     files = [(str(top), top.name)] if top.is_file() else _walk(top, places)
     start = len(str(top).rstrip(os.sep)) + 1
     for path, name in files:
         if matches(_folded((path[start:] or name) if "/" in glob else name)):
             for hit in _hits(path, wanted, mask, deadline) if text else [""]:
-                found.append(places.label(Path(path)) + hit)
-                if len(found) == MATCHES:
-                    return "\n".join([*found, f"[Stopped at {MATCHES} matches.]"])
+                found.setdefault(Path(path), []).append(hit)
+                if (count := count + 1) == MATCHES:
+                    return found, f"[Stopped at {MATCHES} matches.]"
         if time.monotonic() > deadline:
-            return "\n".join([*found, f"[Stopped after {SECONDS} s. Search a smaller folder.]"])
-    return "\n".join(found) or "No matches."
+            return found, f"[Stopped after {SECONDS} s. Search a smaller folder.]"
+    return found, ""
 
 
 def _folded(text: str) -> str:

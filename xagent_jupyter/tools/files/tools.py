@@ -10,12 +10,14 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
+from ...disk.fingerprints import of_file, of_listing
 from ...protocol.events import Shown
 from ...protocol.outputs import Output
 from ...protocol.previews import Preview
 from ...protocol.secrets import MASK
 from ..api import Action, Context, Tool, ToolError, Use, headline, page_size
 from . import credentials, disk, editing, readers, searching
+from .cells import cell_inputs
 from .decoding import encoding_of, text_of
 from .diffs import DIFF_CHARACTERS, unified_diff
 
@@ -45,6 +47,8 @@ class ReadFile(Use):
     """Read a page of a text, Excel, Parquet or notebook file from a line on, or see an image."""
 
     access = "free"
+    observed = True
+    judged_by = "inputs"
     path: str
     line: Annotated[int, Meta(ge=1, lt=2**31)] = 1
 
@@ -56,10 +60,14 @@ class ReadFile(Use):
         context.show(await asyncio.to_thread(self._page, path, context))
 
     def _page(self, path: Path, context: Context) -> Output:
-        page = readers.read(path, self.line, page_size(context.task), context.masker.mask)
-        is_whole = self.line == 1 and not page.text.endswith(".]")
-        if not is_whole or context.places.is_guarded(path):
-            credentials.learn_from(path, context.masker)
+        masker, is_own = context.masker, path == context.notebook
+        if not is_own:
+            context.read(of_file(path, masker))
+        page, goes_on = readers.read(path, self.line, page_size(context.task), masker.mask)
+        if goes_on or self.line > 1 or context.places.is_guarded(path):
+            credentials.learn_from(path, masker)
+        if is_own:
+            context.read(*cell_inputs(readers.cells_in(path), masker.mask))
         return page
 
 
@@ -67,21 +75,27 @@ class ListFiles(Use):
     """List a folder, with sizes in bytes."""
 
     access = "free"
+    observed = True
+    judged_by = "inputs"
     path: str = "."
 
     async def action(self, context: Context) -> Action:
         return _looking(context, "List", self.path)
 
     async def run(self, context: Context) -> str:
-        return await asyncio.to_thread(_listing, context.places.resolve(self.path))
+        return await asyncio.to_thread(_listing, context.places.resolve(self.path), context)
 
 
-def _listing(folder: Path) -> str:
+def _listing(folder: Path, context: Context) -> str:
     if not folder.is_dir():
         raise ToolError(f"There is no folder {folder}.")
     entries = sorted(os.scandir(folder), key=lambda entry: entry.name.casefold())
     visible = [entry for entry in entries if not entry.name.startswith(".")]
     lines = list(map(_entry, visible[:ENTRIES]))
+    shown = dict(zip((entry.name for entry in visible), lines, strict=False))
+    # A notebook's size changes with each save.
+    seen = {e.name: "" if e.name.endswith(".ipynb") else shown.get(e.name, "") for e in visible}
+    context.read(of_listing(folder, seen))
     if more := len(visible[ENTRIES:]):
         lines.append(f"[{more} more. Use search_files.]")
     if hidden := len(entries) - len(visible):
@@ -103,6 +117,8 @@ class SearchFiles(Use):
     With no text, find the files."""
 
     access = "free"
+    observed = True
+    judged_by = "inputs"
     text: str = ""
     glob: str = "*"
     path: str = "."
@@ -118,12 +134,25 @@ class SearchFiles(Use):
             raise ToolError(f"There is no file or folder {top}.")
         if "\n" in self.text:
             raise ToolError("Search for text that is on one line.")
+        return await asyncio.to_thread(self._search, top, context)
+
+    def _search(self, top: Path, context: Context) -> str:
         places, mask = context.places, context.masker.mask
-        return await asyncio.to_thread(searching.search, top, self.text, self.glob, places, mask)
+        found, ending = searching.search(top, self.text, self.glob, places, mask)
+        lines = [places.label(path) + hit for path, hits in found.items() for hit in hits]
+        if self.text and (own := context.notebook) and own.is_relative_to(top):
+            found.pop(own, None)  # Its file holds this very search, so only its cells count.
+            with suppress(ToolError, KeyError, TypeError):
+                for number, cell in enumerate(readers.cells_in(own), 1):
+                    if self.text.casefold() in "".join(cell["source"]).casefold():
+                        context.read(*cell_inputs([cell], mask, number))
+        names = (path.relative_to(top).as_posix() for path in found)
+        context.read(of_listing(top, dict(zip(names, map("".join, found.values()), strict=True))))
+        return "\n".join([*lines, *filter(None, [ending])]) or "No matches."
 
 
 class _Change(Use):
-    writes = True
+    writes = observed = True
     takes_masks = True
     edits: ClassVar[str]  # The argument that holds the new text.
     path: str
@@ -205,6 +234,7 @@ class WriteFile(_Change):
 class EditFile(_Change):
     """Replace the one place in a text file where `old` stands."""
 
+    builds_on_file = True
     edits = "new"
     old: str
     new: str

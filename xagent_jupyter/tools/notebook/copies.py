@@ -1,7 +1,7 @@
 """A notebook's cells, where they are newest: in a page that has it open, or else in its file."""
 
 import asyncio
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import msgspec
 from jupyter_core.utils import ensure_async
@@ -9,6 +9,7 @@ from tornado.web import HTTPError
 
 from ...protocol.events import Origin
 from ..api import ToolError
+from ..hosting import Pages, Server
 
 Cell = dict[str, Any]  # A cell is in nbformat, with its source as one string.
 Operation = Literal["insert", "replace", "delete"]
@@ -40,17 +41,8 @@ def footing(cells: list[Cell], operation: Operation, index: int) -> list[str]:
     return [cell.get(key, "") for cell in cells[index : index + 1] for key in ("id", "source")]
 
 
-class Page(Protocol):
-    async def ask(self, request: dict[str, Any]) -> list[Cell]:
-        """Raises `ToolError` if the page refuses, or does not answer."""
-
-
-class Pages(Protocol):
-    def holding(self, path: str) -> Page | None: ...
-
-
 class Copies:
-    def __init__(self, server: Any, pages: Pages) -> None:
+    def __init__(self, server: Server, pages: Pages) -> None:
         self._server, self._pages = server, pages
         self._writing = asyncio.Lock()  # The steps of a plan can edit at the same time.
 

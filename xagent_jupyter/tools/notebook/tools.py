@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from ...disk.fingerprints import short
 from ...protocol.events import CellMark, CellsSeen, Shown
+from ...protocol.observed import ABSENT, Change
 from ..api import Action, Context, Family, Setup, Tool, ToolError, Use, page_of, page_size
+from ..files.cells import cell_inputs, cell_texts
 from ..files.diffs import unified_diff
-from ..files.readers import cell_texts
 from ..masks import unmasked
 from .copies import Cell, Copies, Edit, Operation, footing
 from .targets import Counting, Target, as_known, marks, numbering
@@ -24,7 +26,8 @@ class ReadNotebook(Use):
     """Read the user's notebook as it is now: numbered cells with short outputs."""
 
     access = "free"
-    replayed = "never"  # The notebook holds the run itself, so it never reads the same twice.
+    observed = True
+    judged_by = "inputs_alone"  # The notebook holds the run, so it never reads the same twice.
     offset: Annotated[int, Meta(ge=0)] = 0
 
     async def action(self, context: Context) -> Action:
@@ -36,29 +39,27 @@ class ReadNotebook(Use):
         cells = await copies.read(await copies.path(context.task.origin))
         texts = cell_texts(cells, context.masker.mask)
         text = "\n".join(texts) or "The notebook has no cells."
+        starts = list(accumulate((len(text) + 1 for text in texts), initial=0))
+        earlier = sum(end <= self.offset for end in starts[1:])
+        shown = sum(start < self.offset + page_size(context.task) for start in starts[:-1])
+        # A replay's page can have another size, so it looks for the recorded cells among them all.
+        first, end = (0, len(cells)) if context.task.replay else (earlier, shown)
+        context.read(*cell_inputs(cells[first:end], context.masker.mask, first + 1))
         if self.offset >= len(text):
             raise ToolError(f"The notebook's text ends at offset {len(text)}.")
         known = context.task.lanes[context.lane].cells
-        seen = self._seen(known, marks(cells), texts, page_size(context.task))
+        # A number that is not on this page still means the cell that had it on an earlier one.
+        seen = [*known[:earlier], *marks(cells)[min(earlier, len(known)) :]]
+        seen = seen[:shown] + as_known(seen[shown:], known)
         context.record(CellsSeen(context.lane, 0, len(known), seen))
         return page_of(text, self.offset, context.task)
-
-    def _seen(
-        self, known: list[CellMark], now: list[CellMark], texts: list[str], size: int
-    ) -> list[CellMark]:
-        """A number that is not on this page still means the cell that had it on an earlier one."""
-        starts = list(accumulate((len(text) + 1 for text in texts), initial=0))
-        earlier = sum(end <= self.offset for end in starts[1:])
-        shown = sum(start < self.offset + size for start in starts[:-1])
-        seen = [*known[:earlier], *now[min(earlier, len(known)) :]]
-        return seen[:shown] + as_known(seen[shown:], known)
 
 
 class EditNotebook(Use):
     """Insert, replace or delete one cell of the user's notebook, without running it. `cell` is
     its number in read_notebook. An inserted cell takes that number, or by default goes last."""
 
-    takes_masks = True
+    takes_masks = observed = True
     replayed = "never"  # The notebook that is being replayed already has the edit.
     not_undone = "Notebook edits are not undone. Change the cell back in the notebook."
     operation: Operation
@@ -105,6 +106,10 @@ class EditNotebook(Use):
         await copies.edit(path, edit)
         context.changed(_file(context, path))
         number = self._remember(context, edit)
+        inserts, deletes = self.operation == "insert", self.operation == "delete"
+        name = edit.cell.get("id", "") if inserts else edit.expected[0]
+        after = ABSENT if deletes else short(context.masker.mask(edit.cell["source"]))
+        context.did(Change("cell", name, f"Cell {number}", ABSENT * inserts, after))
         return {
             "insert": "Inserted cell {}, without running it. Later cells are renumbered.",
             "replace": "Replaced cell {}, without running it.",

@@ -57,9 +57,7 @@ EXAMPLE = [
 ]
 
 # Drawing a plot leaves this output, which tells the model nothing about the data.
-_NO_NEWS = re.compile(
-    r"\[plot\]|\(no output\)|^\[?<(Axes|Figure|matplotlib|seaborn).*|^Text\(.*", re.M
-)
+_OF_A_PLOT = re.compile(r"\[?<(Axes|Figure|matplotlib|seaborn)|Text\(")
 
 
 def render(messages: list[Message], note: str = "") -> list[dict[str, str]]:
@@ -77,7 +75,7 @@ def render(messages: list[Message], note: str = "") -> list[dict[str, str]]:
 
 
 def silent(result: ToolResult) -> bool:
-    return not _NO_NEWS.sub("", result.text).strip()
+    return result.silent or bool(_OF_A_PLOT.match(result.text))
 
 
 def code_of(call: ToolCall) -> str:

@@ -1,0 +1,132 @@
+"""Fingerprints a table column by column, and counts how two versions of one differ."""
+
+import sys
+import weakref
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+from xxhash import xxh3_64_hexdigest
+
+from ...protocol import limits
+from ...protocol.observed import Change, Gap, Input
+from ...protocol.secrets import is_secret_name
+from ..secrets import finder
+from ..undo import dataframes
+from ..undo.objects import is_constant, package_of
+from .columns import OfObjects, TooLarge, of_column
+
+_FEW_ROWS = 50  # In so short a column, a digest would let a weak secret be guessed.
+_COUNTED = 20  # The values that differ are counted in this many columns.
+
+
+@dataclass
+class Table:
+    fingerprint: Input
+    # A pandas table as it was. It shares its buffers with the table until one of them is written.
+    copy: Any = None
+
+
+# While a copy shares all of its table's buffers, the fingerprint holds. The key is the table's id.
+_known: dict[int, tuple["weakref.ref[Any]", Table]] = {}
+
+
+def is_table(value: Any) -> bool:
+    match package_of(type(value)), type(value).__name__:
+        case ("polars", "DataFrame" | "Series") | ("pyarrow", "Table"):
+            return "numpy" in sys.modules
+    return dataframes.is_frame(value)
+
+
+def look(table: Any, of_objects: OfObjects) -> Table:
+    key = id(table)
+    if (known := _known.get(key)) and dataframes.is_untouched(table, known[1].copy):
+        return known[1]
+    holds_objects = False
+
+    def noting(items: list[Any]) -> str:
+        nonlocal holds_objects
+        holds_objects |= not all(map(is_constant, set(map(type, items))))
+        return of_objects(items)
+
+    found = Table(_fingerprint(table, noting))
+    _known.pop(key, None)
+    # An object in a cell can change while the buffers stay as they are.
+    if dataframes.is_frame(table) and dataframes.copies_on_write() and not holds_objects:
+        found.copy = dataframes.copy(table)
+        _known[key] = weakref.ref(table, lambda _: _known.pop(key, None)), found
+    return found
+
+
+def with_digest(digest: str) -> Table | None:
+    """Any thread may call this."""
+    return next((t for _, t in list(_known.values()) if t.fingerprint.digest == digest), None)
+
+
+def _fingerprint(table: Any, of_objects: OfObjects) -> Input:
+    digests, gap = list[tuple[str, str]](), None
+    for name, column in _columns(table):
+        digest, own_gap = _column(name, column, of_objects)
+        digests.append((name, digest))
+        gap = gap or own_gap
+    levels = [_column(*level, of_objects) for level in _index(table)]
+    gap = gap or next((own_gap for _, own_gap in levels if own_gap), None)
+    names = list(map(str, table.index.names)) if dataframes.is_frame(table) else []
+    whole = xxh3_64_hexdigest(ascii((table.shape, digests, names, levels)).encode())
+    named = len(table.shape) == 2 and len(digests) <= limits.LISTED_PARTS
+    parts = {name: digest[:8] for name, digest in digests} if named else {}
+    return Input("variable", "", digest=whole, gap=gap, size=table.shape[0], parts=parts)
+
+
+def _column(name: str, column: Any, of_objects: OfObjects) -> tuple[str, Gap | None]:
+    if is_secret_name(name):
+        return "", "secret"
+    if len(column) <= _FEW_ROWS and getattr(getattr(column, "dtype", None), "kind", "O") == "O":
+        texts = [cell for cell in sys.modules["numpy"].asarray(column) if isinstance(cell, str)]
+        if finder.current().masker.known.find("\n".join(texts)):
+            return "", "secret"
+    try:
+        return of_column(column, of_objects), None
+    except TooLarge:
+        return "", "large"
+
+
+def _columns(table: Any) -> Iterator[tuple[str, Any]]:
+    if len(table.shape) == 1:
+        return iter([(str(table.name), table)])
+    if dataframes.is_frame(table):
+        return ((str(name), column) for name, column in table.items())
+    names = table.schema.names  # This is a list in Arrow, and a method in polars.
+    return ((name, table[name]) for name in (names() if callable(names) else names))
+
+
+def _index(table: Any) -> list[tuple[str, Any]]:
+    """The levels of a pandas index, unless it only counts the rows."""
+    if not dataframes.is_frame(table):
+        return []
+    index = table.index
+    if index.dtype.kind == "i" and index.equals(sys.modules["pandas"].RangeIndex(len(index))):
+        return []
+    return [(str(name), index.get_level_values(at)) for at, name in enumerate(index.names)]
+
+
+def counted(change: Change, old: Any, new: Any) -> Change:
+    """Add what only the two pandas tables themselves can tell."""
+    if old is None or not dataframes.is_frame(new) or old.ndim != new.ndim or change.sizes:
+        return change
+    if not old.index.equals(new.index):
+        return replace(change, values={}, reindexed=True)
+    values, missing = dict(change.values), {}
+    olds, news = dict(_columns(old)), dict(_columns(new))
+    for name in list(values)[:_COUNTED]:
+        with suppress(Exception):  # Not every two types can be compared.
+            then, now = olds[name], news[name]
+            if then.dtype != now.dtype and not {then.dtype.kind, now.dtype.kind} <= set("iuf"):
+                then, now = then.astype(object), now.astype(object)
+            was, became = then.isna().to_numpy(), now.isna().to_numpy()
+            both = ~(was | became)
+            values[name] = int((was != became).sum() + (then.array[both] != now.array[both]).sum())
+            missing[name] = int((became & ~was).sum())
+    return replace(change, values=values, missing={name: n for name, n in missing.items() if n})
