@@ -22,6 +22,12 @@ _POLICY = (
     '<meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">"
 )
+# This lights up the line that a figure's link has led to.
+_TARGET = (
+    '<style>[id^="xagent-source-"]{scroll-margin:40vh}'
+    '[id^="xagent-source-"]:target,tr:has([id^="xagent-source-"]:target)'
+    "{background:rgba(255,193,7,0.45)!important}</style>"
+)
 
 
 def main(notebook: Path, to: str | None, output: Path | None, force: bool) -> int:
@@ -46,7 +52,7 @@ def _html(book: Any, path: Path) -> str:
             data.pop(WIDGET, None)
     resources = {"metadata": {"name": path.stem, "path": str(path.parent)}}
     page, _ = HTMLExporter(embed_images=True).from_notebook_node(book, resources)
-    return typeset(page).replace("<head>", f"<head>{_POLICY}", 1)
+    return typeset(page).replace("<head>", f"<head>{_POLICY}{_TARGET}", 1)
 
 
 def _code(book: Any) -> str:

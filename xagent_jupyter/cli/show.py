@@ -22,14 +22,11 @@ def main(task_id: str, as_json: bool) -> int:
         print(json.dumps(view.detail(task), indent=2))
         return 0
     head = view.head(task)
+    steps = [view.row(task, step) for step in task.steps]
     for run in task.runs:
         print(visible("> Resumed" if run.resumed else textwrap.indent(run.prompt, "> ")))
-        # A later run can have taken a step up. This one still shows how it left it.
-        left = dict(zip(run.plan, run.left_as, strict=False))
-        for step in (
-            s for s in task.steps if s.turn == run.turn or (s.turn > run.turn and s in left)
-        ):
-            status = left.get(step) or view.step_status(task, step)
+        for row in static.steps_of(view.row(task, run), steps):
+            step, status = task.step(row["number"]), row["status"]
             calls = [
                 call for reply in step.replies if reply.turn == run.turn for call in reply.calls
             ]

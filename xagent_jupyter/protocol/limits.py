@@ -24,6 +24,8 @@ KEPT_CHARACTERS = 400_000  # The log keeps this much of one call's output.
 SHOWN_CHARACTERS = 4_000  # The card shows this much of one call's output.
 RICH_OUTPUTS = 30  # This limits the tables and plots of one call.
 CELL_CHARACTERS = 200  # A displayed table's cells are cut to this length, with no mark.
+FIGURES = 200  # This many of an answer's figures are traced to their sources.
+SOURCE_CHARACTERS = 2_000_000  # This much of a task's outputs is searched for them.
 IMAGE_BYTES = 3 * 2**20  # In base64 this stays under the strictest provider's 5 MB.
 
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from .chat import Usage
 from .commands import Approve, Mode
 from .events import Access, CallStatus, Choice, Item, Options, Shown, Waits
+from .figures import Figure
 from .outputs import Omitted, Plain, Table
 from .states import Outcome, State, StepStatus, Transition
 from .task import RemarkKind
@@ -144,6 +145,7 @@ class Reply(TypedDict):
     reasoning: str
     code: str
     progress: Progress | None
+    figures: NotRequired[list[Figure]]
 
 
 class Image(Struct, tag_field="kind", tag="image"):

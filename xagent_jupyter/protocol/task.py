@@ -14,6 +14,7 @@ from typing import Any, Literal
 from . import events as e
 from .chat import Part, ToolCall, Usage
 from .commands import Mode
+from .figures import Figure, Source
 from .kernel.state import KernelState, Variable
 from .outputs import Output
 from .record.script import Beat, RecordedCall, Script
@@ -111,6 +112,7 @@ class Reply:
     parts: list[Part] = field(default_factory=list)
     cut: e.Compacted | None = None  # This compaction was in force when the model replied.
     calls: list[Call] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)  # Only a run's answer has these.
 
 
 @dataclass(eq=False)
@@ -135,6 +137,7 @@ class Call:
     failed_line: int = 0
     fingerprint: str = ""  # This digest of the call and its result detects repetition.
     delay: str = ""  # This says why the kernel has not taken the call yet. It is never logged.
+    sources: list[Source] = field(default_factory=list)  # An answer's figures are sought in these.
 
     @property
     def turn(self) -> int:

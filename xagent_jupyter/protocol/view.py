@@ -229,6 +229,7 @@ def _row(
                 "reasoning": reply.reasoning,
                 "code": reply.code,
                 "progress": {"label": p[0], "fraction": p[1]} if (p := reply.progress) else None,
+                "figures": _json(reply.figures),
             }
         case Call() as call:
             return {

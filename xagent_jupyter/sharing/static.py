@@ -7,7 +7,7 @@ would stop reading it as HTML.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from graphlib import TopologicalSorter
 from html import escape
 
@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from ..protocol.view import Json
-from . import maths
+from . import cited, maths
 
 # MathJax would take any two dollars for a formula, so it is enabled only on real formulas.
 # JupyterLab's version of it reads the first class of each pair, and nbconvert's the second.
@@ -36,7 +36,9 @@ _markdown.validateLink = lambda url: url.startswith(("https://", "http://", "mai
 _LINE = "1px solid rgba(128,128,128,0.35)"
 _BOX = f"border:{_LINE};border-radius:4px;padding:8px 12px;margin:4px 0"
 _CODE = "background-color:rgba(128,128,128,0.12);padding:6px 8px;margin:4px 0;white-space:pre-wrap"
+_OUTPUT = "margin:4px 8px;white-space:pre-wrap"
 _QUIET = "color:#808080"
+_CITED = "background-color:rgba(255,193,7,0.2)"
 _MARKS = {"done": "✓", "failed": "✗", "stopped": "■", "running": "▶", "paused": "‖"}
 _REMARKS = {"steer": "Steered: ", "attachment": "Attached: "}
 
@@ -51,18 +53,27 @@ def text(view: Json) -> str:
     step_of = {reply["id"]: reply["step"] for reply in view["replies"]}
     for call in sorted(view["calls"], key=lambda call: call["at"]):
         calls[step_of[call["reply"]]].append(call)
-    steps = _by_id(view["steps"])
     for run in _by_id(view["runs"]):
         lines.append(f"> {_request(run)}")
-        # A later run may have taken a step up again. Each run shows the status that it left.
-        left = dict(zip(run["plan"], run["left_as"], strict=False))
-        for step in steps:
-            if step["turn"] == run["id"] or (step["turn"] > run["id"] and step["id"] in left):
-                then = step | {"status": left.get(step["id"], step["status"])}
-                ends = (f"{title} ({status})" for title, status in _ends(then, calls[step["id"]]))
-                lines.append(f"{step['number']}. {'; '.join(ends)}")
+        for step in steps_of(run, view["steps"]):
+            ends = (f"{title} ({status})" for title, status in _ends(step, calls[step["id"]]))
+            lines.append(f"{step['number']}. {'; '.join(ends)}")
         lines += filter(None, [run["answer"], footer(view["head"], run)])
     return "\n".join(lines)
+
+
+def steps_of(run: Json, steps: Iterable[Json], inherited: bool = False) -> list[Json]:
+    """The steps that a run shows, as it left them. A later run may have taken one up again.
+
+    With `inherited`, they include the steps of its plan that an earlier run finished.
+    """
+    left = dict(zip(run["plan"], run["left_as"], strict=False))
+    return [
+        step | {"status": left.get(step["id"], step["status"])}
+        for step in _by_id(steps)
+        if step["turn"] == run["id"]
+        or (step["id"] in run["plan"] and (inherited or step["turn"] > run["id"]))
+    ]
 
 
 def footer(head: Json, run: Json) -> str:
@@ -72,7 +83,6 @@ def footer(head: Json, run: Json) -> str:
 class _Page:
     def __init__(self, view: Json) -> None:
         self.view = view
-        self.steps = {step["id"]: step for step in view["steps"]}
         self.pictures = {picture["id"]: picture["uri"] for picture in view["pictures"]}
         # Rows are grouped by their parent, such as ("turn", 1), ("step", 3) or ("reply", 17).
         self.inside: dict[tuple[str, int], list[tuple[str, Json]]] = defaultdict(list)
@@ -80,6 +90,16 @@ class _Page:
         for table, row in sorted(rows, key=lambda pair: (pair[1]["at"], pair[1].get("number", 0))):
             holder = next(name for name in ("reply", "step", "turn") if row.get(name))
             self.inside[holder, row[holder]].append((table, row))
+        # For each call, this has the lines that figures came from, and the id of each in the page.
+        self.anchors: dict[str, dict[str, str]] = {call["id"]: {} for call in view["calls"]}
+        for figure in (figure for reply in view["replies"] for figure in reply["figures"]):
+            if (lines := self.anchors.get(figure.get("call"))) is not None:
+                name = f"xagent-source-{view['head']['task_id'][:8]}-{figure['call']}-{len(lines)}"
+                lines.setdefault(figure["line"], name)
+
+    def _anchor(self, figure: Json) -> str:
+        """A figure has none if it is from a message, or from a call under an earlier cell."""
+        return self.anchors.get(figure.get("call", ""), {}).get(figure.get("line", ""), "")
 
     def draw(self) -> Iterator[str]:
         head = self.view["head"]
@@ -96,9 +116,8 @@ class _Page:
 
     def _plan(self, run: Json) -> str:
         """The graph as a table, since SVG is stripped: a step is right of what it needs."""
-        steps = {number: self.steps[number] for number in run["plan"] if number in self.steps}
-        for number, status in zip(run["plan"], run["left_as"], strict=False):
-            steps[number] = steps[number] | {"status": status}
+        shown = steps_of(run, self.view["steps"], inherited=True)
+        steps = {step["id"]: step for step in shown if step["id"] in run["plan"]}
         sorter = TopologicalSorter({key: step["node"]["needs"] for key, step in steps.items()})
         sorter.prepare()
         columns = []
@@ -119,7 +138,7 @@ class _Page:
             elif table == "replies":
                 if row["reasoning"]:
                     yield _details("Reasoning", _pre(row["reasoning"]))
-                yield _markdown.render(row["text"]).replace(">\n<", "><").strip()
+                yield cited.rendered(row["text"], row["figures"], _prose, self._anchor)
                 yield from self._rows("reply", row["id"])
             elif table == "remarks":
                 yield _quiet(_REMARKS.get(row["kind"], "") + row["text"])
@@ -135,14 +154,21 @@ class _Page:
         yield _details(f"{step['number']}. {title}", "".join(self._rows("step", step["id"])))
         # What a step has to show stays in sight while the step is folded.
         for call in calls:
+            in_tables = self._in_tables(call)
             if call["tool"] == "ask_user" and call["status"] == "done":
                 answer = "".join(output.get("text", " … ") for output in call["outputs"])
                 yield _pre(f"{call['title']}\nAnswered: {answer}")
             for output in call["outputs"]:
                 if output["kind"] == "table":
-                    yield _table(output)
+                    yield _table(output, in_tables)
                 elif output["kind"] == "image":
                     yield self._picture(output)
+
+    def _in_tables(self, call: Json) -> dict[str, str]:
+        """The anchors of a call that belong to the rows of its tables."""
+        tables = (output for output in call["outputs"] if output["kind"] == "table")
+        rows = "\n".join(" | ".join(row) for t in tables for row in [*t["head"], *t["body"]])
+        return {line: name for line, name in self.anchors[call["id"]].items() if line in rows}
 
     def _picture(self, output: Json) -> str:
         """A picture's HTML, in the exact form that `mime.pictures_in` reads back."""
@@ -156,18 +182,32 @@ class _Page:
         verb = "denied" if call["status"] == "denied" else "allowed"
         decision = f" · {verb} by {call['decided_by']}" if call["decided_by"] else ""
         yield _quiet(f"{call['tool']} · {_label(call['status'])}{decision}")
+        in_tables = self._in_tables(call)
+        due = {line: at for line, at in self.anchors[call["id"]].items() if line not in in_tables}
+        # The outputs take their anchors first, since a line of one can be in the code as well.
+        results = list(self._results(call, due))
         for shown in call["shown"] or [{"text": json.dumps(call["arguments"], ensure_ascii=False)}]:
-            yield (_quiet(shown["label"]) if "label" in shown else "") + _pre(shown["text"], _CODE)
+            yield _quiet(shown["label"]) if "label" in shown else ""
+            yield _pre(shown["text"], _CODE, due)
+        yield from results
+        if due:
+            yield _quiet("From the part that is not shown:") + _pre("\n".join(due), anchors=due)
+
+    def _results(self, call: Json, anchors: dict[str, str]) -> Iterator[str]:
         for output in call["outputs"]:
             if output["kind"] == "text":
-                yield _pre(output["text"])
+                yield _pre(output["text"], anchors=anchors)
             elif output["kind"] == "omitted":
                 yield _quiet(
                     f"{output['lines']:,} lines ({output['characters']:,} characters) left out"
                 )
 
 
-def _by_id(rows: list[Json]) -> list[Json]:
+def _prose(markdown: str) -> str:
+    return str(_markdown.render(markdown)).replace(">\n<", "><").strip()
+
+
+def _by_id(rows: Iterable[Json]) -> list[Json]:
     return sorted(rows, key=lambda row: row["id"])
 
 
@@ -193,9 +233,12 @@ def _label(status: str) -> str:
 
 def _status(head: Json, run: Json) -> str:
     state = run["outcome"] or (head["state"] if run["id"] == head["turn"] else "paused")
+    if state == "completed" and run["undone"]:
+        return "Undone"
     if state == "completed" and run["replayed"]:
         return "From the record" if run["recalled"] else "Replayed"
-    return _label(state) + (f": {run['reason']}" if run["reason"] else "")
+    reason = f": {run['reason']}" if run["reason"] else ""
+    return _label(state) + reason + (" · Undone" if run["undone"] else "")
 
 
 def _summary(run: Json) -> Iterator[str]:
@@ -219,18 +262,33 @@ def _quiet(words: str) -> str:
     return f'<p style="{_QUIET};margin:4px 0"><small>{escape(words)}</small></p>'
 
 
-def _pre(words: str, style: str = "margin:4px 8px;white-space:pre-wrap") -> str:
-    return f'<pre style="{style}">{escape(words.rstrip())}</pre>'
+def _pre(words: str, style: str = _OUTPUT, anchors: dict[str, str] | None = None) -> str:
+    lines = words.rstrip().split("\n")
+    drawn = list(map(escape, lines))
+    # A whole line takes an anchor before a line that only contains its text.
+    for at in sorted(range(len(lines)), key=lambda at: len(lines[at].strip())) if anchors else ():
+        drawn[at] = _anchored(lines[at], drawn[at], anchors or {})
+    text = "\n".join(drawn)
+    return f'<pre style="{style}">{text}</pre>'
+
+
+def _anchored(line: str, drawn: str, anchors: dict[str, str]) -> str:
+    """Wrap `drawn` in each anchor whose text is in the line, and remove those from `anchors`."""
+    for text in [text for text in anchors if text in line]:
+        drawn = f'<span id="{anchors.pop(text)}" style="{_CITED}">{drawn}</span>'
+    return drawn
 
 
 def _details(summary: str, body: str) -> str:
     return f'<details style="margin:8px 0"><summary>{escape(summary)}</summary>{body}</details>'
 
 
-def _table(table: Json) -> str:
+def _table(table: Json, anchors: dict[str, str]) -> str:
     def row(cells: list[str], headers: int) -> str:
         tags = ["th"] * headers + ["td"] * len(cells)
-        inner = (f"<{tag}>{escape(cell)}</{tag}>" for tag, cell in zip(tags, cells, strict=False))
+        drawn = list(map(escape, cells))
+        drawn[:1] = (_anchored(" | ".join(cells), first, anchors) for first in drawn[:1])
+        inner = (f"<{tag}>{cell}</{tag}>" for tag, cell in zip(tags, drawn, strict=False))
         return f"<tr>{''.join(inner)}</tr>"
 
     head = "".join(row(cells, len(cells)) for cells in table["head"])

@@ -2,7 +2,7 @@
 
 import { batch, computed, signal, type Signal } from "@preact/signals";
 import { Signals, Store } from "../protocol/store";
-import type { Command, View } from "../protocol/types";
+import type { Command, Figure, View } from "../protocol/types";
 import type { Cell } from "./frontend";
 import type { Connection, Link } from "./link";
 import { getRecord, post } from "./server";
@@ -22,6 +22,8 @@ export class Session {
   readonly opened = new Signals<number, boolean | null>(null);
   /** Open reasoning is noted here, so that it stays open when its reply moves into a step. */
   readonly reading = new Signals<number, boolean>(false);
+  /** The user has asked for this figure's source, and `card` has yet to scroll to it. */
+  readonly cited = signal<(Figure & { card: Element | null }) | null>(null);
 
   /** The store holds the server's view, and the server still has the task. */
   readonly confirmed = computed(() => this.trusted.value && this.connection.value !== "unknown");

@@ -165,6 +165,15 @@ export interface Remark {
   turn: number;
 }
 
+export interface Figure {
+  call?: string;
+  line?: string;
+  source: "code" | "message" | "output" | null;
+  start: number;
+  step?: number;
+  text: string;
+}
+
 export interface Progress {
   fraction: number | null;
   label: string;
@@ -173,6 +182,7 @@ export interface Progress {
 export interface Reply {
   at: number;
   code: string;
+  figures?: Figure[];
   id: number;
   model: string;
   partial: boolean;

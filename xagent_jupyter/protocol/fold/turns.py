@@ -8,6 +8,7 @@ from ..kernel.state import Variable
 from ..record import script
 from ..task import Effort, Note, Run, Task
 from .lanes import tell_all
+from .sources import trace_figures
 
 
 def start_turn(task: Task, event: e.TurnStarted) -> None:
@@ -67,6 +68,7 @@ def _close(task: Task, time: float) -> None:
     run.ended, task.ending, task.questions = time, None, {}
     if reply and not reply.calls and reply.turn == run.turn:
         run.answer = reply.text
+        trace_figures(task, reply)
     run.relied_on = _relied_on(task, run)
     # A run with no outcome was paused, and so were its steps.
     paused: list[states.StepStatus] = [

@@ -64,7 +64,7 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
       {open && action(call).map((shown) => <Action {...shown} />)}
       {asks && <Why {...call} />}
       {asks && <Approval call={call} />}
-      <Outputs outputs={call.outputs} folded={!open} />
+      <Outputs call={id} outputs={call.outputs} folded={!open} />
     </div>
   );
 }

@@ -10,6 +10,7 @@ import { useSession } from "../parts/context";
 import { Icon } from "../parts/icons";
 import { More } from "../parts/inputs";
 import { CallView } from "./call";
+import { FigureView } from "./figure";
 
 export function ReplyView({ id, folded = false }: { id: number; folded?: boolean }) {
   const { store, reading } = useSession();
@@ -30,7 +31,7 @@ export function ReplyView({ id, folded = false }: { id: number; folded?: boolean
               <Markdown text={reasoning} />
             </More>
           )}
-          {text && <Markdown text={text} />}
+          {text && <Markdown text={text} figures={reply.figures} Figure={FigureView} />}
           {code && <Code text={code} language="python" />}
           {(progress ?? silent) && (
             <div class="xa-note xa-progress">

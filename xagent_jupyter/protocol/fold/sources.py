@@ -1,0 +1,69 @@
+"""What an answer's figures may have come from. The model's own earlier prose is not among it."""
+
+import re
+from collections.abc import Iterator
+
+from .. import events as e
+from .. import figures
+from ..figures import Source
+from ..outputs import Omitted, Output, Plain, Table
+from ..task import Call, Note, Reply, Task
+
+# The results of these only repeat the model's own words, or the result of another call.
+_ECHOES = {"plan", "update_checklist", "read_result", "replay"}
+_NOT_CODE = {"text", "markdown", "diff"}
+_COMMENT = re.compile(r"^[ \t]*#.*", re.M)
+
+
+def trace_figures(task: Task, answer: Reply) -> None:
+    if not re.search(r"\d", answer.text):
+        return
+    sources = [Source("message", text) for text in _messages(task)]
+    whole = True
+    for call in task.calls.values():
+        # A source keeps its numbers once it has been read, so later runs do not read it again.
+        call.sources = call.sources or list(_of_call(call))
+        sources += call.sources
+        # A run that was copied from a record has only as much of its outputs as was saved.
+        whole &= not (task.runs[call.turn - 1].recalled and any(map(_is_cut, call.outputs)))
+    answer.figures = figures.find(answer.text, sources, whole)
+    task.touch(answer)
+
+
+def _messages(task: Task) -> Iterator[str]:
+    yield from (attachment.note.text for attachment in task.attachments.values())
+    notes = [entry for entry in task.lanes[e.MAIN].history if isinstance(entry, Note)]
+    described = {}  # Each turn describes the kernel again, in mostly the same words.
+    for kernel in (note.kernel for note in notes if note.kernel):
+        described |= dict.fromkeys(cell.source for cell in kernel.cells)
+        described |= dict.fromkeys(f"{v.name}: {v.summary}" for v in kernel.variables)
+    yield from described
+    yield from (note.text for note in notes if note.kind == "user")
+
+
+def _of_call(call: Call) -> Iterator[Source]:
+    if call.part.tool in _ECHOES or call.status not in ("done", "error", "interrupted"):
+        return
+    step = call.reply.step.number if call.reply.step else 0
+    kind: figures.Kind = "message" if call.part.tool == "ask_user" else "output"
+    for shown in call.shown:
+        if shown.language not in _NOT_CODE:
+            yield Source("code", _COMMENT.sub("", shown.text), call.id, step)
+    for output in call.outputs:
+        yield from (Source(kind, text, call.id, step) for text in _texts(output))
+
+
+def _texts(output: Output) -> Iterator[str]:
+    if isinstance(output, Table):
+        yield output.text
+        # The card finds a row again by this same text.
+        yield "\n".join(" | ".join(row) for row in [*output.head, *output.body])
+    elif isinstance(output, Plain):
+        # Above its last line, a traceback has only code and the numbers of its lines.
+        yield output.text.rstrip().rpartition("\n")[2] if output.style == "error" else output.text
+
+
+def _is_cut(output: Output) -> bool:
+    if isinstance(output, Table):
+        return any(cell.startswith("… ") for row in output.body for cell in row[:1])
+    return isinstance(output, Omitted)
