@@ -18,6 +18,7 @@ OTHERS = [
     "soak",
     "fuzz",
     "masking",
+    "figures",
 ]
 
 if unknown := set(sys.argv[1:]) - {*PEERS, *OTHERS}:

@@ -25,8 +25,8 @@ _POLICY = (
 # This lights up the line that a figure's link has led to.
 _TARGET = (
     '<style>[id^="xagent-source-"]{scroll-margin:40vh}'
-    '[id^="xagent-source-"]:target,tr:has([id^="xagent-source-"]:target)'
-    "{background:rgba(255,193,7,0.45)!important}</style>"
+    '[id^="xagent-source-"]:target'
+    "{background:rgba(255,193,7,0.35)!important;color:inherit!important}</style>"
 )
 
 

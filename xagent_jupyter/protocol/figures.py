@@ -5,14 +5,15 @@ counts only if it is unlikely to be chance, or if its line shares a word with th
 A figure whose matches may all be chance is left out: it is neither linked nor called invented.
 """
 
+import math
 import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
-from typing import Literal
+from functools import cache, cached_property, partial
+from itertools import islice, product
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -23,6 +24,7 @@ Kind = Literal["output", "code", "message"]
 _KINDS: tuple[Kind, ...] = ("output", "code", "message")  # The best kind of source comes first.
 
 _LINE = 160  # A longer line is cut to this many characters around its number.
+_EXACT, _ROUNDED = 0.000001, 0.500001  # These are errors, as shares of a figure's last digit.
 _MATCHES = 300  # No more than this many matches of one figure are weighed.
 # A figure is in a crowd if, of the 50 that are next to it, more than this many would match too.
 _CROWD, _REACH = 2, 25
@@ -92,64 +94,80 @@ def _affordable(sources: Sequence[Source]) -> list[Source]:
     return [source for source in ranked if source in kept]
 
 
+class _Match(NamedTuple):
+    source: Source
+    at: int
+    reading: Reading
+    error: float  # The number is this many of the figure's last digit away from it.
+
+
 def _traced(numeral: Numeral, answer: str, sources: list[Source]) -> Figure | None:
     signless = bool(_DIRECTION.search(_around(numeral, answer, _SENTENCE_END)))
     matches = list(islice(_matches(numeral, sources, signless), _MATCHES))
     if not matches:
         return Figure(numeral.start, numeral.text, None)
     words = _words(_around(numeral, answer, _CLAUSE_END))
-    crowded = {reading: _crowded(reading, sources) for reading in {m[2] for m in matches}}
-    weighed = []
-    for source, at, reading in matches:
-        line = source.line_at(at)
-        shared = len(words & _words(line))
+    crowd = cache(partial(_crowd, sources))
+    credible = []
+    for source, at, reading, error in (match for match in matches if match.error <= _ROUNDED):
+        line, count = source.line_at(at), len(source.numbers[0])
+        shared = 0 if numerals.is_row_label(source.text, at) else len(words & _words(line))
         # An output that is little else than the number was printed for the answer's sake.
-        alone = source.kind == "output" and len(source.numbers[0]) <= 2
-        rare = numeral.digits > 1 and not crowded[reading]
-        if shared or alone or rare:
+        alone = source.kind == "output" and count <= 2
+        plausible = numeral.rounds and (not reading.unit_assumed or "%" in line)
+        if shared or alone or (plausible and count < crowd(reading, error <= _EXACT)):
             # A short figure may be in several sources by chance, so its words outrank recency.
-            weighed.append((bool(shared) or alone or numeral.digits > 3, shared, source, line))
-    if not weighed:
+            credible.append((bool(shared) or alone or numeral.digits > 3, shared, source, line))
+    if not credible:
         return None
-    best = max(weighed, key=lambda match: match[0])[2]
-    line = max((match for match in weighed if match[2] is best), key=lambda match: match[1])[3]
+    best = max(credible, key=lambda match: match[0])[2]
+    line = max((match for match in credible if match[2] is best), key=lambda match: match[1])[3]
     return Figure(numeral.start, numeral.text, best.kind, line, best.call, best.step)
 
 
-def _matches(
-    numeral: Numeral, sources: list[Source], signless: bool
-) -> Iterator[tuple[Source, int, Reading]]:
-    for source in sources:
+def _matches(numeral: Numeral, sources: list[Source], signless: bool) -> Iterator[_Match]:
+    for source, reading in product(sources, numeral.readings):
         sizes, positions = source.numbers
         # Only an output's numbers are rounded for an answer, and only there is a minus sure to be
         # a sign: `rows[-5:]` is "the last 5".
         computed = source.kind == "output"
-        for reading in numeral.readings:
-            slack = 0.500001 if numeral.rounds and (computed or numeral.digits > 2) else 1e-6
-            # A long figure may have been cut short, and not rounded.
-            above = 0.999 if computed and numeral.digits > 2 else slack
-            low = bisect_left(sizes, reading.size - slack * reading.unit)
-            high = bisect_right(sizes, reading.size + above * reading.unit)
-            for at in positions[low : min(high, low + _MATCHES)]:
-                negative = numerals.is_negative(source.text, at)
-                spared = signless or not computed or not reading.size
-                if negative == numeral.negative or (negative and spared):
-                    yield source, at, reading
+        below = _ROUNDED if numeral.rounds and (computed or numeral.digits > 2) else _EXACT
+        # A figure that was cut short, and not rounded, is not linked. But it is not invented.
+        above = 0.999 if computed and numeral.digits > 2 else below
+        noise = 4 * math.ulp(reading.size)  # A figure may have as many digits as a float.
+        low = bisect_left(sizes, reading.size - below * reading.unit - noise)
+        high = bisect_right(sizes, reading.size + above * reading.unit + noise)
+        spared = signless or not computed or not reading.size
+        for index in range(low, min(high, low + _MATCHES)):
+            negative = numerals.is_negative(source.text, at := positions[index])
+            if negative != numeral.negative and not (negative and spared):
+                continue
+            if numeral.text.isdigit() or not numerals.is_row_label(source.text, at):
+                error = (abs(sizes[index] - reading.size) - noise) / reading.unit
+                yield _Match(source, at, reading, error)
 
 
-def _crowded(reading: Reading, sources: list[Source]) -> bool:
-    """Whether a figure a little larger or smaller would often have found a match as well."""
-    size, unit = reading.size, reading.unit
-    neighbours = set()
-    for source in sources if size - unit < size < size + unit else ():
-        sizes = source.numbers[0]
-        at = bisect_left(sizes, size - _REACH * unit)
-        while at < len(sizes) and sizes[at] < size + _REACH * unit:
-            neighbours.add(steps := round((sizes[at] - size) / unit))
-            if len(neighbours - {0}) > _CROWD:
-                return True
-            at = bisect_right(sizes, size + (steps + 0.5) * unit, at + 1)
-    return False
+def _crowd(sources: list[Source], reading: Reading, exact: bool) -> float:
+    """How many numbers a source must have for a match in it to be doubted.
+
+    That is when a figure a little larger or smaller would often have matched as closely, in this
+    source or in a smaller one. So a long table casts no doubt on the short summary beside it.
+    """
+    slack = (_EXACT if exact else _ROUNDED) * reading.unit
+    others = {reading.size + steps * reading.unit for steps in range(-_REACH, _REACH + 1)}
+    others.discard(reading.size)
+    least, most, found = min(others, default=0), max(others, default=0), 0
+    for sizes in sorted((source.numbers[0] for source in sources), key=len):
+        if _has(sizes, least - slack, most + slack):
+            matched = {size for size in others if _has(sizes, size - slack, size + slack)}
+            others -= matched
+            if (found := found + len(matched)) > _CROWD:
+                return len(sizes)
+    return math.inf
+
+
+def _has(sizes: Sequence[float], low: float, high: float) -> bool:
+    return bisect_left(sizes, low) < bisect_right(sizes, high)
 
 
 def _around(numeral: Numeral, answer: str, border: re.Pattern[str]) -> str:

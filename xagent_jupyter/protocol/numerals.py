@@ -1,5 +1,6 @@
 """Reads numbers as they are written: the figures of an answer, and the numbers of an output."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -55,6 +56,8 @@ _NO_FIGURES = re.compile(
     ),
     re.M,
 )
+_BRACKETED = re.compile(r"\[[^\[\]\n]+\]")
+_DEFINED = re.compile(rf"^ *({_BRACKETED.pattern}):", re.M)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _STATED = re.compile(r"(?:[$€£¥=\[]|\b(?:is|was|are|has))[ *]*\Z")
 _COUNTED = re.compile(r"\** (?:rows|records|values|entries|observations|items)\b")
@@ -71,6 +74,7 @@ _NUMBER = re.compile(
 )
 _OTHER_NUMBER = re.compile(rf"(?=\d)(?<![\w.,])(?:{_CONTINENTAL}){_WHOLE}")
 _SCALED = re.compile(r"[\d.,]+ ?([kKMB]|bn|thousand|[mb]illion)\b")
+_ROW_LABEL = re.compile(r"^ *\d{1,3}(?:  | \| |\t)", re.M)
 _NEGATIVE = re.compile(rf"{_MINUS}\Z")
 
 
@@ -80,6 +84,7 @@ class Reading:
 
     size: float
     unit: float
+    unit_assumed: bool  # The output would have to be in percent or in thousands already.
 
 
 @dataclass(frozen=True)
@@ -94,25 +99,33 @@ class Numeral:
 
 def in_answer(markdown: str) -> Iterator[Numeral]:
     prose = _NO_FIGURES.sub(lambda m: m[0] if m["kept"] == "" else "\0" * len(m[0]), markdown)
+    labels = set(_DEFINED.findall(markdown.lower()))  # These name links that are defined below.
+    prose = _BRACKETED.sub(lambda m: "\0" * len(m[0]) if m[0].lower() in labels else m[0], prose)
     for match in _FIGURE.finditer(prose):
         before = prose[max(match.start() - 20, 0) : match.start()]
         is_year = _YEAR.fullmatch(match[0]) and not (
             _STATED.search(before) or _COUNTED.match(prose, match.end())
         )
-        if not is_year and len(match["digits"]) <= 30:
-            yield _numeral(match, hedged=bool(_HEDGE.search(before)))
+        if is_year or len(match["digits"]) > 30:
+            continue
+        numeral = _numeral(match, hedged=bool(_HEDGE.search(before)))
+        if all(
+            reading.unit and math.isfinite(reading.size + reading.unit)
+            for reading in numeral.readings
+        ):
+            yield numeral
 
 
 def _numeral(match: re.Match[str], hedged: bool) -> Numeral:
     written = match["digits"]
     power = match["power"] or match["raised"] or match["superscript"] or "0"
     exponent = int(power.translate(_SUPERSCRIPTS))
-    # An output may give a share for a percentage, and may or may not be in millions itself.
+    # An output may give a share for a percentage, and may be in thousands or millions itself.
     shifts = [0]
     if match["percent"]:
         shifts.append(-2)
     elif match["scale"]:
-        shifts.append(_SCALES[match["scale"]])
+        shifts += range(3, _SCALES[match["scale"]] + 1, 3)
     elif _THOUSANDFOLD.match(match.string, match.end()):
         shifts.append(3)
     spellings = [_respelt(written)]
@@ -128,7 +141,8 @@ def _numeral(match: re.Match[str], hedged: bool) -> Numeral:
             places = len(digits) - len(spelling.lstrip("0"))
         for shift in shifts:
             scale = exponent + shift
-            readings.append(Reading(float(f"{spelling}e{scale}"), float(f"1e{scale - places}")))
+            size, unit = float(f"{spelling}e{scale}"), float(f"1e{scale - places}")
+            readings.append(Reading(size, unit, shift != shifts[-1]))
     rounds = hedged or len(written) > 1 or len(shifts) > 1 or bool(exponent)
     return Numeral(match.start(), match[0], bool(match["minus"]), len(digits), rounds, readings)
 
@@ -157,3 +171,9 @@ def in_output(text: str) -> list[tuple[float, int]]:
 def is_negative(text: str, at: int) -> bool:
     """Whether the number at a position of `in_output` has a minus."""
     return bool(_NEGATIVE.search(text, max(at - 2, 0), at))
+
+
+def is_row_label(text: str, at: int) -> bool:
+    """Whether the number at a position looks like that of a table's row, or of a file's line."""
+    label = _ROW_LABEL.search(text, max(at - 8, 0), at + 6)
+    return bool(label and label.start() <= at < label.end())

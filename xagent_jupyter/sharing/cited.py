@@ -40,7 +40,7 @@ def _figure(figure: Json, anchor: str) -> str:
     text = escape(figure["text"])
     if not figure["source"]:
         return f'<abbr title="{NOT_COMPUTED}" style="{_UNSOURCED}">{text}</abbr>'
-    title = escape(f"{_place(figure)}: {figure['line']}")
+    title = escape(f"{_place(figure)}: {figure.get('line', '')}")
     if not anchor:
         return f'<span title="{title}">{text}</span>'
     return f'<a href="#{anchor}" title="{title}" style="{_LINK}">{text}</a>'

@@ -38,7 +38,6 @@ _BOX = f"border:{_LINE};border-radius:4px;padding:8px 12px;margin:4px 0"
 _CODE = "background-color:rgba(128,128,128,0.12);padding:6px 8px;margin:4px 0;white-space:pre-wrap"
 _OUTPUT = "margin:4px 8px;white-space:pre-wrap"
 _QUIET = "color:#808080"
-_CITED = "background-color:rgba(255,193,7,0.2)"
 _MARKS = {"done": "✓", "failed": "✗", "stopped": "■", "running": "▶", "paused": "‖"}
 _REMARKS = {"steer": "Steered: ", "attachment": "Attached: "}
 
@@ -95,7 +94,7 @@ class _Page:
         for figure in (figure for reply in view["replies"] for figure in reply["figures"]):
             if (lines := self.anchors.get(figure.get("call"))) is not None:
                 name = f"xagent-source-{view['head']['task_id'][:8]}-{figure['call']}-{len(lines)}"
-                lines.setdefault(figure["line"], name)
+                lines.setdefault(figure.get("line", ""), name)
 
     def _anchor(self, figure: Json) -> str:
         """A figure has none if it is from a message, or from a call under an earlier cell."""
@@ -154,21 +153,18 @@ class _Page:
         yield _details(f"{step['number']}. {title}", "".join(self._rows("step", step["id"])))
         # What a step has to show stays in sight while the step is folded.
         for call in calls:
-            in_tables = self._in_tables(call)
+            anchors = dict(self.anchors[call["id"]])
             if call["tool"] == "ask_user" and call["status"] == "done":
                 answer = "".join(output.get("text", " … ") for output in call["outputs"])
                 yield _pre(f"{call['title']}\nAnswered: {answer}")
             for output in call["outputs"]:
                 if output["kind"] == "table":
-                    yield _table(output, in_tables)
+                    yield _table(output, anchors)
                 elif output["kind"] == "image":
                     yield self._picture(output)
-
-    def _in_tables(self, call: Json) -> dict[str, str]:
-        """The anchors of a call that belong to the rows of its tables."""
-        tables = (output for output in call["outputs"] if output["kind"] == "table")
-        rows = "\n".join(" | ".join(row) for t in tables for row in [*t["head"], *t["body"]])
-        return {line: name for line, name in self.anchors[call["id"]].items() if line in rows}
+            # JupyterLab does not open a folded step for a link, so these lines are repeated here.
+            if lines := "\n".join(_anchored(line, name) for line, name in anchors.items()):
+                yield f'<pre style="{_OUTPUT}">{lines}</pre>'
 
     def _picture(self, output: Json) -> str:
         """A picture's HTML, in the exact form that `mime.pictures_in` reads back."""
@@ -182,21 +178,11 @@ class _Page:
         verb = "denied" if call["status"] == "denied" else "allowed"
         decision = f" · {verb} by {call['decided_by']}" if call["decided_by"] else ""
         yield _quiet(f"{call['tool']} · {_label(call['status'])}{decision}")
-        in_tables = self._in_tables(call)
-        due = {line: at for line, at in self.anchors[call["id"]].items() if line not in in_tables}
-        # The outputs take their anchors first, since a line of one can be in the code as well.
-        results = list(self._results(call, due))
         for shown in call["shown"] or [{"text": json.dumps(call["arguments"], ensure_ascii=False)}]:
-            yield _quiet(shown["label"]) if "label" in shown else ""
-            yield _pre(shown["text"], _CODE, due)
-        yield from results
-        if due:
-            yield _quiet("From the part that is not shown:") + _pre("\n".join(due), anchors=due)
-
-    def _results(self, call: Json, anchors: dict[str, str]) -> Iterator[str]:
+            yield (_quiet(shown["label"]) if "label" in shown else "") + _pre(shown["text"], _CODE)
         for output in call["outputs"]:
             if output["kind"] == "text":
-                yield _pre(output["text"], anchors=anchors)
+                yield _pre(output["text"])
             elif output["kind"] == "omitted":
                 yield _quiet(
                     f"{output['lines']:,} lines ({output['characters']:,} characters) left out"
@@ -262,21 +248,12 @@ def _quiet(words: str) -> str:
     return f'<p style="{_QUIET};margin:4px 0"><small>{escape(words)}</small></p>'
 
 
-def _pre(words: str, style: str = _OUTPUT, anchors: dict[str, str] | None = None) -> str:
-    lines = words.rstrip().split("\n")
-    drawn = list(map(escape, lines))
-    # A whole line takes an anchor before a line that only contains its text.
-    for at in sorted(range(len(lines)), key=lambda at: len(lines[at].strip())) if anchors else ():
-        drawn[at] = _anchored(lines[at], drawn[at], anchors or {})
-    text = "\n".join(drawn)
-    return f'<pre style="{style}">{text}</pre>'
+def _pre(words: str, style: str = _OUTPUT) -> str:
+    return f'<pre style="{style}">{escape(words.rstrip())}</pre>'
 
 
-def _anchored(line: str, drawn: str, anchors: dict[str, str]) -> str:
-    """Wrap `drawn` in each anchor whose text is in the line, and remove those from `anchors`."""
-    for text in [text for text in anchors if text in line]:
-        drawn = f'<span id="{anchors.pop(text)}" style="{_CITED}">{drawn}</span>'
-    return drawn
+def _anchored(line: str, name: str) -> str:
+    return f'<span id="{name}" style="{_QUIET}">{escape(line)}</span>'
 
 
 def _details(summary: str, body: str) -> str:
@@ -284,12 +261,14 @@ def _details(summary: str, body: str) -> str:
 
 
 def _table(table: Json, anchors: dict[str, str]) -> str:
+    """A row that a figure came from takes its id out of `anchors`."""
+
     def row(cells: list[str], headers: int) -> str:
         tags = ["th"] * headers + ["td"] * len(cells)
-        drawn = list(map(escape, cells))
-        drawn[:1] = (_anchored(" | ".join(cells), first, anchors) for first in drawn[:1])
-        inner = (f"<{tag}>{cell}</{tag}>" for tag, cell in zip(tags, drawn, strict=False))
-        return f"<tr>{''.join(inner)}</tr>"
+        inner = (f"<{tag}>{escape(cell)}</{tag}>" for tag, cell in zip(tags, cells, strict=False))
+        name = anchors.pop(" | ".join(cells).strip(), "")
+        start = f'<tr id="{name}">' if name else "<tr>"
+        return f"{start}{''.join(inner)}</tr>"
 
     head = "".join(row(cells, len(cells)) for cells in table["head"])
     body = "".join(row(cells, table["index"]) for cells in table["body"])

@@ -8,6 +8,7 @@ from .. import figures
 from ..figures import Source
 from ..outputs import Omitted, Output, Plain, Table
 from ..task import Call, Note, Reply, Task
+from .recalled import recorded_figures
 
 # The results of these only repeat the model's own words, or the result of another call.
 _ECHOES = {"plan", "update_checklist", "read_result", "replay"}
@@ -18,6 +19,12 @@ _COMMENT = re.compile(r"^[ \t]*#.*", re.M)
 def trace_figures(task: Task, answer: Reply) -> None:
     if not re.search(r"\d", answer.text):
         return
+    recorded = recorded_figures(task, answer) if task.run.recalled else []
+    answer.figures = recorded or _found(task, answer.text)
+    task.touch(answer)
+
+
+def _found(task: Task, answer: str) -> list[figures.Figure]:
     sources = [Source("message", text) for text in _messages(task)]
     whole = True
     for call in task.calls.values():
@@ -26,14 +33,14 @@ def trace_figures(task: Task, answer: Reply) -> None:
         sources += call.sources
         # A run that was copied from a record has only as much of its outputs as was saved.
         whole &= not (task.runs[call.turn - 1].recalled and any(map(_is_cut, call.outputs)))
-    answer.figures = figures.find(answer.text, sources, whole)
-    task.touch(answer)
+    return figures.find(answer, sources, whole)
 
 
 def _messages(task: Task) -> Iterator[str]:
-    yield from (attachment.note.text for attachment in task.attachments.values())
     notes = [entry for entry in task.lanes[e.MAIN].history if isinstance(entry, Note)]
-    described = {}  # Each turn describes the kernel again, in mostly the same words.
+    described: dict[
+        str, None
+    ] = {}  # Each turn describes the kernel again, in mostly the same words.
     for kernel in (note.kernel for note in notes if note.kernel):
         described |= dict.fromkeys(cell.source for cell in kernel.cells)
         described |= dict.fromkeys(f"{v.name}: {v.summary}" for v in kernel.variables)

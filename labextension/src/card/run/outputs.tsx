@@ -27,7 +27,7 @@ export function Outputs({ call, outputs, folded }: Props) {
         <OutputView output={output} folded={folded} line={output === holder ? line : ""} />
       ))}
       {figure?.source === "output" && !folded && !holder && (
-        <Excerpt label="From the part that is not shown:" line={line} />
+        <Excerpt label="In the output:" line={line} />
       )}
     </>
   );
