@@ -51,7 +51,7 @@ _NO_FIGURES = re.compile(
             r"\b(?i:step|fig(?:ure|\.)|table|section|cell|line|month|week|class|cluster|group"
             r"|option|part) \d\d?(?![\d%]|[.,]\d)|\b(?i:version|python) [\d.]+",
             # Statistics uses these by convention, and nobody computes them.
-            r"\b9[059] ?%(?= (?:CI|confidence))|(?:[<>≤α]|α =|alpha =) ?0?\.(?:05|0+1)(?!\d)",
+            r"\b9[059] ?%(?= (?:CI|confidence))|(?:[<>≤]|\u03b1 =|alpha =) ?0?\.(?:05|0+1)(?!\d)",
         ]
     ),
     re.M,
