@@ -86,7 +86,7 @@ def find(answer: str, sources: Sequence[Source], whole: bool = True) -> list[Fig
 
 def _affordable(sources: Sequence[Source]) -> list[Source]:
     """The sources to search, best first. If there is too much to read, the longest are left out."""
-    ranked = sorted(sources[::-1], key=lambda source: _KINDS.index(source.kind))
+    ranked = [source for kind in _KINDS for source in reversed(sources) if source.kind == kind]
     room, kept = limits.SOURCE_CHARACTERS, set()
     for source in sorted(ranked, key=lambda source: len(source.text)):
         if (room := room - len(source.text)) >= 0:
