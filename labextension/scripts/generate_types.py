@@ -12,7 +12,7 @@ from xagent_jupyter.tools.notebook.copies import Edit
 TARGET = Path(__file__).parents[1] / "src/protocol/types.ts"
 HEADER = "// Generated from xagent_jupyter by scripts/generate_types.py. Do not edit."
 
-RECEIVED = [rows.View, rows.Settings, undo.Offer]
+RECEIVED = [rows.View, rows.Settings, undo.Offer, undo.Result]
 RECEIVED += [answers.TaskRow, answers.Served, answers.Presence, Edit]
 # In what the card sends, it may leave out any field that has a default.
 SENT = [commands.Command, commands.SettingsChange]

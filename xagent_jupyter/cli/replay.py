@@ -13,8 +13,7 @@ from ..kernel.handle.console import visible
 from ..protocol.errors import Refusal
 from ..protocol.record import script
 from ..protocol.record.mime import RECORD
-from ..sharing import record
-from ..sharing.caveats import caveats
+from ..sharing import record, static
 from .notebooks import bundles, read
 
 
@@ -80,6 +79,6 @@ def _report(number: int, cell: Any) -> bool:
             verb = "replayed" if all(run["replayed"] for run in view["runs"]) else "run again"
             print(f"Cell {number}: {verb}, {calls} call{'s' * (calls != 1)}.")
             remarks = [remark["text"] for remark in view["remarks"] if remark["kind"] == "replay"]
-            for line in [*remarks, *(line for run in view["runs"] for line in caveats(run))]:
+            for line in [*remarks, *(line for run in view["runs"] for line in static.notes(run))]:
                 print(visible(f"    {line}"))
     return bool(errors)

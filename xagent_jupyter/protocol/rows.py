@@ -11,6 +11,7 @@ from msgspec import Struct
 from .chat import Usage
 from .commands import Approve, Mode
 from .events import Access, CallStatus, Choice, Item, Options, Shown, Waits
+from .figures import Figure
 from .outputs import Omitted, Plain, Table
 from .states import Outcome, State, StepStatus, Transition
 from .task import RemarkKind
@@ -81,6 +82,7 @@ class Summary(TypedDict):
     usage: Usage
     variables: list[str]
     files: list[str]
+    unchanged: NotRequired[bool]  # The run is known to have changed nothing.
 
 
 class Run(TypedDict):
@@ -92,8 +94,9 @@ class Run(TypedDict):
     recalled: bool
     undoable: bool
     undone: bool
-    not_undone: NotRequired[list[str]]
-    unchecked: NotRequired[list[str]]  # The run used these, and they could not be observed.
+    partly_undone: NotRequired[bool]
+    caveats: NotRequired[list[str]]
+    out_of_date: NotRequired[str]  # This words `superseded` and `outdated` for a person.
     unrecorded: NotRequired[bool]  # It repeats a run whose inputs were never recorded.
     differs: NotRequired[bool]  # It is a replay that ended at a difference.
     superseded: NotRequired[list[str]]  # These say why its answer is older than its results.
@@ -151,6 +154,7 @@ class Reply(TypedDict):
     reasoning: str
     code: str
     progress: Progress | None
+    figures: NotRequired[list[Figure]]
 
 
 class Image(Struct, tag_field="kind", tag="image"):

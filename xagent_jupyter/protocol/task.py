@@ -14,6 +14,7 @@ from typing import Any, Literal
 from . import events as e
 from .chat import Part, ToolCall, Usage
 from .commands import Mode
+from .figures import Figure, Source
 from .kernel.state import KernelState, Variable
 from .observed import Change, Input, Key
 from .outputs import Output
@@ -67,6 +68,7 @@ class Run:
     inputs: dict[Key, Input] = field(default_factory=dict)  # Each is as the run first found it.
     left: dict[Key, str] = field(default_factory=dict)  # These are digests of what it changed.
     unchecked: dict[str, None] = field(default_factory=dict)  # Each says what, and why.
+    may_have_changed: bool = False
     unrecorded: bool = False  # It repeats a run whose inputs were never recorded.
     differs: bool = False  # It is a replay that ended at a difference.
     # These say why the recorded answer is older than the results above it. The key is the subject.
@@ -123,6 +125,7 @@ class Reply:
     parts: list[Part] = field(default_factory=list)
     cut: e.Compacted | None = None  # This compaction was in force when the model replied.
     calls: list[Call] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)  # Only a run's answer has these.
 
 
 @dataclass(eq=False)
@@ -151,6 +154,7 @@ class Call:
     grid: str = ""
     fingerprint: str = ""  # This digest of the call and its result detects repetition.
     delay: str = ""  # This says why the kernel has not taken the call yet. It is never logged.
+    sources: list[Source] = field(default_factory=list)  # An answer's figures are sought in these.
 
     @property
     def turn(self) -> int:

@@ -26,6 +26,12 @@ class Offer(Struct, frozen=True):
     seen: list[str] = []  # The kernel has tracked these variables for the run.
 
 
+class Result(Struct, frozen=True):
+    restored: list[Item]
+    skipped: list[Item]
+    cannot: list[Obstacle]
+
+
 class Request(Struct, frozen=True, forbid_unknown_fields=True):
     turn: int | None = None
     overwrite: list[Item] = []

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 from msgspec import to_builtins
 
 from . import limits, rows
+from .caveats import caveats, out_of_date
 from .events import MAIN, Asked, CellRan
 from .observed import in_one_line
 from .outputs import Image, Output, abridged
@@ -185,8 +186,9 @@ def _row(
                 "recalled": run.recalled,
                 "undoable": run.undoable and run.ended is not None and not run.recalled,
                 "undone": run.undone,
-                "not_undone": run.not_undone,
-                "unchecked": list(run.unchecked),
+                "partly_undone": bool(run.not_undone),
+                "caveats": list(caveats(run)),
+                "out_of_date": out_of_date(run),
                 "unrecorded": run.unrecorded,
                 "differs": run.differs,
                 "superseded": list(run.superseded.values()),
@@ -212,6 +214,7 @@ def _row(
                     "usage": _json(run.usage),
                     "variables": list(run.variables),
                     "files": list(run.files),
+                    "unchanged": run.outcome == "completed" and not run.may_have_changed,
                 },
             }
         case Step() as step:
@@ -237,6 +240,7 @@ def _row(
                 "reasoning": reply.reasoning,
                 "code": reply.code,
                 "progress": {"label": p[0], "fraction": p[1]} if (p := reply.progress) else None,
+                "figures": _json(reply.figures),
             }
         case Call() as call:
             return {

@@ -7,15 +7,16 @@ would stop reading it as HTML.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from graphlib import TopologicalSorter
 from html import escape
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from ..protocol.observed import listed
 from ..protocol.view import Json
-from . import maths
+from . import cited, maths
 
 # MathJax would take any two dollars for a formula, so it is enabled only on real formulas.
 # JupyterLab's version of it reads the first class of each pair, and nbconvert's the second.
@@ -36,6 +37,7 @@ _markdown.validateLink = lambda url: url.startswith(("https://", "http://", "mai
 _LINE = "1px solid rgba(128,128,128,0.35)"
 _BOX = f"border:{_LINE};border-radius:4px;padding:8px 12px;margin:4px 0"
 _CODE = "background-color:rgba(128,128,128,0.12);padding:6px 8px;margin:4px 0;white-space:pre-wrap"
+_OUTPUT = "margin:4px 8px;white-space:pre-wrap"
 _QUIET = "color:#808080"
 _MARKS = {"done": "✓", "failed": "✗", "stopped": "■", "running": "▶", "paused": "‖"}
 _REMARKS = {"steer": "Steered: ", "attachment": "Attached: "}
@@ -51,18 +53,34 @@ def text(view: Json) -> str:
     step_of = {reply["id"]: reply["step"] for reply in view["replies"]}
     for call in sorted(view["calls"], key=lambda call: call["at"]):
         calls[step_of[call["reply"]]].append(call)
-    steps = _by_id(view["steps"])
     for run in _by_id(view["runs"]):
         lines.append(f"> {_request(run)}")
-        # A later run may have taken a step up again. Each run shows the status that it left.
-        left = dict(zip(run["plan"], run["left_as"], strict=False))
-        for step in steps:
-            if step["turn"] == run["id"] or (step["turn"] > run["id"] and step["id"] in left):
-                then = step | {"status": left.get(step["id"], step["status"])}
-                ends = (f"{title} ({status})" for title, status in _ends(then, calls[step["id"]]))
-                lines.append(f"{step['number']}. {'; '.join(ends)}")
-        lines += filter(None, [run["answer"], footer(view["head"], run)])
+        for step in steps_of(run, view["steps"]):
+            ends = (f"{title} ({status})" for title, status in _ends(step, calls[step["id"]]))
+            lines.append(f"{step['number']}. {'; '.join(ends)}")
+        lines += filter(None, [run["answer"], *notes(run), footer(view["head"], run)])
     return "\n".join(lines)
+
+
+def steps_of(run: Json, steps: Iterable[Json], inherited: bool = False) -> list[Json]:
+    """The steps that a run shows, as it left them. A later run may have taken one up again.
+
+    With `inherited`, they include the steps of its plan that an earlier run finished.
+    """
+    left = dict(zip(run["plan"], run["left_as"], strict=False))
+    return [
+        step | {"status": left.get(step["id"], step["status"])}
+        for step in _by_id(steps)
+        if step["turn"] == run["id"]
+        or (step["id"] in run["plan"] and (inherited or step["turn"] > run["id"]))
+    ]
+
+
+def notes(run: Json) -> list[str]:
+    return [
+        *filter(None, [run["out_of_date"] and f"Out of date. {run['out_of_date']}"]),
+        *run["caveats"],
+    ]
 
 
 def footer(head: Json, run: Json) -> str:
@@ -72,7 +90,6 @@ def footer(head: Json, run: Json) -> str:
 class _Page:
     def __init__(self, view: Json) -> None:
         self.view = view
-        self.steps = {step["id"]: step for step in view["steps"]}
         self.pictures = {picture["id"]: picture["uri"] for picture in view["pictures"]}
         # Rows are grouped by their parent, such as ("turn", 1), ("step", 3) or ("reply", 17).
         self.inside: dict[tuple[str, int], list[tuple[str, Json]]] = defaultdict(list)
@@ -80,6 +97,16 @@ class _Page:
         for table, row in sorted(rows, key=lambda pair: (pair[1]["at"], pair[1].get("number", 0))):
             holder = next(name for name in ("reply", "step", "turn") if row.get(name))
             self.inside[holder, row[holder]].append((table, row))
+        # For each call, this has the lines that figures came from, and the id of each in the page.
+        self.anchors: dict[str, dict[str, str]] = {call["id"]: {} for call in view["calls"]}
+        for figure in (figure for reply in view["replies"] for figure in reply["figures"]):
+            if (lines := self.anchors.get(figure.get("call"))) is not None:
+                name = f"xagent-source-{view['head']['task_id'][:8]}-{figure['call']}-{len(lines)}"
+                lines.setdefault(figure.get("line", ""), name)
+
+    def _anchor(self, figure: Json) -> str:
+        """A figure has none if it is from a message, or from a call under an earlier cell."""
+        return self.anchors.get(figure.get("call", ""), {}).get(figure.get("line", ""), "")
 
     def draw(self) -> Iterator[str]:
         head = self.view["head"]
@@ -92,13 +119,15 @@ class _Page:
             yield from (
                 _quiet(f"{'☑' if i['done'] else '☐'} {i['title']}") for i in run["checklist"]
             )
-            yield _quiet(footer(head, run))
+            if run["out_of_date"]:
+                why = escape(run["out_of_date"])
+                yield f'<p style="{_BOX}"><strong>Out of date.</strong> {why}</p>'
+            yield from map(_quiet, [*run["caveats"], footer(head, run)])
 
     def _plan(self, run: Json) -> str:
         """The graph as a table, since SVG is stripped: a step is right of what it needs."""
-        steps = {number: self.steps[number] for number in run["plan"] if number in self.steps}
-        for number, status in zip(run["plan"], run["left_as"], strict=False):
-            steps[number] = steps[number] | {"status": status}
+        shown = steps_of(run, self.view["steps"], inherited=True)
+        steps = {step["id"]: step for step in shown if step["id"] in run["plan"]}
         sorter = TopologicalSorter({key: step["node"]["needs"] for key, step in steps.items()})
         sorter.prepare()
         columns = []
@@ -119,7 +148,7 @@ class _Page:
             elif table == "replies":
                 if row["reasoning"]:
                     yield _details("Reasoning", _pre(row["reasoning"]))
-                yield _markdown.render(row["text"]).replace(">\n<", "><").strip()
+                yield cited.rendered(row["text"], row["figures"], _prose, self._anchor)
                 yield from self._rows("reply", row["id"])
             elif table == "remarks":
                 yield _quiet(_REMARKS.get(row["kind"], "") + row["text"])
@@ -135,14 +164,19 @@ class _Page:
         yield _details(f"{step['number']}. {title}", "".join(self._rows("step", step["id"])))
         # What a step has to show stays in sight while the step is folded.
         for call in calls:
+            anchors = dict(self.anchors[call["id"]])
             if call["tool"] == "ask_user" and call["status"] == "done":
                 answer = "".join(output.get("text", " … ") for output in call["outputs"])
                 yield _pre(f"{call['title']}\nAnswered: {answer}")
+            yield _quiet(call["changed"]) if call["changed"] else ""
             for output in call["outputs"]:
                 if output["kind"] == "table":
-                    yield _table(output)
+                    yield _table(output, anchors)
                 elif output["kind"] == "image":
                     yield self._picture(output)
+            # JupyterLab does not open a folded step for a link, so these lines are repeated here.
+            if lines := "\n".join(_anchored(line, name) for line, name in anchors.items()):
+                yield f'<pre style="{_OUTPUT}">{lines}</pre>'
 
     def _picture(self, output: Json) -> str:
         """A picture's HTML, in the exact form that `mime.pictures_in` reads back."""
@@ -167,7 +201,11 @@ class _Page:
                 )
 
 
-def _by_id(rows: list[Json]) -> list[Json]:
+def _prose(markdown: str) -> str:
+    return str(_markdown.render(markdown)).replace(">\n<", "><").strip()
+
+
+def _by_id(rows: Iterable[Json]) -> list[Json]:
     return sorted(rows, key=lambda row: row["id"])
 
 
@@ -193,9 +231,13 @@ def _label(status: str) -> str:
 
 def _status(head: Json, run: Json) -> str:
     state = run["outcome"] or (head["state"] if run["id"] == head["turn"] else "paused")
+    undone = "Partly undone" if run["partly_undone"] else "Undone"
+    if state == "completed" and run["undone"]:
+        return undone
     if state == "completed" and run["replayed"]:
         return "From the record" if run["recalled"] else "Replayed"
-    return _label(state) + (f": {run['reason']}" if run["reason"] else "")
+    reason = f": {run['reason']}" if run["reason"] else ""
+    return _label(state) + reason + (f" · {undone}" if run["undone"] else "")
 
 
 def _summary(run: Json) -> Iterator[str]:
@@ -212,26 +254,36 @@ def _summary(run: Json) -> Iterator[str]:
         yield "cost unknown" if usage["cost"] is None else f"{usage['cost']:.4f} USD"
     for name in ("variables", "files"):
         if summary[name]:
-            yield f"{name} changed: {', '.join(summary[name])}"
+            yield f"{name} changed: {listed(summary[name], most=30)}"
+    if summary["unchanged"]:
+        yield "nothing changed"
 
 
 def _quiet(words: str) -> str:
     return f'<p style="{_QUIET};margin:4px 0"><small>{escape(words)}</small></p>'
 
 
-def _pre(words: str, style: str = "margin:4px 8px;white-space:pre-wrap") -> str:
+def _pre(words: str, style: str = _OUTPUT) -> str:
     return f'<pre style="{style}">{escape(words.rstrip())}</pre>'
+
+
+def _anchored(line: str, name: str) -> str:
+    return f'<span id="{name}" style="{_QUIET}">{escape(line)}</span>'
 
 
 def _details(summary: str, body: str) -> str:
     return f'<details style="margin:8px 0"><summary>{escape(summary)}</summary>{body}</details>'
 
 
-def _table(table: Json) -> str:
+def _table(table: Json, anchors: dict[str, str]) -> str:
+    """A row that a figure came from takes its id out of `anchors`."""
+
     def row(cells: list[str], headers: int) -> str:
         tags = ["th"] * headers + ["td"] * len(cells)
         inner = (f"<{tag}>{escape(cell)}</{tag}>" for tag, cell in zip(tags, cells, strict=False))
-        return f"<tr>{''.join(inner)}</tr>"
+        name = anchors.pop(" | ".join(cells).strip(), "")
+        start = f'<tr id="{name}">' if name else "<tr>"
+        return f"{start}{''.join(inner)}</tr>"
 
     head = "".join(row(cells, len(cells)) for cells in table["head"])
     body = "".join(row(cells, table["index"]) for cells in table["body"])

@@ -5,7 +5,7 @@ import { tasks } from "../lab/tasks";
 import { autosave } from "../notebook/autosave";
 import { cellActions } from "../notebook/cell-actions";
 import { collaboration } from "../notebook/collaboration";
-import { errors } from "../notebook/errors";
+import { errors } from "../notebook/outdated-error";
 import { fileLinks } from "../notebook/file-links";
 import { insertCommands } from "../notebook/insert";
 import { prompt } from "../notebook/prompt";

@@ -7,8 +7,11 @@ export interface Cell {
   readonly id: string;
   readonly notebook: string;
   readonly kernel: string | undefined;
-  /** Executes the cell, and makes it ask the model even if it has a record to replay. */
-  runAnew(): Promise<void>;
+  /**
+   * Executes the cell. With "anew" it asks the model, even if it has a record to replay. With
+   * "code" it runs the recorded code on today's data, and with "answer" it then updates the answer.
+   */
+  runAgain(how: "anew" | "code" | "answer"): Promise<void>;
   addBelow(sources: string[]): void;
 }
 

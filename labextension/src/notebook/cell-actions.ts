@@ -15,10 +15,10 @@ function handle({ content, context, sessionContext }: NotebookPanel, widget: Cod
     get kernel() {
       return sessionContext.session?.kernel?.id;
     },
-    async runAnew() {
+    async runAgain(how) {
       if (!sessionContext.session?.kernel) throw new Error("Select a kernel first.");
-      // A kernel that has yet to run the cell would otherwise replay it.
-      await CodeCell.execute(widget, sessionContext, { xagent_fresh: true });
+      const asked = how === "anew" ? { xagent_fresh: true } : { xagent_rerun: how };
+      await CodeCell.execute(widget, sessionContext, asked);
     },
     addBelow(sources) {
       if (!context.contentsModel?.writable) throw new Error("The notebook is read-only.");

@@ -170,6 +170,15 @@ export interface Remark {
   turn: number;
 }
 
+export interface Figure {
+  call?: string;
+  line?: string;
+  source: "code" | "message" | "output" | null;
+  start: number;
+  step?: number;
+  text: string;
+}
+
 export interface Progress {
   fraction: number | null;
   label: string;
@@ -178,6 +187,7 @@ export interface Progress {
 export interface Reply {
   at: number;
   code: string;
+  figures?: Figure[];
   id: number;
   model: string;
   partial: boolean;
@@ -201,12 +211,14 @@ export interface Summary {
   files: string[];
   seconds: number | null;
   steps: number;
+  unchanged?: boolean;
   usage: Usage;
   variables: string[];
 }
 
 export interface Run {
   answer: string | null;
+  caveats?: string[];
   checklist: Item[];
   chosen: Mode | null;
   differs?: boolean;
@@ -216,9 +228,10 @@ export interface Run {
   left_as?: StepStatus[];
   mode: Mode;
   models?: string[];
-  not_undone?: string[];
+  out_of_date?: string;
   outcome: Outcome | null;
   outdated?: string[];
+  partly_undone?: boolean;
   plan: number[];
   prompt: string;
   reason: string;
@@ -230,7 +243,6 @@ export interface Run {
   summary: Summary;
   superseded?: string[];
   told: Record<string, string>;
-  unchecked?: string[];
   undoable: boolean;
   undone: boolean;
   unrecorded?: boolean;
@@ -294,6 +306,17 @@ export interface UndoOffer {
   cannot: UndoObstacle[];
   restores: UndoChange[];
   seen: string[];
+}
+
+export interface UndoItem {
+  kind: "file" | "variable";
+  name: string;
+}
+
+export interface UndoResult {
+  cannot: UndoObstacle[];
+  restored: UndoItem[];
+  skipped: UndoItem[];
 }
 
 export interface TaskRow {

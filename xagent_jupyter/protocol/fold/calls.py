@@ -65,6 +65,9 @@ def _observe(task: Task, call: Call, event: e.CallEnded) -> None:
         if not (is_isolated and effect.kind == "variable"):
             run.left[effect.key] = effect.after
     run.undoable |= bool(event.effects)
+    unobserved = event.inputs is None or any(found.gap == "tool" for found in event.inputs)
+    acted = call.review.access != "free" and call.started is not None
+    run.may_have_changed |= run.undoable or run.recalled or (acted and unobserved)
 
 
 def end_call(task: Task, event: e.CallEnded) -> None:

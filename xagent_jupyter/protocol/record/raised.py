@@ -1,6 +1,6 @@
 """The error that a cell raises when the run that it waits for does not complete.
 
-`labextension/src/notebook/errors.ts` does the same in the browser.
+`labextension/src/notebook/outdated-error.ts` does the same in the browser.
 """
 
 from typing import Any

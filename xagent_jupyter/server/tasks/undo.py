@@ -16,7 +16,7 @@ from ...protocol.errors import Conflict, NotFound
 from ...protocol.kernel import messages as m
 from ...protocol.observed import ABSENT, FOLDER, Gap
 from ...protocol.task import Call, Task
-from ...protocol.undo import Change, Item, Obstacle, Offer
+from ...protocol.undo import Change, Item, Obstacle, Offer, Result
 from ...tools import ToolError
 from ...tools.declared import declared
 from ..kernels.link import Job
@@ -82,7 +82,7 @@ class Undo:
         restores = [*kernel.restores, *(change for change, _ in files)]
         return {"restores": restores, "cannot": list(dict.fromkeys(cannot))}
 
-    async def apply(self, overwrite: list[Item], user: str) -> dict[str, Any]:
+    async def apply(self, overwrite: list[Item], user: str) -> Result:
         if self._task in _under_way:
             raise Conflict("This task is already being undone.")
         _under_way.add(self._task)
@@ -98,7 +98,7 @@ class Undo:
         if restored and not self._runner.deleted:
             undone = e.Undone(self._turn, restored, skipped, user, cannot)
             self._runner.record(undone, e.Noted(e.MAIN, prompts.undone(undone)))
-        return {"restored": restored, "skipped": skipped, "cannot": cannot}
+        return Result(restored, skipped, cannot)
 
     def _obstacles(self, call: Call, backups: list[Backup]) -> Iterator[Obstacle]:
         """What a call did, or may have done, that has no backup. The kernel lists variables."""

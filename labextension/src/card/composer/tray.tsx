@@ -4,7 +4,7 @@ import { whyOffline } from "../../link/server";
 import { QuestionView } from "../asking/question";
 import { useCell, useSession } from "../parts/context";
 import { typed } from "../parts/drafts";
-import { Unsent } from "./attachments";
+import { Unsent } from "./attached-row";
 import { Composer } from "./composer";
 import { InboxItem } from "./inbox";
 

@@ -8,6 +8,7 @@ import { isActive } from "../../protocol/view";
 import { count } from "../../text/format";
 import { useCell, useSession } from "../parts/context";
 import { Button, moveFocusFrom } from "../parts/inputs";
+import { OutOfDate } from "./out-of-date";
 import { lastAsked, Sent } from "./sent";
 import { Summary } from "./summary";
 import { Undo } from "./undo";
@@ -44,14 +45,15 @@ export function Footer({ run }: { run: Run }) {
 
   return (
     <>
+      <OutOfDate run={run} last={last} />
       <div class="xa-footer" ref={root}>
         <Summary {...run} />
         <span class="xa-actions xa-end xa-small">
-          {cell && last && run.replayed && (
+          {cell && last && (run.replayed || run.differs || run.out_of_date) && (
             <Button
               look="quiet"
               title="Run this cell again, with the model and not the record"
-              onClick={() => session.attempt(cell.runAnew())}
+              onClick={() => session.attempt(cell.runAgain("anew"))}
             >
               Ask the model anew
             </Button>

@@ -3,7 +3,8 @@
 import type { Run } from "../../protocol/types";
 import { count, facts, spent, took } from "../../text/format";
 import { Icon } from "../parts/icons";
-import { runStatus } from "../parts/status";
+import { WithNames } from "../parts/names";
+import { runStatus, undone } from "../parts/status";
 import { Files } from "./files";
 
 export function Summary(run: Run) {
@@ -16,16 +17,22 @@ export function Summary(run: Run) {
         <Icon name={icon} />
         <strong>{words}</strong>
       </span>
-      {reason && <span class="xa-reason">{reason}</span>}
+      {reason && (
+        <span class="xa-reason">
+          <WithNames text={reason} />
+        </span>
+      )}
       <span class="xa-summary xa-note">
         <span>
           {facts(
-            run.undone && outcome !== "completed" && "Undone",
-            run.replayed && (run.recalled ? "Nothing was run" : "No model was called"),
+            run.undone && outcome !== "completed" && undone(run),
+            (run.replayed || !!run.superseded?.length) &&
+              (run.recalled ? "Nothing was run" : "No model was called"),
             steps > 0 && count(steps, "step"),
             calls > 0 && count(calls, "call"),
             !run.recalled && took(seconds ?? 0),
             ...spent(usage),
+            summary.unchanged && "Nothing changed",
           )}
         </span>
         {variables.length > 0 && (
@@ -41,6 +48,11 @@ export function Summary(run: Run) {
             Files changed: <Files names={files} undone={run.undone} />
           </span>
         )}
+        {run.caveats?.map((text) => (
+          <span class="xa-changed">
+            <WithNames text={text} />
+          </span>
+        ))}
       </span>
     </div>
   );

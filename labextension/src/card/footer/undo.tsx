@@ -2,18 +2,16 @@
 
 import { useState } from "preact/hooks";
 import { post } from "../../link/server";
-import type { UndoChange, UndoOffer } from "../../protocol/types";
+import type {
+  UndoChange,
+  UndoItem as Item,
+  UndoOffer,
+  UndoResult as Result,
+} from "../../protocol/types";
 import { visible } from "../../text/code";
 import { useSession } from "../parts/context";
 import { Fetched } from "../parts/fetched";
 import { Button } from "../parts/inputs";
-
-type Item = Pick<UndoChange, "kind" | "name">;
-
-interface Result {
-  restored: Item[];
-  skipped: Item[];
-}
 
 export function Undo({ turn, close }: { turn: number; close: (news: string) => void }) {
   const session = useSession();

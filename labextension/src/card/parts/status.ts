@@ -60,10 +60,13 @@ export function planOf(run: Run, step: (id: number) => Step | undefined): Step[]
   });
 }
 
+export const undone = (run: Run) => (run.partly_undone ? "Partly undone" : "Undone");
+
 /** A run that ended with no outcome was paused when the next turn began. */
 export function runStatus(outcome: Outcome | null, run?: Run): Status {
   if (!outcome) return STATUS.paused;
-  if (outcome === "completed" && run?.undone) return ["undone", "Undone"];
+  if (outcome === "completed" && run?.undone) return ["undone", undone(run)];
+  if (outcome === "completed" && run?.out_of_date) return ["waiting", "Out of date"];
   if (outcome !== "completed" || !run?.replayed) return STATUS[outcome];
   return ["replayed", run.recalled ? "From the record" : "Replayed"];
 }

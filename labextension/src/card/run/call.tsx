@@ -10,6 +10,7 @@ import { Approval, Why } from "../asking/approval";
 import { Answered } from "../asking/question";
 import { useSession } from "../parts/context";
 import { Icon } from "../parts/icons";
+import { WithNames } from "../parts/names";
 import { callStatus } from "../parts/status";
 import { Outputs } from "./outputs";
 
@@ -64,7 +65,12 @@ export function CallView({ id, folded }: { id: string; folded: boolean }) {
       {open && action(call).map((shown) => <Action {...shown} />)}
       {asks && <Why {...call} />}
       {asks && <Approval call={call} />}
-      <Outputs outputs={call.outputs} folded={!open} />
+      <Outputs call={id} outputs={call.outputs} folded={!open} />
+      {call.changed && (
+        <div class="xa-note xa-effects">
+          <WithNames text={call.changed} />
+        </div>
+      )}
     </div>
   );
 }

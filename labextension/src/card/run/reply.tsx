@@ -4,12 +4,14 @@ import type { Remark } from "../../protocol/types";
 import { Code } from "../../text/code";
 import { Diff } from "../../text/diff";
 import { Markdown } from "../../text/markdown";
-import { Attached } from "../composer/attachments";
+import { Attached } from "../composer/attached-row";
 import { SentLink } from "../footer/sent";
 import { useSession } from "../parts/context";
 import { Icon } from "../parts/icons";
 import { More } from "../parts/inputs";
+import { WithNames } from "../parts/names";
 import { CallView } from "./call";
+import { FigureView } from "./figure";
 
 export function ReplyView({ id, folded = false }: { id: number; folded?: boolean }) {
   const { store, reading } = useSession();
@@ -30,7 +32,7 @@ export function ReplyView({ id, folded = false }: { id: number; folded?: boolean
               <Markdown text={reasoning} />
             </More>
           )}
-          {text && <Markdown text={text} />}
+          {text && <Markdown text={text} figures={reply.figures} Figure={FigureView} />}
           {code && <Code text={code} language="python" />}
           {(progress ?? silent) && (
             <div class="xa-note xa-progress">
@@ -66,7 +68,11 @@ export function RemarkView({ id }: { id: number }) {
   if (remark.kind === "steer") return <Said text={remark.text} tag="You steered" />;
   if (remark.kind === "difference") return <Difference {...remark} />;
   if (remark.kind === "attachment") return <Attached name={remark.text} />;
-  return <div class="xa-note">{remark.text}</div>;
+  return (
+    <div class="xa-note">
+      <WithNames text={remark.text} />
+    </div>
+  );
 }
 
 function Difference({ text, diff }: Remark) {
@@ -76,7 +82,9 @@ function Difference({ text, diff }: Remark) {
         <Icon name="waiting" />
         <strong>The replay stopped at a difference</strong>
       </div>
-      <div>{text}</div>
+      <div>
+        <WithNames text={text} />
+      </div>
       {diff && <Diff text={`--- Recorded (−)\n+++ now (+)\n${diff}`} />}
     </div>
   );

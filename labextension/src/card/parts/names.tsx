@@ -1,0 +1,8 @@
+/** Shows a sentence of the server's, in which names stand between backticks. */
+
+import { visible } from "../../text/code";
+
+export function WithNames({ text }: { text: string }) {
+  const pieces = visible(text).split(/`([^`]+)`/);
+  return <>{pieces.map((piece, at) => (at % 2 ? <code>{piece}</code> : piece))}</>;
+}
