@@ -45,7 +45,7 @@ def text_of(path):
     if path.suffix != ".ipynb":
         return path.read_text("utf-8", errors="replace")
     try:
-        return readers.read(path, 1, 10**9, str).text
+        return readers.read(path, 1, 10**9, str)[0].text
     except ToolError:
         return ""
 

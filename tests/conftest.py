@@ -15,7 +15,7 @@ SLOW = (
     "tests/kernel/test_no_server.py",
     "tests/models/test_local_runtime.py",
     "tests/server/test_limits.py",
-    "tests/sharing/test_replay.py",
+    "tests/sharing/test_replay",
     "tests/test_examples.py",
     "tests/tools/test_mcp.py",
 )

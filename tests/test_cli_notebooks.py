@@ -25,4 +25,4 @@ def test_an_export_drops_only_our_own_load_ext_and_leaves_valid_code(tmp_path):
 @pytest.mark.parametrize("output", ["gone/b.ipynb", "."])
 def test_a_replay_that_could_not_be_written_is_not_run(tmp_path, output):
     with pytest.raises(Refusal, match=r"is a folder, or .* Nothing was run"):
-        replay.main(notebook(tmp_path), None, tmp_path / output)
+        replay.main(notebook(tmp_path), None, tmp_path / output, False)

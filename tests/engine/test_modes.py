@@ -56,6 +56,7 @@ def test_every_run_ends_with_a_summary(model, start, mode, replies, steps, calls
     model.script(*replies, say("Done."))
     summary = start(mode=mode).wait("completed")["runs"][0]["summary"]
     assert summary.pop("seconds") > 0
+    assert summary.pop("unchanged") is not bool(summary["variables"] or summary["files"])
     requests = len(replies) + 1
     assert summary == {
         "steps": steps,

@@ -37,7 +37,7 @@ class Halves:
             code(send)
             return Result()
 
-        self.mirror.around(work, m.Run("", ""), (shown := []).extend, self, 1)
+        self.mirror.around(work, m.Run("", key=""), (shown := []).extend, self, 1)
         return shown
 
 

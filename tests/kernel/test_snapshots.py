@@ -11,7 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from xagent_jupyter.kernel.observe.call import observing
 from xagent_jupyter.kernel.undo import dataframes, snapshots
+from xagent_jupyter.protocol.kernel.messages import Run
 
 START = """
 import collections, numpy as np, pandas as pd
@@ -80,7 +82,7 @@ class Space:
     def __init__(self, code=""):
         self.user_ns, self.user_ns_hidden = {"__name__": "__main__"}, {}
         self.history_manager = SimpleNamespace(input_hist_raw=[])
-        self.snapshots = snapshots.Snapshots(self)
+        self.snapshots = snapshots.of(self)
         self.user(code)
 
     def user(self, code):
@@ -88,7 +90,7 @@ class Space:
         exec(code, self.user_ns)
 
     def agent(self, code, run="1"):
-        with self.snapshots.watching(run, ast.parse(code)), suppress(Exception):
+        with observing(self, ast.parse(code), Run(code, key=run)), suppress(Exception):
             exec(code, self.user_ns)
 
     def offer(self, run="1"):

@@ -1,9 +1,18 @@
+from datetime import date
+
 import pytest
 
 from xagent_jupyter.protocol.kernel.state import Column, Content, Variable
 from xagent_jupyter.protocol.outputs import Plain
 from xagent_jupyter.protocol.record import format1
-from xagent_jupyter.protocol.record.compare import digest, same_variable
+from xagent_jupyter.protocol.record.compare import (
+    comparable,
+    differing_lines,
+    grid,
+    loose_digest,
+    same_variable,
+)
+from xagent_jupyter.protocol.record.loose import wiped
 
 
 @pytest.mark.parametrize(
@@ -26,8 +35,38 @@ from xagent_jupyter.protocol.record.compare import digest, same_variable
     ],
 )
 def test_only_what_differs_from_run_to_run_is_ignored(one, other, same):
-    digests = digest([Plain(one)], "/home/a/book", ""), digest([Plain(other)], "/srv/b", "")
-    assert (digests[0] == digests[1]) is same
+    sides = [([Plain(one)], "/home/a/book", ""), ([Plain(other)], "/srv/b", "")]
+    assert (loose_digest(*sides[0]) == loose_digest(*sides[1])) is same
+    is_a_place = "0x7f" in one or "book" in one
+    assert (comparable(*sides[0]) == comparable(*sides[1])) is is_a_place
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "same"),
+    [
+        ("Date: Mon, 04 Jan 2027   AIC: 3.1", "Date: Tue, 09 Feb 2027   AIC: 3.1", True),
+        ("2027-01-04 10:00:01.5 done", "2027-02-09 23:59:59.25 done", True),
+        ("Mon Jan  4 10:00:00 2027", "Tue Feb  9 11:00:00 2027", True),
+        ("datetime(2027, 1, 4, 9, 5)", "datetime(2027, 2, 9, 10, 15, 3)", True),
+        ("Last order: 2026-03-01", "Last order: 2026-03-02", False),
+        ("{'a', 'b'} ['x.csv', 'y.csv']", "{'b', 'a'} ['y.csv', 'x.csv']", True),
+        ("   k  v\n0  a  1\n1  b  2", "   k  v\n0  b  2\n1  a  1", True),
+        ("   k  v\n0  a  1\n1  b  2", "   k  v\n0  b  1\n1  a  2", False),
+        ("79  rows", "80  rows", False),
+        ("[1, 2]", "[2, 1]", False),
+    ],
+)
+def test_only_todays_date_is_a_clock_and_only_unordered_things_are_sorted(then, now, same):
+    assert (wiped(then, date(2027, 1, 4)) == wiped(now, date(2027, 2, 9))) is same
+
+
+@pytest.mark.parametrize("count", [11, 100, 3000, 4095])
+def test_one_changed_line_is_placed_exactly(count):
+    lines = [f"row {n}" for n in range(count)]
+    recorded = grid("\n".join(lines))
+    for at in 0, count // 2, count - 1:
+        changed = [*lines[:at], "other", *lines[at + 1 :]]
+        assert differing_lines(recorded, "\n".join(changed)) == [at]
 
 
 def table(content=None, rows=4):

@@ -322,7 +322,13 @@ def test_a_kernels_credential_is_good_for_that_kernels_tasks_only(site):
     assert before[0]["notebook"] == "neighbour.ipynb"
     kernel = AsKernel(site.server, "mine")
     own = kernel.begin()["result"]["task_id"]
-    values = {"command": COMMANDS[-1], "first_turn": 1, "streaming": False}
+    values = {
+        "command": COMMANDS[-1],
+        "first_turn": 1,
+        "streaming": False,
+        "turn": 1,
+        "changes": [],
+    }
     ops = {r.__struct_config__.tag: r.__struct_fields__ for r in get_args(messages.ToServer)}
     ops = {op: set(fields) for op, fields in ops.items() if "task_id" in fields}
     del ops["unwatch"]  # It drops only what this socket itself watches.

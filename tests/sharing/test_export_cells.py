@@ -28,7 +28,7 @@ def saved(shared_server, model_server):
 def failing(saved, code, line):
     data = deepcopy(saved)
     output = {"kind": "text", "style": "error", "text": f"  line {line}, in <module>"}
-    failed = {"status": "error", "variables": ["a"], "outputs": [output]}
+    failed = {"status": "error", "variables": ["a"], "outputs": [output], "loose": ""}
     data[RECORD]["view"]["calls"][-1] |= {
         "tool": "run_python",
         "arguments": {"code": code},

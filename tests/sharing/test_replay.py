@@ -5,54 +5,13 @@ from uuid import uuid4
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from support.forked import ForkedServer
-from support.notebook import SALES, Notebook
+from support.notebook import ASK, SALES, command, runs
 from support.scripted import KEY, call, fail, plan, python, say
 from support.server import TOKEN, Task, clean_environment
 
 from xagent_jupyter.protocol.record.mime import RECORD
 
-ASK = "%%xagent --approve auto\nWhat is the total?"
 TOTAL = "# Add up\ntotal = int(df.sales.sum())\ntotal"
-
-
-@pytest.fixture(scope="module")
-def elsewhere_server(tmp_path_factory):
-    """A colleague's: an empty data folder, and no model."""
-    with ForkedServer(tmp_path_factory.mktemp("elsewhere")) as server:
-        yield server
-
-
-@pytest.fixture
-def elsewhere(elsewhere_server):
-    yield elsewhere_server
-    elsewhere_server.tidy()
-    elsewhere_server.json("PATCH", "api/chat/settings", json={"approval_mode": None})
-    for session in elsewhere_server.json("GET", "api/sessions"):
-        elsewhere_server.json("DELETE", f"api/sessions/{session['id']}")
-
-
-@pytest.fixture
-def record(model, server):
-    """Records a notebook's first agent cell. Afterwards the model has seen no request."""
-    made = []
-
-    def record(*replies, sources=(ASK,), answer="It is 7."):
-        model.script(*replies, say(answer))
-        made.append(Notebook.create(server, uuid4().hex[:8], *sources).restart())
-        cell, record.task = made[-1].run()
-        assert cell.status == "ok", cell.error
-        model.requests.clear()
-        return made[-1]
-
-    yield record
-    server.tidy()
-    for notebook in made:
-        notebook.close()
-
-
-def runs(cell):
-    return [(run["replayed"], run["outcome"], run["answer"]) for run in cell.record["runs"]]
 
 
 def test_a_kernels_first_run_of_a_cell_is_a_replay_and_its_second_asks_the_model(model, record):
@@ -257,7 +216,7 @@ def test_a_record_that_cannot_be_read_runs_nothing_and_is_kept(record, elsewhere
     notebook = record(python(TOTAL)).copy_to(elsewhere)
     sound = notebook.path.read_bytes()
     for how, message in [
-        (lambda saved: saved.update(format=2), "from a newer xagent-jupyter"),
+        (lambda saved: saved.update(format=3), "from a newer xagent-jupyter"),
         (lambda saved: saved["view"]["calls"][0].update(reply=999), "is damaged"),
         (lambda saved: saved.update(view="?"), "is damaged"),
         (lambda saved: saved["view"].update(calls=saved["view"]["calls"] * 5001), "5,000 calls"),
@@ -283,12 +242,6 @@ def test_a_follow_up_continues_from_another_machines_record(model, record, serve
     assert [run["recalled"] for run in detail["runs"]] == [True, False]
     assert all(words in model.requests[0].text for words in ("[plot]", "It is 7.", "- df:"))
     assert notebook.kernel.value("'total' in dir()") is False
-
-
-def command(*arguments):
-    home = arguments[1].parent / ".home"
-    run = ["jupyter", "xagent", *map(str, arguments)]
-    return subprocess.run(run, env=clean_environment(home), capture_output=True, text=True)
 
 
 def test_the_command_line_replays_a_notebook_as_a_regression_test(model, record):

@@ -120,7 +120,10 @@ def test_what_cannot_be_undone_is_named(run, kernel):
         python("db.execute('create table t (a)'); big.append(1); open('by-python', 'w').close()"),
     )
     restores, cannot = offer(task)
-    assert (restores, set(cannot)) == ({}, {"Run echo hi", "db", "big", "by-python"})
+    assert (restores, set(cannot)) == (
+        {"by-python": ("remove", False)},
+        {"Run echo hi", "Run Python", "db", "big"},
+    )
     assert cannot["big"] == "It was too large to copy."
 
 

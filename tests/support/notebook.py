@@ -1,12 +1,26 @@
 """A notebook file that is run and saved through a server, as JupyterLab would."""
 
 import shutil
+import subprocess
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
+from .server import clean_environment
+
 LOAD = "%load_ext xagent_jupyter\nimport pandas as pd\ndf = pd.read_csv('sales.csv')"
+ASK = "%%xagent --approve auto\nWhat is the total?"
 SALES = "region,sales\nN,3\nS,4\n"
+
+
+def runs(cell):
+    return [(run["replayed"], run["outcome"], run["answer"]) for run in cell.record["runs"]]
+
+
+def command(*arguments):
+    home = arguments[1].parent / ".home"
+    run = ["jupyter", "xagent", *map(str, arguments)]
+    return subprocess.run(run, env=clean_environment(home), capture_output=True, text=True)
 
 
 class Notebook:

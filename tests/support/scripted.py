@@ -88,7 +88,16 @@ class Request(dict):
 
     @property
     def results(self):
-        return [content(message) for message in self.messages if message["role"] == "tool"]
+        return [result for result, _ in self._results()]
+
+    @property
+    def effects(self):
+        """What the model is told that each call has changed."""
+        return [effects.removesuffix("]") for _, effects in self._results()]
+
+    def _results(self):
+        told = (content(message) for message in self.messages if message["role"] == "tool")
+        return [text.partition("\n[Effects: ")[::2] for text in told]
 
     @property
     def tools(self):

@@ -127,7 +127,7 @@ def test_nothing_in_a_sheet_is_lost_in_silence(tmp_path):
             data = old.read(name).replace(b'ref="A1:B3"', b'ref="A1"')
             new.writestr(name, data.replace(b'<c r="B2">', b'<c r="B2" t="str">'))
     long = "x" * 2000 + " [… 5 more characters on this line]"
-    page = readers.read(tmp_path / "t.xlsx", 2, 9999, str)
+    page, _ = readers.read(tmp_path / "t.xlsx", 2, 9999, str)
     assert page.text == f'"two\nlines",1\n=B1*2,\n{long}'
 
 
@@ -162,7 +162,9 @@ def test_listing_and_searching_keep_out_of_guarded_places(use, here, tmp_path):
 
 def found(folder, text="", glob="*", settings=()):
     places = Places(folder, folder, folder / "workspace", settings=settings)
-    return search(folder, text, glob, places, Masker([KEY]).mask).split("\n")
+    files, _ = search(folder, text, glob, places, Masker([KEY]).mask)
+    lines = [places.label(path) + hit for path, hits in files.items() for hit in hits]
+    return lines or ["No matches."]
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,7 @@ class Input(_Thing, frozen=True):
     unit: Literal["rows", "items"] = "rows"
     # These are short digests of a table's columns, a listing's entries or a cell's output.
     parts: dict[str, str] = {}
+    value: str = ""  # Only a number or a truth value is given.
     maker: str = ""  # If the digest depends on a library's version, this names it.
 
     @classmethod
@@ -108,11 +109,14 @@ class Change(_Thing, frozen=True):
     values: dict[str, int] = {}
     missing: dict[str, int] = {}  # This counts those of them that have become missing.
     reindexed: bool = False
+    numbers: list[str] = []  # For a number, these are its old value and its new.
 
     @classmethod
     def between(cls, then: Input, now: Input) -> "Change":
         """All that two fingerprints of one thing can tell."""
         change = cls(now.kind, now.name, now.label, then.digest, now.digest)
+        if then.value and now.value:
+            return replace(change, numbers=[then.value, now.value])
         if then.size is not None and now.size is not None and then.size != now.size:
             change = replace(change, sizes=[then.size, now.size], unit=now.unit)
         if not (then.parts and now.parts) or now.kind == "cell":
@@ -143,6 +147,7 @@ class Change(_Thing, frozen=True):
 
     def _details(self) -> list[str]:
         details = [f"{self.sizes[0]:,} → {self.sizes[-1]:,} {self.unit}"] if self.sizes else []
+        details += [" → ".join(self.numbers)] if self.numbers else []
         details += ["other row labels or order"] * self.reindexed
         for verb, names in ("gains", self.added), ("loses", self.dropped):
             details += [f"{verb} {listed(f'`{name}`' for name in names)}"] if names else []

@@ -195,12 +195,7 @@ paths:
                           properties:
                             action: { enum: [restore, remove] }
                             changed_since: { type: boolean }
-                  cannot:
-                    type: array
-                    items:
-                      type: object
-                      required: [name, reason]
-                      properties: { name: { type: string }, reason: { type: string } }
+                  cannot: { type: array, items: { $ref: "#/components/schemas/Obstacle" } }
         4XX: { $ref: "#/components/responses/Refusal" }
         "503": { $ref: "#/components/responses/Refusal" }
     post:
@@ -225,10 +220,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [restored, skipped]
+                required: [restored, skipped, cannot]
                 properties:
                   restored: { type: array, items: { $ref: "#/components/schemas/UndoItem" } }
                   skipped: { type: array, items: { $ref: "#/components/schemas/UndoItem" } }
+                  cannot: { type: array, items: { $ref: "#/components/schemas/Obstacle" } }
         4XX: { $ref: "#/components/responses/Refusal" }
         "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/task/{id}/record:
@@ -455,6 +451,11 @@ components:
               more: { type: boolean, description: There are more than the 10000 that are listed. }
               files: { type: array, items: { $ref: "#/components/schemas/File" } }
   schemas:
+    Obstacle:
+      type: object
+      required: [name, reason]
+      properties: { name: { type: string }, reason: { type: string } }
+
     UndoItem:
       type: object
       required: [kind, name]
@@ -508,7 +509,7 @@ components:
           additionalProperties: false
           type: object
           properties:
-            type: { enum: [pause, resume, cancel, stop, background] }
+            type: { enum: [pause, resume, cancel, stop, background, update_answer] }
         - required: [type, text]
           additionalProperties: false
           type: object

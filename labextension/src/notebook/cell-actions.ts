@@ -17,7 +17,7 @@ function handle({ content, context, sessionContext }: NotebookPanel, widget: Cod
     },
     async runAgain(how) {
       if (!sessionContext.session?.kernel) throw new Error("Select a kernel first.");
-      const asked = how === "anew" ? { xagent_fresh: true } : { xagent_rerun: how };
+      const asked = { xagent_fresh: how === "anew", xagent_rerun: how === "anew" ? null : how };
       await CodeCell.execute(widget, sessionContext, asked);
     },
     addBelow(sources) {

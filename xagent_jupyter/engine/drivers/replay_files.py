@@ -75,9 +75,9 @@ class Files:
         read = {found.name for call in calls for found in call.inputs or () if found.kind == "file"}
         done = {x.name for call in self._task.calls.values() if call.started for x in call.effects}
         for name in sorted((written | (read & self._replay.script.written.keys())) - done):
-            if not self._acts or (file := self._look(name)).is_as_found or not file.backups:
+            if not self._acts or not (file := self._look(name)).backups:
                 continue
-            rewinds = self._needs_earlier_form(name) and self._earlier_form(file)
+            rewinds = not file.is_as_found and self._needs_earlier_form(name)
             if rewinds or name in written:
                 own.inherit(file.backups, file.path)
             if rewinds and (backup := own.of(file.path)) and own.can_restore(backup):

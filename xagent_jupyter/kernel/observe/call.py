@@ -1,13 +1,13 @@
-"""Puts together what one call's code reads and changes, and keeps what Undo needs."""
+"""Puts together what one call's code reads and changes, and has Undo keep what it needs."""
 
 import ast
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import FunctionType, ModuleType
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -18,10 +18,9 @@ from ...protocol.kernel.messages import Acting
 from ...protocol.observed import ABSENT, Change, Gap, Input
 from ..describe import variables
 from ..secrets import finder
-from ..secrets.objects import is_the_users
 from ..undo import dataframes, snapshots
 from ..undo.objects import package_of
-from . import hooks, names, values
+from . import hooks, modules, names, values
 from .files import Files
 
 # A database's driver is often native code, which raises no audit event. These names give it away.
@@ -29,12 +28,13 @@ _OF_DATABASES = {
     *("connect", "create_engine", "cursor", "execute", "executemany", "sql", "duckdb", "to_sql"),
     *("read_sql", "read_sql_query", "read_sql_table", "read_database", "read_database_uri"),
 }
+_MAY_WRITE = re.compile(r"save|write|dump|export|sink_|to_(?:parquet|feather|hdf|netcdf|file)")
 _NEARBY = 20  # This many of the folders that the code names are watched.
 
 
 @dataclass
 class Observed:
-    inputs: list[Input] = field(default_factory=list)
+    inputs: list[Input] | None = None
     effects: list[Change] = field(default_factory=list)
     timings: list[float] = field(default_factory=list)
 
@@ -44,110 +44,102 @@ def observing(
     shell: InteractiveShell, tree: ast.Module, work: Acting, called: Iterable[object] = ()
 ) -> Iterator[Observed]:
     """Surround one call. The result is filled in when it ends."""
-    space, observed = shell.user_ns, Observed()
     try:
-        reach = names.reach(tree, space, called)
+        reach = names.reach(tree, shell.user_ns, called)
     except RecursionError:
         reach = names.Reach(dynamic=True)
+    observed, space = Observed(), _Variables(shell, reach)
     backups = Backups(Path(work.backups)) if work.backups else None
-    files = Files(finder.current().masker, backups, work.call)
-    files.watch_folders(_folders(reach.texts))
-    found = variables.reachable(shell, reach.named)
-    ids = {name: id(value) for name, value in found.items()}
-    before = {
-        name: values.look(name, found[name])
-        for name in sorted((reach.named - (reach.deleted - reach.read)) & found.keys())
-    }
-    # The code must be able to free what it deletes, and to close a file by letting it go.
-    held = {n: found[n] for n in before.keys() - reach.deleted if before[n].fingerprint.digest}
-    for name in reach.deleted & before.keys():
-        before[name].table = None
-    del found
+    files = Files(finder.current().masker, backups, work.call, lambda: _folders(reach.texts))
+    used = reach.named | reach.attributes | reach.inside
+    if _gaps(reach) or space.opaque or any(map(_MAY_WRITE.search, used)):
+        files.watch_folders()
 
     with snapshots.of(shell).watching(work.key, reach.named, reach.deleted) as call:
         try:
             with hooks.listening(files):
                 yield observed
         finally:
-            after = {name: values.look(name, value) for name, value in held.items()}
-            call.altered = {n for n in held if after[n].fingerprint != before[n].fingerprint}
-            call.unseen = {
-                n for n in reach.read & before.keys() if _is_unseen(before[n], n in held)
-            }
-            call.unseen |= {n for n in call.altered if _hides_objects(before[n], held[n])}
-            held.clear()
+            space.look_again(call)
 
-    now = variables.reachable(shell, reach.named)
-    for name in ids | now:
-        rebound = ids.get(name) != (id(now[name]) if name in now else None)
-        changed = rebound or name in call.altered or name in call.edited
-        if changed and not (name not in ids and values.is_imported(now[name])):
-            new = None if rebound else after.get(name)
-            observed.effects.append(_effect(name, name in ids, before.get(name), now, new))
-    read = {name: look for name, look in before.items() if name in reach.read}
-    observed.inputs = [look.input for look in read.values() if not look.is_imported]
-    modules = reach.imported.union(*(look.modules for look in read.values()))
-    observed.inputs += _of_modules(modules, reach, files)
-    inputs, effects = files.finish()
-    observed.inputs += [*inputs, *map(Input.unchecked, _gaps(reach) | files.gaps)]
-    observed.effects += effects
-    observed.timings = [t for name in reach.named & now.keys() for t in _timings(now[name])][:2000]
+    with suppress(Exception):  # The call has run. With no inputs, it is shown as not checked.
+        observed.effects += space.effects(call)
+        from_modules = modules.inputs(reach.imported | space.modules, reach, files)
+        from_files, effects = files.finish()
+        observed.effects += effects
+        observed.timings = [t for n in reach.named for t in _timings(shell.user_ns.get(n))][:2000]
+        gaps = map(Input.unchecked, _gaps(reach) | files.gaps)
+        observed.inputs = [*space.inputs, *from_modules, *from_files, *gaps]
 
 
-def _is_unseen(look: values.Look, looked_again: bool) -> bool:
-    """Whether the code could have changed it in place without our noticing."""
-    return not looked_again or look.fingerprint.gap in ("opaque", "large")
+class _Variables:
+    """The variables that some code can reach, before it runs and after."""
+
+    def __init__(self, shell: InteractiveShell, reach: names.Reach) -> None:
+        self._shell, self._named = shell, reach.named
+        found = variables.reachable(shell, reach.named)
+        self._ids = {name: id(value) for name, value in found.items()}
+        wanted = (reach.named - (reach.deleted - reach.read)) & found.keys()
+        self._before = before = {name: values.look(name, found[name]) for name in sorted(wanted)}
+        self._after: dict[str, values.Look] = {}
+        read = {name: look for name, look in before.items() if name in reach.read}
+        self.inputs = [look.input for look in read.values() if not look.is_imported]
+        self.modules = {module for look in read.values() for module in look.modules}
+        self.opaque = {n for n, look in read.items() if look.fingerprint.gap in ("opaque", "large")}
+        # The code must be able to free what it deletes, and to close a file by letting it go.
+        self._held = {n: found[n] for n in wanted - reach.deleted if before[n].fingerprint.digest}
+        self._unseen = self.opaque | (read.keys() - self._held.keys())
+        for name in reach.deleted & wanted:
+            before[name].table = None
+
+    def look_again(self, call: snapshots.Call) -> None:
+        """Tell Undo what has become of the objects that the variables held."""
+        call.unseen = set(self._unseen)
+        while self._held:
+            name, value = self._held.popitem()
+            then, now = self._before[name], values.look(name, value)
+            self._after[name] = now
+            if now.fingerprint != then.fingerprint:
+                call.altered.add(name)
+                # A table's snapshot shares the objects in its cells, such as lists.
+                if (
+                    dataframes.is_frame(value)
+                    and dataframes.copies_on_write()
+                    and then.table is None
+                ):
+                    call.unseen.add(name)
+
+    def effects(self, call: snapshots.Call) -> Iterator[Change]:
+        now = variables.reachable(self._shell, self._named)
+        for name in self._ids | now:
+            then = self._before.get(name)
+            if name not in now:
+                yield Change(
+                    "variable", name, before=then.input.digest if then else "", after=ABSENT
+                )
+            elif name not in self._ids:
+                if not values.is_imported(now[name]):
+                    yield Change("variable", name, before=ABSENT)
+            elif self._ids[name] != id(now[name]):
+                yield _change(name, then, values.look(name, now[name]), now[name])
+            elif name in call.altered | call.edited:
+                change = _change(name, then, self._after.get(name), now[name])
+                yield replace(change, before="") if change.before == change.after else change
 
 
-def _hides_objects(look: values.Look, value: object) -> bool:
-    return dataframes.is_frame(value) and dataframes.copies_on_write() and look.table is None
-
-
-def _effect(
-    name: str, existed: bool, then: values.Look | None, now: dict[str, Any], new: values.Look | None
-) -> Change:
-    if name not in now:
-        return Change("variable", name, before=then.input.digest if then else "", after=ABSENT)
-    if not existed or then is None:
-        return Change("variable", name, before="" if existed else ABSENT)
-    in_place, new = new is not None, new or values.look(name, now[name])
-    change = then.change_to(new, now[name])
+def _change(name: str, then: values.Look | None, now: values.Look | None, value: Any) -> Change:
+    if not (then and now):
+        return Change("variable", name)
+    change = then.change_to(now, value)
     # Equal digests prove equal content only if they cover all of it.
-    unsure = change.before == change.after and (in_place or new.input.gap)
-    return replace(change, before="") if unsure else change
-
-
-def _users_module(name: str) -> ModuleType | None:
-    module = sys.modules.get(name)
-    ours = name.partition(".")[0] in ("__main__", "xagent_jupyter")
-    return module if type(module) is ModuleType and not ours and is_the_users(module) else None
-
-
-def _of_modules(pending: set[str], reach: names.Reach, files: Files) -> list[Input]:
-    """Note the source of the user's modules, and return the data that the code takes from them."""
-    inputs, seen = [], set[str]()
-    while pending := pending - seen:
-        seen.add(name := min(pending))
-        if not (module := _users_module(name)):
-            continue
-        files.reads(Path(str(module.__file__)).resolve())
-        for attribute, value in list(vars(module).items()):
-            if type(value) is ModuleType:
-                pending.add(value.__name__)
-            elif issubclass(type(value), type | FunctionType):
-                pending.add(str(value.__module__))
-                if type(value) is FunctionType and attribute in reach.attributes | reach.read:
-                    reach.inside.update(value.__code__.co_names)
-            elif attribute in reach.attributes | reach.inside and not attribute.startswith("_"):
-                inputs.append(values.look(f"{name}.{attribute}", value).input)
-    return inputs
+    return replace(change, before="") if now.input.gap and change.before == change.after else change
 
 
 def _gaps(reach: names.Reach) -> dict[Gap, None]:
-    used = reach.named | reach.attributes | reach.inside
+    used = reach.attributes | reach.inside
     found: dict[Gap, object] = {
-        "connection": _OF_DATABASES & (reach.attributes | reach.inside | reach.imported),
-        "environment": used & {"environ", "getenv"},
+        "connection": _OF_DATABASES & (used | reach.imported),
+        "environment": {"environ", "getenv"} & (used | reach.named),
         "native": any(map(hooks.NATIVE_READER.fullmatch, reach.inside)),
         "dynamic": reach.dynamic,
     }

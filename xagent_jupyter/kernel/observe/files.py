@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -18,14 +18,17 @@ _Stamp = tuple[int, int, int, int]
 
 
 class Files:
-    def __init__(self, masker: Masker, backups: Backups | None, call_id: str) -> None:
+    def __init__(
+        self, masker: Masker, backups: Backups | None, call_id: str, nearby: Callable[[], set[Path]]
+    ) -> None:
+        self._folders = nearby
         self.gaps: dict[Gap, None] = {}
         self._masker, self._backups, self._call_id = masker, backups, call_id
         self._inputs: dict[tuple[str, Path], Input] = {}
         self._before: dict[Path, tuple[Input, _Stamp | None]] = {}
         self._backed_up: set[Path] = set()
         self._trees: set[Path] = set()  # Native code may make files under these.
-        self._nearby: dict[Path, dict[str, _Stamp]] = {}
+        self._nearby: dict[Path, dict[str, _Stamp]] | None = None
         self._to_check = limits.CHECKED_BYTES
         self._to_copy: int | None = None
 
@@ -63,9 +66,14 @@ class Files:
         for path in tree(top):
             self.changes(path)
 
-    def watch_folders(self, folders: set[Path]) -> None:
-        """What no hook sees is still noticed in these folders, though too late for a backup."""
-        self._nearby = {f: stamps for f in folders if (stamps := _stamps_in(f)) is not None}
+    def watch_folders(self) -> None:
+        """From now on, a change that no hook sees is noticed nearby, though too late for a backup.
+
+        It could be anyone's, so this is done only if the code can write behind Python's back.
+        """
+        if self._nearby is None:
+            found = ((folder, _stamps_in(folder)) for folder in self._folders())
+            self._nearby = {folder: stamps for folder, stamps in found if stamps is not None}
 
     def finish(self) -> tuple[list[Input], list[Change]]:
         for path in (path for top in self._trees for path in tree(top)):
@@ -81,7 +89,7 @@ class Files:
                     self._backups.after(path)
             if now != stamp and not (then.digest == FOLDER and path.is_dir()):
                 effects.append(Change.between(then, self._look(path)))
-        for folder, old in self._nearby.items():
+        for folder, old in (self._nearby or {}).items():
             new = _stamps_in(folder, 2 * FOLDER_ENTRIES) or {}
             for name in old | new if old != new else ():
                 if old.get(name) != new.get(name) and (path := folder / name) not in self._before:

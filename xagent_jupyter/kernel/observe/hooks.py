@@ -95,6 +95,8 @@ class _Listener:
         if event in _BEYOND:
             if not _is_a_librarys_own():
                 files.gaps[_BEYOND[event]] = None
+                if _BEYOND[event] != "network":
+                    files.watch_folders()
         elif event in _CHANGES:
             place, folder = _CHANGES[event]
             follows = event in ("os.chmod", "os.truncate")

@@ -15,6 +15,7 @@ from xxhash import xxh3_64_hexdigest
 
 from ...protocol import limits
 from ...protocol.observed import Change, Gap, Input
+from ...protocol.secrets import is_secret_name
 from ..secrets import finder
 from ..secrets.objects import attributes, is_the_users
 from ..undo.objects import ATOMS, MAPPINGS, is_array, package_of
@@ -68,6 +69,9 @@ def look(name: str, value: Any) -> Look:
     size = len(value) if type(value) in _SIZED else value.size if is_array(value) else None
     found = Input("variable", name, "", digest, walk.gap, size, "items", maker=walk.maker)
     found = found if size is not None else replace(found, unit="rows")
+    if type(value) in (bool, int, float) and len(text := str(value)) < 25:
+        secret = is_secret_name(name)
+        return Look(replace(found, value=text), secret=secret)
     if is_imported(value):
         return Look(found, modules=walk.modules, is_imported=True)
     return Look(found, modules=walk.modules, secret=finder.current().holds_one(name, value))
@@ -188,7 +192,7 @@ class _Walk:
             return f"{module.partition('.')[0]}.{value.__qualname__}{self._text(owner)}"
         if type(value) is FunctionType:
             kept = [value.__defaults__, value.__kwdefaults__, value.__closure__]
-            return ascii(_source(value.__code__) or self._opaque(value)) + self._each(kept)
+            return ascii(_source(value.__code__) or self._compiled(value.__code__)) + self._each(kept)
         members = {
             name: member
             for name, member in vars(value).items()
@@ -197,6 +201,11 @@ class _Walk:
             not in ("member_descriptor", "_tuplegetter")  # These are fields.
         }
         return f"class {value.__name__}{self._each([*value.__bases__, members])}"
+
+    def _compiled(self, code: CodeType) -> str:
+        self.maker = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+        inner = [self._compiled(c) if type(c) is CodeType else c for c in code.co_consts]
+        return self._each([code.co_code, code.co_names, inner])
 
     def _opaque(self, value: Any) -> str:
         self.gap = self.gap or "opaque"

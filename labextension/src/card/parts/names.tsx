@@ -3,6 +3,6 @@
 import { visible } from "../../text/code";
 
 export function WithNames({ text }: { text: string }) {
-  const pieces = visible(text).split(/`([^`]+)`/);
-  return <>{pieces.map((piece, at) => (at % 2 ? <code>{piece}</code> : piece))}</>;
+  const pieces = text.split(/`([^`]+)`/);
+  return <>{pieces.map((piece, at) => (at % 2 ? <code>{visible(piece)}</code> : piece))}</>;
 }

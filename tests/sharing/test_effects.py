@@ -1,0 +1,140 @@
+"""What the model and the user are told of a call's effects, and what Undo makes of them."""
+
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+from support.scripted import python, say
+
+TABLE = "import pandas as pd\ndf = pd.DataFrame({'x': [1.0, 2, 3], 's': ['1', '2k', '3k']})"
+
+
+@pytest.fixture
+def run(model, server):
+    """Runs the user's code and then the agent's, in a folder of their own."""
+    (folder := server.root / uuid4().hex).mkdir()
+    kernel = server.kernel(f"{folder.name}/a.ipynb")
+
+    def run(users, agents):
+        kernel.run(f"%load_ext xagent_jupyter\nimport os, shutil\n{TABLE}\n{users}")
+        run.before = files()
+        model.script(python(agents), say("Done."))
+        cell, run.task = kernel.agent("%%xagent --approve auto\nGo.")
+        assert cell.wait().status == "ok", cell.error
+        assert run.task.statuses() == ["done"], model.requests[-1].results
+        assert model.requests[-1].effects == [run.task.calls()[0]["changed"]]
+        return model.requests[-1].effects[0]
+
+    def files():
+        found = (path for path in folder.rglob("*") if not path.name.startswith("."))
+        return {str(p.relative_to(folder)): p.is_file() and p.read_bytes() for p in found}
+
+    def undo():
+        done = server.json("POST", f"{run.task.path}/undo", json={})
+        assert done["skipped"] == []
+        return {obstacle["name"] for obstacle in done["cannot"]}
+
+    run.files, run.undo, run.kernel = files, undo, kernel
+    yield run
+    kernel.close()
+
+
+def test_effects_are_told_in_one_line(run):
+    for code, line in [
+        ("df = df[df.x < 0]", "`df`: 3 → 0 rows"),
+        ("df.loc[:1, 'x'] = 0", "`df`: 2 values in `x`"),
+        ("df['s'] = pd.to_numeric(df.s, errors='coerce')", "`df`: 3 values in `s` (2 now missing)"),
+        ("df.rename(columns={'x': 'y'}, inplace=True)", "`df`: gains `y`, loses `x`"),
+        ("df = df.sort_values('x', ascending=False)", "`df`: other row labels or order"),
+        ("df = df.dropna()", "`df`: set, as it was"),
+        ("n += 1; xs.append(1); m = 0", "`n`: 1 → 2; `xs`: 0 → 1 items; made `m`"),
+        ("del df; open('a.txt', 'w').close()", "`df`: removed; made `a.txt`"),
+        ("df.dropna()", ""),
+    ]:
+        assert run("n = 1; xs = []", code) == line
+    assert run.task.get()["runs"][0]["summary"]["unchanged"]
+
+
+@pytest.mark.parametrize(
+    ("users", "agents"),
+    [
+        ("PATH = 'a.csv'; df.to_csv(PATH)", "df.head(0).to_csv(PATH)"),
+        ("os.makedirs('raw/empty'); df.to_csv('raw/a.csv')", "shutil.rmtree('raw')"),
+        ("os.mkdir('raw'); df.to_csv('raw/a.csv')", "shutil.move('raw', 'done')"),
+        ("df.to_csv('a.csv'); df.to_json('b.csv')", "os.replace('a.csv', 'b.csv')"),
+        ("df.to_parquet('a.parquet')", "df.head(0).to_parquet('a' + '.parquet')"),
+        ("", "df.to_parquet('parts', partition_cols=['s'])"),
+        ("import polars as pl; df.to_csv('a.csv')", "pl.DataFrame({'a': [1]}).write_csv('a.csv')"),
+        ("df.to_csv('a.csv'); os.symlink('a.csv', 'link')", "open('link', 'w').close()"),
+        (
+            "df.to_csv('0.csv'); from concurrent.futures import ThreadPoolExecutor as Pool",
+            "list(Pool().map(lambda n: df.head(0).to_csv(f'{n}.csv'), range(4)))",
+        ),
+    ],
+)
+def test_undo_restores_the_files_that_python_changed(run, users, agents):
+    run(users, agents)
+    assert run.files() != run.before
+    assert (run.undo(), run.files()) == (set(), run.before)
+
+
+@pytest.mark.parametrize(
+    ("users", "agents", "listed"),
+    [
+        ("df.to_csv('a.csv')", "!rm a.csv", {"a.csv", "Run Python"}),
+        ("rows = [{'v': 1} for _ in range(30_000)]", "for r in rows: r['v'] = 0", {"rows"}),
+        (
+            "%env XAGENT_UNDO_MIB=4\nimport numpy as np; big = np.ones((200_000, 4))",
+            "col = big[:, 0]; col[:] = 0",
+            {"big"},
+        ),
+        ("df['l'] = [[1], [2], [3]]", "df.l[0].append(2); df['x'] = 0", {"df"}),
+        (
+            "import sqlite3; con = sqlite3.connect(':memory:'); df.to_sql('t', con)",
+            "con.execute('delete from t')",
+            {"con", "Run Python"},
+        ),
+        (
+            "import sqlite3; con = sqlite3.connect('a.db')",
+            "df.to_sql('t', con)",
+            {"con", "a.db", "Run Python"},
+        ),
+        (
+            "def save(): df.head(0).to_parquet('a.parquet')\ndf.to_parquet('a.parquet')",
+            "save()",
+            {"a.parquet"},
+        ),
+    ],
+)
+def test_what_undo_cannot_restore_is_listed(run, users, agents, listed):
+    run(users, f"made = 1\n{agents}")
+    assert run.undo() == listed
+    assert run.task.get()["runs"][0]["partly_undone"]
+
+
+def test_the_files_that_were_written_are_named_among_thousands(run):
+    run(
+        "for n in range(2000): open(f'{n}.jpg', 'w').close()",
+        "for n in range(10): df.to_csv(f'part{n}.csv')",
+    )
+    assert run.task.calls()[0]["files"] == [f"part{n}.csv" for n in range(10)]
+
+
+def test_a_file_past_the_budget_is_listed_and_not_copied(run, server):
+    shrink = "from xagent_jupyter.protocol import limits; limits.BACKUP_BYTES = 1000"
+    run(f"{shrink}\nopen('big', 'w').write('x' * 2000)", "open('big', 'w').close(); made = 1")
+    assert not [p for p in Path(server.data, "backups", run.task.id).rglob("*") if p.is_file()]
+    assert run.undo() == {"big"}
+
+
+def test_a_secret_gets_no_digest(run):
+    secret = f"Zq7-{uuid4().hex}"
+    users = (
+        f"db_password = {secret!r}; config = {{'password': 'postgres', 'n': 1}}\n"
+        f"open('app.yaml', 'w').write('password: ' + db_password); df['api_key'] = 'abc'"
+    )
+    run(users, "len(db_password), len(config), len(open('app.yaml').read()), len(df)")
+    inputs = {found["name"]: found for found in run.task.calls()[0]["inputs"]}
+    assert {found["gap"] for found in inputs.values()} == {"secret"}
+    assert [name for name, found in inputs.items() if "digest" in found] == ["df"]
+    assert inputs["df"]["parts"]["api_key"] == ""
