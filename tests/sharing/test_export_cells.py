@@ -1,5 +1,6 @@
 """The export of a record that is unusual or damaged. Anyone can have written it."""
 
+import ast
 import json
 import random
 from copy import deepcopy
@@ -25,10 +26,10 @@ def saved(shared_server, model_server):
     return shared_server.json("GET", f"{task.path}/record")
 
 
-def failing(saved, code, line):
+def failing(saved, code, line, changed=("a",)):
     data = deepcopy(saved)
     output = {"kind": "text", "style": "error", "text": f"  line {line}, in <module>"}
-    failed = {"status": "error", "variables": ["a"], "outputs": [output]}
+    failed = {"status": "error", "variables": list(changed), "outputs": [output]}
     data[RECORD]["view"]["calls"][-1] |= {
         "tool": "run_python",
         "arguments": {"code": code},
@@ -49,15 +50,24 @@ def failing(saved, code, line):
     ],
     ids=lambda statement: statement[:24],
 )
-def test_of_code_that_failed_only_the_whole_statements_before_it_are_kept(saved, statement):
+def test_code_that_failed_is_kept_up_to_the_end_of_the_statement_that_did(saved, statement):
     before = "%time 1\na = '\u2028'"
     code = f"{before}\n{statement}"
-    assert failing(saved, f"{code}\nnever()", code.count("\n") + 1) == [before]
+    line = code.count("\n") + 1
+    assert failing(saved, f"{code}\nnever()", line, changed=[]) == [before]
+    (kept,) = failing(saved, f"{code}\nnever()", line)
+    assert kept.startswith(f"{before}\n# This failed")
+    tried = ast.parse(kept.removeprefix(before)).body[0].body
+    assert (list(map(ast.dump, tried)), "never" in kept) == (
+        [ast.dump(*ast.parse(statement).body)],
+        False,
+    )
 
 
-@pytest.mark.parametrize("line", [0, 1, 99, "9" * 5000], ids=lambda line: str(line)[:3])
+@pytest.mark.parametrize("line", [0, 99, "9" * 5000], ids=lambda line: str(line)[:3])
 def test_a_traceback_that_fits_no_line_keeps_no_code(saved, line):
-    assert failing(saved, "a = 1", line) == []
+    (note,) = failing(saved, "a = 1", line)
+    assert note.startswith("# Not kept as code")
 
 
 def exported(saved, text):

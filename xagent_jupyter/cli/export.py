@@ -1,22 +1,23 @@
 """Writes a notebook again without the agent: as ordinary cells, or as one HTML file."""
 
 import re
-import textwrap
 from pathlib import Path
 from typing import Any
 
 import nbformat
+from IPython.core.inputtransformer2 import TransformerManager
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from ..kernel.errors import AgentError
 from ..kernel.magic import options
 from ..protocol.errors import Refusal
-from ..protocol.record import script
 from ..protocol.record.mime import WIDGET
+from ..protocol.statements import indented
 from ..sharing import export, record
 from .notebooks import MAGIC, bundles, read
 
 _LOAD = re.compile(r"^([ \t]*)%(?:re)?load_ext[ \t]+xagent_jupyter\b([ \t]*\n*)", re.M)
+_transform = TransformerManager().transform_cell
 # The file runs no script and fetches nothing, whatever its outputs hold.
 _POLICY = (
     '<meta http-equiv="Content-Security-Policy" '
@@ -67,9 +68,9 @@ def _replaced(cell: Any) -> list[Any]:
     if not magics:
         return [] if loads and not cell.source.strip() else [cell]
     first = magics[0]
-    whole = not cell.source[: first.start()].strip() and (
-        first[0].lstrip().startswith("%%") or not options.split_line(first[2])[1]
-    )
+    before, after = cell.source[: first.start()].strip(), cell.source[first.end() :].strip()
+    takes_rest = first[0].lstrip().startswith("%%") or not options.split_line(first[2])[1]
+    whole = not before and (takes_rest or not after)
     if len(saved) < (1 if whole else len(magics)):
         raise Refusal("It has no saved run. Run it and save the notebook first.")
     if whole:
@@ -78,7 +79,11 @@ def _replaced(cell: Any) -> list[Any]:
     # Among other code, each prompt gives way to the code of its run.
     def code(magic: re.Match[str]) -> str:
         sources = [c.source for c in _kept(magic[2], saved.pop(0)) if c.cell_type == "code"]
-        return textwrap.indent("\n".join([f"#{magic[2]}", *(sources or ["pass"])]), magic[1])
+        # A cell magic works only at the start of a cell, so it becomes the call that it stands for.
+        sources = [_transform(s).rstrip() if s.startswith("%%") else s for s in sources]
+        if not any(re.search(r"(?m)^[^#\n]", source) for source in sources):
+            sources.append("pass")
+        return "\n".join(indented(source, magic[1]) for source in [f"#{magic[2]}", *sources])
 
     return [new_code_cell(MAGIC.sub(code, cell.source))]
 
@@ -86,8 +91,5 @@ def _replaced(cell: Any) -> list[Any]:
 def _kept(line: str, data: dict[str, Any]) -> list[Any]:
     chosen, data = options.parse(options.split_line(line)[0]), record.standing(data)
     new: dict[str, Any] = {"code": new_code_cell, "markdown": new_markdown_cell}
-    attached = {Path(path).name: Path(path).as_posix() for path in chosen.attach}
-    cells = [new[cell["cell_type"]](cell["source"]) for cell in export.cells(data, attached)]
-    if chosen.out:
-        cells.append(new_code_cell(f"{chosen.out} = {script.read(data).runs[-1][0].answer!r}"))
-    return cells
+    attach = [Path(path).as_posix() for path in chosen.attach]
+    return [new[c["cell_type"]](c["source"]) for c in export.cells(data, attach, chosen.out)]

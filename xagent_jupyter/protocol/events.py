@@ -128,6 +128,10 @@ class CellRan(_Event, tag="cell_ran"):
     folder: str
     workspace: str
     previous: dict[str, Any] | None = None  # This is the output that running the cell has cleared.
+    # `previous` can come from the log. This is the file's copy, if that is written differently.
+    as_saved: dict[str, Any] | None = None
+    attach: list[str] = []  # These are the paths of the cell's `--attach`, as they were typed.
+    out: str | None = None  # This is the variable of the cell's `--out`.
 
 
 class ReplayStarted(_Event, tag="replay_started"):

@@ -72,6 +72,8 @@ class Head(TaskHead):
     folder: str
     workspace: str
     characters: int  # Each output is cut to this length.
+    attach: NotRequired[list[str]]  # This cell and the task's earlier cells attached these paths.
+    out: NotRequired[str | None]
 
 
 class Summary(TypedDict):

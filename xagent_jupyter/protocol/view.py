@@ -106,6 +106,8 @@ def patch(
         "folder": ran.folder,
         "workspace": ran.workspace,
         "characters": characters,
+        "attach": [p for turn, cell in task.cells.items() if turn < end for p in cell.attach],
+        "out": ran.out,
     }
     view: Json = {"head": cell_head} | {table: [] for table in TABLES.values()}
     for entity in reversed(list(task.touched(since))):

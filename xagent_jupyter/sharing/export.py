@@ -1,63 +1,54 @@
 """Turns what a run did into ordinary cells, which need nothing of this package."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
-import msgspec
 from markdown_it import MarkdownIt
 
 from ..protocol.record import script
-from ..protocol.record.folders import swapped
-from ..protocol.statements import split_at
-from ..tools.declared import declared
-from . import maths
+from . import kept_calls, maths
+from .kept_paths import Paths
 
 Cell = dict[str, str]
 
+_UNDONE = "# Not kept as code: a run that was undone, with anything that Undo left in place."
+_ANSWER = "# This is the answer as the model gave it. It does not change with the data."
 _CODE = re.compile(r"(^ *(?:```|~~~)[^`\n]*\n.*?(?:^ *(?:```|~~~)$|\Z)|`[^`\n]+`)", re.S | re.M)
 _parse = MarkdownIt("commonmark").enable("table").parse
 
 
-def cells(data: dict[str, Any], attached: dict[str, str] | None = None) -> list[Cell]:
-    """The cells for an output's MIME bundle. `attached` has the path that each upload came from."""
+def cells(
+    data: dict[str, Any], attach: list[str] | None = None, out: str | None = None
+) -> list[Cell]:
+    """The cells for an output's MIME bundle.
+
+    `attach` and `out` are the cell's options, which a record of the first release does not have.
+    """
     recorded = script.read(data)
-    workspace, folder = recorded.head.workspace, recorded.head.folder
-    moved = {f"{workspace}/uploads/{name}": path for name, path in (attached or {}).items()}
-    moved = (moved | {f"{workspace}/scratch/": ""}) if workspace else {}
-    moved[f"{folder}/"] = ""
-    result = []
+    head = recorded.head
+    head.attach, out = head.attach or attach or [], head.out or out
+    paths = Paths(head, [call for _, calls in recorded.runs for call in calls])
+    result, answer = [], None
     for run, calls in recorded.runs:
         if not run.resumed:
             result.append(_cell("markdown", _quoted(run.prompt)))
-        for call in () if run.undone else calls:
-            result += (_cell(kind, swapped(source, moved)) for kind, source in _converted(call))
-        if run.answer and run.outcome == "completed":
-            result.append(_cell("markdown", _inert(run.answer)))
+        if not run.undone:
+            result += (_cell("code", paths.move(code)) for code in kept_calls.sources(calls))
+        elif any(map(kept_calls.acted, calls)):
+            result.append(_cell("code", _UNDONE))
+        if run.outcome == "completed":
+            answer = run.answer
+            result += [_cell("markdown", _inert(answer))] if answer else []
+    code = [cell for cell in result if cell["cell_type"] == "code"]
+    if setup := paths.setup([cell["source"] for cell in code]):
+        result.insert(result.index(code[0]), _cell("code", setup))
+    if out and out.isidentifier() and answer is not None:
+        result.append(_cell("code", f"{_ANSWER}\n{out} = {answer!r}"))
     return result
 
 
 def _cell(kind: str, source: str) -> Cell:
     return {"cell_type": kind, "source": source.strip("\n")}
-
-
-def _converted(call: script.RecordedCall) -> Iterator[tuple[str, str]]:
-    use = declared(call.tool)
-    if use.access == "free" or call.tool == "replay":  # These change nothing.
-        return
-    try:
-        source = msgspec.convert(call.arguments, use, strict=False).as_cell()
-    except msgspec.ValidationError:
-        source = None
-    if call.status == "done" and source is None:
-        yield "markdown", _inert(f"*Not kept as code: {call.title} (`{call.tool}`).*")
-    elif call.status == "done" and source is not None:
-        yield "code", source
-    elif call.status == "error" and source:
-        # Later steps may build on what the code did before it failed.
-        ran = split_at(source, call.failed_line)[0]
-        if ran and (call.variables or "import " in ran):
-            yield "code", ran
 
 
 def _quoted(text: str) -> str:

@@ -8,8 +8,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
+from typing import Any
 
-from .api import Use, name_of
+import msgspec
+
+from ..protocol.events import Shown
+from .api import ToolError, Use, name_of
+from .python import function_as_cell
 
 
 def entry_points() -> list[metadata.EntryPoint]:
@@ -21,6 +26,15 @@ def entry_points() -> list[metadata.EntryPoint]:
 def declared(name: str) -> type[Use]:
     """A tool with no class of its own, such as an MCP server's, has the defaults of `Use`."""
     return _classes().get(name, Use)
+
+
+def as_cell(name: str, arguments: Any, shown: list[Shown]) -> str | None:
+    """The source of a cell that does what a recorded call did, if its tool declares one."""
+    if (use := declared(name)) is Use:
+        return function_as_cell(name, shown)
+    with suppress(msgspec.ValidationError, ToolError):
+        return msgspec.convert(arguments, use, strict=False).as_cell()
+    return None
 
 
 @cache

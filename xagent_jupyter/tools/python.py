@@ -6,6 +6,11 @@ from ..protocol.chat import ToolSpec
 from ..protocol.events import Shown
 from .api import Action, Context, Tool, ToolError, Use, headline
 
+_FUNCTION = """\
+# This calls your function. Not kept: the run converted each argument to its annotated type.
+_result = {call}
+await _result if hasattr(_result, "__await__") else _result"""
+
 
 class RunPython(Use):
     """Run code in the user's live IPython kernel, like a notebook cell. Variables persist.
@@ -60,6 +65,14 @@ class _CallFunction(Use):
     async def run(self, context: Context) -> None:
         if (await context.in_kernel("call", name=self.name, given=self.arguments)).failed:
             raise ToolError
+
+
+def function_as_cell(name: str, shown: list[Shown]) -> str | None:
+    """The code for a recorded call, if what it showed is a call of the user's function."""
+    match shown:
+        case [Shown(text, "python")] if text.startswith(f"{name}("):
+            return _FUNCTION.format(call=text)
+    return None
 
 
 def notebook_tool(spec: ToolSpec) -> Tool:

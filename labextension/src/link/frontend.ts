@@ -9,7 +9,8 @@ export interface Cell {
   readonly kernel: string | undefined;
   /** Executes the cell, and makes it ask the model even if it has a record to replay. */
   runAnew(): Promise<void>;
-  addBelow(sources: string[]): void;
+  /** Adds code cells, except those that it has added before, and returns how many it added. */
+  addBelow(sources: string[]): number;
 }
 
 export const WHICH_CELL = "xagent-which-cell";

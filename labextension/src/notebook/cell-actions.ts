@@ -3,10 +3,10 @@
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { CodeCell } from "@jupyterlab/cells";
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
-import { newCell } from "../lab/notebooks";
+import { addKept } from "../lab/kept";
 import { WHICH_CELL, type Cell, type WhichCell } from "../link/frontend";
 
-function handle({ content, context, sessionContext }: NotebookPanel, widget: CodeCell): Cell {
+function handle({ context, sessionContext }: NotebookPanel, widget: CodeCell): Cell {
   return {
     id: widget.model.id,
     get notebook() {
@@ -22,8 +22,7 @@ function handle({ content, context, sessionContext }: NotebookPanel, widget: Cod
     },
     addBelow(sources) {
       if (!context.contentsModel?.writable) throw new Error("The notebook is read-only.");
-      const cells = sources.map((source) => newCell(source));
-      context.model.sharedModel.insertCells(content.widgets.indexOf(widget) + 1, cells);
+      return addKept(context.model.sharedModel, widget.model.id, sources);
     },
   };
 }

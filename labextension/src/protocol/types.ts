@@ -111,6 +111,7 @@ export interface Usage {
 
 export interface Head {
   approvals: string[];
+  attach?: string[];
   attachments?: Attachment[];
   blocking: boolean;
   cell_id: string | null;
@@ -126,6 +127,7 @@ export interface Head {
   model: string | null;
   notebook: string | null;
   options: Options;
+  out?: string | null;
   outcome: Outcome | null;
   questions: Question[];
   reason: string;

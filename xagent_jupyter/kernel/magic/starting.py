@@ -80,6 +80,7 @@ def begin(
     if fresh is not None:
         shaping = [prompt, task.mode, task.model, follow_up, [file.name for file in files]]
         cell = _cell_run(here, sha256(json.dumps(shaping).encode()).hexdigest()[:32], caller, fresh)
+        cell.attach, cell.out = [Path(path).as_posix() for path in attach], out
     upload(connection, files)
     state = variables.kernel_state(here.shell, prompt)
     here.share()  # Describing the kernel may have found secrets.

@@ -71,6 +71,9 @@ class CellRun(Struct):
     # `jupyter xagent replay` sets these two. `approve` is the command line's own option.
     only_replay: bool = False
     approve: Approve | None = None
+    # The record keeps the cell's `--attach` and `--out`, for Keep the code.
+    attach: list[str] = []
+    out: str | None = None
 
 
 class Begun(Struct, tag=True):

@@ -32,6 +32,9 @@ class RecordedCall(Struct):
     variables: list[str]
     outputs: list[dict[str, Any]]
     failed_line: int = 0
+    files: list[str] = []
+    started: float | None = None
+    isolated: int = 0  # If the call's step had a kernel of its own, this is the step's number.
     results: list[Output] = []  # These are the outputs, validated, and with their pictures.
 
 
@@ -66,6 +69,7 @@ class _Reply(Struct):
 class _Node(Struct):
     name: str
     failures: list[str]
+    isolated: bool = False
 
 
 class _Step(Struct):
@@ -86,6 +90,8 @@ class Head(Struct):
     folder: str
     workspace: str
     characters: Annotated[int, Meta(gt=1)]  # The record keeps this much of each output.
+    attach: list[str] = []
+    out: str | None = None
 
 
 class _View(Struct):
@@ -167,10 +173,14 @@ def read(data: dict[str, Any]) -> Script:
         if len(view.calls) > limits.RECORD_CALLS:
             raise TooLarge(f"The cell's saved run has over {limits.RECORD_CALLS:,} calls.")
         beats = _beats(view, pictures_in(data))
-        turns = {reply.id: reply.turn for reply in view.replies}
+        replies = {reply.id: reply for reply in view.replies}
+        isolated = {step.id for step in view.steps if step.node and step.node.isolated}
         calls: dict[int, list[RecordedCall]] = defaultdict(list)
         for call in sorted(view.calls, key=lambda call: call.at):
-            calls[turns[call.reply]].append(call)
+            reply = replies[call.reply]
+            call.isolated = reply.step if reply.step in isolated else 0
+            if not reply.partial:  # A partial reply's only call is the approval of a replay.
+                calls[reply.turn].append(call)
             if call.status == "error" and not call.failed_line:
                 call.failed_line = format1.failed_line(as_text(call.results))
         # `pop` keeps runs that repeat one id from each getting all of that id's calls.

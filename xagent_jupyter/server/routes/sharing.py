@@ -70,8 +70,9 @@ class Adopt(TakesRecord):
         new = commands.NewTask(recorded.runs[0][0].prompt, approve="ask")
         runner = await self.service.actions.create(origin, new)
         places = self.service.settings.places(runner.task)
+        head, folders = recorded.head, (str(places.folder), str(places.workspace))
         runner.record(
-            CellRan(recorded.head.key, str(places.folder), str(places.workspace), data),
+            CellRan(head.key, *folders, data, attach=head.attach, out=head.out),
             # Where the record does not add up, no model goes on from it until the user writes.
             ReplayStarted(foreign=True, strict=True, acts=False, takeover=False),
         )

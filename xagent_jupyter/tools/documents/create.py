@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...protocol.events import Shown
 from ..api import Action, Context, ToolError, Use, headline
+from ..files import cells
 from ..files.disk import digest, read_existing, write_atomically
 
 if TYPE_CHECKING:
@@ -32,6 +33,14 @@ class CreateDocument(Use):
     writes = True
     path: str
     content: str
+
+    def as_cell(self) -> str | None:
+        """Only Markdown in which `compose` has nothing to patch is written as it was given."""
+        printable = self.content.replace("\n", "").replace("\t", "").isprintable()
+        patched = "![" in self.content or "<" in self.content or not printable
+        if patched or not self.path.lower().endswith(".md"):
+            return None
+        return cells.writing({self.path: self.content.rstrip() + "\n"})
 
     async def action(self, context: Context) -> Action:
         path = context.places.resolve(self.path)

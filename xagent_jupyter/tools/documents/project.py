@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from ...protocol.events import Shown
 from ..api import Action, Context, ToolError, Use, headline
+from ..files import cells
 
 _LANGUAGES = {".py": "python", ".sh": "bash", ".json": "json", ".md": "markdown"}
 
@@ -25,6 +26,9 @@ class CreateProject(Use):
     writes = True
     path: str
     files: Annotated[list[File], Meta(min_length=1, max_length=200)]
+
+    def as_cell(self) -> str:
+        return cells.writing({f"{self.path}/{name}": text for name, text in self._tree().items()})
 
     async def action(self, context: Context) -> Action:
         folder, tree = context.places.resolve(self.path), self._tree()

@@ -15,25 +15,11 @@ from ...protocol.outputs import Output
 from ...protocol.previews import Preview
 from ...protocol.secrets import MASK
 from ..api import Action, Context, Tool, ToolError, Use, headline, page_size
-from . import credentials, disk, editing, readers, searching
+from . import cells, credentials, disk, editing, readers, searching
 from .decoding import encoding_of, text_of
 from .diffs import DIFF_CHARACTERS, unified_diff
 
 ENTRIES = 300
-
-_WRITE = """\
-import pathlib
-
-_file = pathlib.Path({path!r}).expanduser()
-_file.parent.mkdir(parents=True, exist_ok=True)
-_file.write_bytes({content!r}.encode());"""
-_EDIT = """\
-import pathlib
-
-_file = pathlib.Path({path!r}).expanduser()
-_old, _new, _text = {old!r}, {new!r}, _file.read_text(encoding="utf-8")
-if _old in _text and not (_old in _new and _new in _text):
-    _file.write_text(_text.replace(_old, _new, 1), encoding="utf-8")"""
 
 
 def _looking(context: Context, verb: str, path: str) -> Action:
@@ -187,7 +173,7 @@ class WriteFile(_Change):
     content: str
 
     def as_cell(self) -> str:
-        return _WRITE.format(path=self.path, content=self.content)
+        return cells.writing({self.path: self.content})
 
     def apply(self, old: bytes | None, context: Context) -> editing.Edit:
         data = editing.rewrite(old, self.content, context.masker)
@@ -210,7 +196,7 @@ class EditFile(_Change):
     new: str
 
     def as_cell(self) -> str:
-        return _EDIT.format(path=self.path, old=self.old, new=self.new)
+        return cells.replacing(self.path, self.old, self.new)
 
     def apply(self, old: bytes | None, context: Context) -> editing.Edit:
         if old is None:

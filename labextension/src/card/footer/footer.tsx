@@ -1,13 +1,11 @@
 /** Offers the actions on a run that has ended, such as Undo. */
 
 import { useRef, useState } from "preact/hooks";
-import type { Cell } from "../../link/frontend";
-import { getRecord, post } from "../../link/server";
 import type { Head, Run } from "../../protocol/types";
 import { isActive } from "../../protocol/view";
-import { count } from "../../text/format";
 import { useCell, useSession } from "../parts/context";
 import { Button, moveFocusFrom } from "../parts/inputs";
+import { Keep } from "./keep";
 import { lastAsked, Sent } from "./sent";
 import { Summary } from "./summary";
 import { Undo } from "./undo";
@@ -22,7 +20,6 @@ export function Footer({ run }: { run: Run }) {
   const idle = !(session.current.value && isActive(head));
   // Actions on the whole cell are offered only under its last run.
   const last = idle && store.runs.at(-1)?.id === run.id;
-  const worked = last && store.runs.some(({ id }) => hasCode(store.row("runs", id)));
   const undoable = session.served.value && idle && run.undoable;
   const root = useRef<HTMLDivElement>(null);
   const reply = lastAsked(session, run.id);
@@ -31,16 +28,6 @@ export function Footer({ run }: { run: Run }) {
     expanded: drawer === name,
     onClick: () => setDrawer(drawer === name ? undefined : name),
   });
-
-  async function keep(cell: Cell) {
-    const data = session.confirmed.value ? await getRecord(head) : session.saved?.();
-    const { cells } = await post<{ cells: Record<string, string>[] }>("cells", { data });
-    const sources = cells.flatMap(({ cell_type, source = "" }) =>
-      cell_type === "code" ? source : [],
-    );
-    cell.addBelow(sources);
-    setNews(sources.length ? `Added ${count(sources.length, "cell")} below.` : "No code to keep.");
-  }
 
   return (
     <>
@@ -56,15 +43,7 @@ export function Footer({ run }: { run: Run }) {
               Ask the model anew
             </Button>
           )}
-          {cell && worked && (session.served.value || session.saved) && (
-            <Button
-              look="quiet"
-              title="Add the code that worked as cells below, without running them"
-              onClick={() => session.attempt(keep(cell))}
-            >
-              Keep the code
-            </Button>
-          )}
+          {last && <Keep tell={setNews} />}
           {undoable && (
             <Button look="quiet" title="See what can be put back" {...opens("undo")}>
               Undo…
@@ -96,5 +75,3 @@ export function Footer({ run }: { run: Run }) {
     </>
   );
 }
-
-const hasCode = (run?: Run) => !!run?.summary.steps && !run.undone;
