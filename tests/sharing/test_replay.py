@@ -58,12 +58,13 @@ def runs(cell):
 def test_a_kernels_first_run_of_a_cell_is_a_replay_and_its_second_asks_the_model(model, record):
     noisy = "%time x = object()\nimport os, warnings; warnings.warn(str(os.getpid()))\nx"
     notebook = record(python("oops"), say("Adding.") + python(TOTAL) + python(noisy))
-    for _ in range(2):  # A replay's own record can be replayed.
+    for _ in range(2):
         cell, task = notebook.restart().run()
         assert (runs(cell), model.requests) == ([(True, "completed", "It is 7.")], [])
     assert (notebook.kernel.value("total"), task.statuses()) == (7, ["error", "done", "done"])
     saved = notebook.read().cells[1].outputs[0].data
-    assert ("Replayed" in saved["text/html"], "previous" in saved[RECORD]) == (True, False)
+    assert ("Replayed" in saved["text/html"], "previous" in saved[RECORD]) == (False, False)
+    assert "Replayed" in cell.displays[0]["data"]["text/html"]
 
     model.script(say("Anew."))
     assert runs(notebook.run()[0]) == [(False, "completed", "Anew.")]
@@ -312,15 +313,16 @@ def test_export_keeps_the_code_that_worked_and_runs_without_the_package(model, r
         + call("write_file", path="a/b.txt", content="x'\n"),
         call("edit_file", path="a/b.txt", old="x", new="y")
         + python(f"print({KEY[:9]!r} + {KEY[9:]!r})"),
-        sources=[ASK.replace("auto", "auto --out said"), "assert (total, said[:2]) == (7, 'It')"],
+        sources=[ASK.replace("auto", "auto --out said"), "assert (total, said[:2]) == (8, 'It')"],
         answer="It is <b>7</b> ![x](https://example.invalid/x.png) `<i>`",
     )
     assert command("export", notebook.path).returncode == 0
     assert "exists" in command("export", notebook.path).stderr
     exported = notebook.path.with_name("analysis-code.ipynb")
     sources = [cell.source for cell in nbformat.read(exported, 4).cells]
-    assert "import math\nbase = df.sales.sum()" in sources
-    assert not re.search(r"xagent|oops|<b>|!\[", "".join(sources[:-2]))
+    assert sources[2].startswith("import math\nbase = df.sales.sum()\n")
+    assert "oops" not in sources
+    assert not re.search(r"xagent|<b>|!\[", "".join(sources[:-2]))
     (made := notebook.path.parent / "a" / "b.txt").unlink()
     environment = clean_environment(notebook.path.parent / ".home")
     subprocess.run(["jupyter", "execute", exported], env=environment, check=True)

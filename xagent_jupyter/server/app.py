@@ -21,7 +21,6 @@ from .patches import Patches
 from .routes import files, pages, panel, rest, sharing, sockets
 from .routes.access import Access
 from .service import Service
-from .tasks.saving import refresh_outputs
 
 TASK = r"/api/chat/task/([^/]+)"
 ROUTES = [
@@ -157,7 +156,6 @@ class XAgent(ExtensionApp):
 
     def _before_save(self, model: dict[str, Any], path: str, **_: Any) -> None:
         if model.get("type") == "notebook" and self._service:
-            refresh_outputs(model.get("content") or {}, self._service.tasks)
             self._service.records.before_save(path, model.get("content") or {})
 
     def current_activity(self) -> bool:

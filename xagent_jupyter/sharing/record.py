@@ -43,6 +43,9 @@ def _bundle(task: Task, first_turn: int) -> dict[str, Any]:
     # Running a cell clears its output, so the previous run is kept until this one completes.
     if cell and cell.previous and not _supersedes(whole):
         record["previous"] = cell.previous
+    elif cell and cell.previous and _only_repeats(whole, head := _head(cell.previous)):
+        # A notebook is saved with the earlier output in place of this one, so git shows no change.
+        record["stands_for"] = {name: head.get(name) for name in ("task_id", "first_turn", "seq")}
     return data
 
 
@@ -54,9 +57,40 @@ def _size_in_file(data: dict[str, Any]) -> int:
 def _supersedes(whole: view.Json) -> bool:
     completed = [run for run in whole["runs"] if run["outcome"] == "completed"]
     last = max(whole["runs"], key=lambda run: run["id"], default=None)
-    return any(
-        not run["replayed"] or (run is last and not whole["head"]["replaying"]) for run in completed
-    )
+    # Once a later cell has continued the task, any replay that is under way is that cell's.
+    replaying = whole["head"]["replaying"] and not whole["head"]["continued"]
+    return any(not run["replayed"] or (run is last and not replaying) for run in completed)
+
+
+def _only_repeats(whole: view.Json, earlier: view.Json) -> bool:
+    """Whether a view is of a replay that has added nothing to the record with this head."""
+    now = whole["head"]
+    same_options = all(earlier.get(name, now[name]) == now[name] for name in ("attach", "out"))
+    return same_options and all(run["replayed"] and not run["undone"] for run in whole["runs"])
+
+
+def _head(data: dict[str, Any]) -> view.Json:
+    match data.get(RECORD):
+        case {"view": {"head": dict(head)}}:
+            return head
+    return {}
+
+
+def seq(data: dict[str, Any]) -> int:
+    """The number of the last event that a bundle knows of, or -1 if it does not say."""
+    number = _head(data).get("seq")
+    return number if isinstance(number, int) else -1
+
+
+def is_repeat(data: dict[str, Any]) -> bool:
+    """Whether a bundle is of a replay that went to its end, and was not undone or followed up."""
+    return isinstance(record := data.get(RECORD), dict) and "stands_for" in record
+
+
+def replaced(task: Task, first_turn: int) -> dict[str, Any]:
+    """The output that a cell had before it ran the task, as the notebook's file had it."""
+    cell = task.cells[first_turn]
+    return cell.as_saved or cell.previous or {}
 
 
 def subject(data: dict[str, Any]) -> tuple[str, int] | None:

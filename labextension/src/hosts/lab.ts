@@ -7,6 +7,7 @@ import { cellActions } from "../notebook/cell-actions";
 import { collaboration } from "../notebook/collaboration";
 import { errors } from "../notebook/errors";
 import { fileLinks } from "../notebook/file-links";
+import { held } from "../notebook/held";
 import { insertCommands } from "../notebook/insert";
 import { prompt } from "../notebook/prompt";
 import { queued } from "../notebook/queued";
@@ -20,6 +21,7 @@ export default [
   autosave,
   restore,
   queued,
+  held,
   errors,
   typesetting,
   collaboration,

@@ -1,11 +1,14 @@
 /** Several plugins share these helpers for JupyterLab's notebooks. */
 
 import type { ICellModel, ICodeCellModel } from "@jupyterlab/cells";
+import type { IMimeBundle } from "@jupyterlab/nbformat";
 import type { INotebookModel, INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
 import type { Kernel } from "@jupyterlab/services";
 import { headIn } from "../protocol/record";
 import type { Head } from "../protocol/types";
+
+const WIDGET = "application/vnd.jupyter.widget-view+json";
 
 export type Context = NotebookPanel["context"];
 
@@ -37,6 +40,12 @@ export function codeCells(cells: Iterable<ICellModel>): ICodeCellModel[] {
 /** Returns an entry for each of a cell's outputs: the head of its record, if it is a card. */
 export function cardsOf({ outputs }: ICodeCellModel): (Head | undefined)[] {
   return Array.from({ length: outputs.length }, (_, at) => headIn(outputs.get(at).data));
+}
+
+/** Makes a card be drawn from its record, since a busy or restarted kernel gives out no widget. */
+export function drawable(data: IMimeBundle): IMimeBundle {
+  if (!headIn(data)) return data;
+  return Object.fromEntries(Object.entries(data).filter(([type]) => type !== WIDGET));
 }
 
 /** JupyterLab's `outputs.remove` leaves the output in the shared model, which is what is saved. */

@@ -12,12 +12,18 @@ import type { IMimeBundle } from "@jupyterlab/nbformat";
 import { INotebookTracker } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
 import type { Kernel, KernelMessage } from "@jupyterlab/services";
-import { cardsOf, codeCells, eachNotebook, onKernel, type Context } from "../lab/notebooks";
+import {
+  cardsOf,
+  codeCells,
+  drawable,
+  eachNotebook,
+  onKernel,
+  type Context,
+} from "../lab/notebooks";
 import { IPage, type Page } from "../lab/page";
 import { headIn } from "../protocol/record";
 import { sameCard } from "../protocol/view";
 
-const WIDGET = "application/vnd.jupyter.widget-view+json";
 /** `xagent_jupyter/kernel/handle/display.py` sends messages under this id. */
 const CELL_COMM = "xagent-cell";
 
@@ -133,12 +139,6 @@ function begin(cell: ICodeCellModel, count: number | null): void {
   cell.outputs.clear();
   cell.executionCount = count;
   cell.trusted = true;
-}
-
-/** A new page cannot fetch widgets from a kernel that is busy, so a card is drawn from its record. */
-function drawable(data: IMimeBundle): IMimeBundle {
-  if (!headIn(data)) return data;
-  return Object.fromEntries(Object.entries(data).filter(([type]) => type !== WIDGET));
 }
 
 export const queued: JupyterFrontEndPlugin<void> = {

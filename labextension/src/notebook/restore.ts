@@ -14,15 +14,16 @@ import {
 } from "../lab/notebooks";
 import { listTasks } from "../lab/tasks";
 import { getRecord } from "../link/server";
-import { MIME_TYPE, readRecord } from "../protocol/record";
-import { nextCard } from "../protocol/view";
+import { headIn, MIME_TYPE, readRecord } from "../protocol/record";
+import type { Head } from "../protocol/types";
+import { nextCard, sameCard } from "../protocol/view";
 
-/** Fetches the record of the last cell that continued a task. */
-async function latestRecord(task_id: string, first_turn = 1): Promise<IMimeBundle> {
+/** Fetches a task's record for each cell that it has run under, in their order. */
+async function recordsOf(task_id: string, first_turn = 1): Promise<IMimeBundle[]> {
   const data = await getRecord({ task_id, first_turn });
   const view = readRecord(data[MIME_TYPE]);
-  if (typeof view === "string" || !view.head.continued) return data;
-  return latestRecord(task_id, nextCard(view.head, view.runs));
+  if (typeof view === "string" || !view.head.continued) return [data];
+  return [data, ...(await recordsOf(task_id, nextCard(view.head, view.runs)))];
 }
 
 /** Returns when a record's task ended, in milliseconds, or infinity if it has not. */
@@ -49,6 +50,30 @@ function putCard(cell: ICodeCellModel, data: IMimeBundle): void {
   if (error >= 0) removeOutput(cell, error);
 }
 
+/**
+ * A replay that found no difference is saved as the record that it repeated. In the kernel where it
+ * ran, Undo and follow-ups have to reach the replay, so its card takes that record's place.
+ */
+function showReplay({ model, sessionContext }: Context, last: ICodeCellModel, data: IMimeBundle) {
+  const kernel = sessionContext.session?.kernel?.id;
+  const { stands_for } = data[MIME_TYPE] as {
+    stands_for?: Pick<Head, "task_id" | "first_turn" | "seq">;
+  };
+  if (!stands_for || !kernel || headIn(data)?.kernel_id !== kernel) return;
+  // A task that has run under several cells names only the last, and the others are above that.
+  const cells = codeCells(model.cells);
+  for (const cell of cells.slice(0, cells.indexOf(last) + 1).reverse()) {
+    const at = cardsOf(cell).findIndex(
+      (head) => head?.seq === stands_for.seq && sameCard(stands_for, head),
+    );
+    if (at < 0) continue;
+    const { dirty } = model;
+    cell.outputs.set(at, { output_type: "display_data", data, metadata: {} });
+    model.dirty = dirty; // Saving would write the same file.
+    return;
+  }
+}
+
 /** `saved` is the time of the file that the page has read. */
 async function restoreCards(context: Context, saved: number): Promise<void> {
   const before = new Map(codeCells(context.model.cells).map((cell) => [cell, stateOf(cell)]));
@@ -57,9 +82,11 @@ async function restoreCards(context: Context, saved: number): Promise<void> {
     const unchanged = () => !cell.isDisposed && stateOf(cell) === state;
     const task = unchanged() && tasks.find(({ cell_id }) => cell_id === cell.id);
     if (!task || cardsOf(cell).some((head) => head?.task_id === task.task_id)) continue;
-    const data = await latestRecord(task.task_id);
+    const records = await recordsOf(task.task_id);
+    const data = records.at(-1) ?? {};
     // If the notebook was saved without a run that had ended by then, the user removed it.
     if (saved < endedAt(data) && unchanged()) putCard(cell, data);
+    for (const record of records) showReplay(context, cell, record);
   }
 }
 

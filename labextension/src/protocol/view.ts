@@ -15,7 +15,7 @@ export const TABLES: TableName[] = [
   "processes",
 ];
 
-export function sameCard(one: Head, other?: Head): boolean {
+export function sameCard(one: Pick<Head, "task_id" | "first_turn">, other?: Head): boolean {
   return one.task_id === other?.task_id && one.first_turn === other.first_turn;
 }
 

@@ -79,8 +79,9 @@ class CellRuns:
     ) -> None:
         """Say in the log which cell the next turn is for, and whether it is a replay."""
         places = self.settings.places(runner.task)
-        previous = found.data if found else None
-        runner.record(e.CellRan(cell.key, str(places.folder), str(places.workspace), previous))
+        folders = str(places.folder), str(places.workspace)
+        previous, as_saved = (found.data, found.as_saved) if found else (None, None)
+        runner.record(e.CellRan(cell.key, *folders, previous, as_saved, cell.attach, cell.out))
         if not (found and replay):
             return
         strict = found.foreign and cell.approve is None

@@ -1,8 +1,7 @@
 """Finds the run that a cell had before it was executed, which cleared its output.
 
-The notebook's file has it, unless the file was saved since: Run All clears every cell at once, and
-the first card's save then empties the rest. So each cell's last record is also kept in the data
-folder, when its run completes and before a save drops it.
+The notebook's file has it, unless the file was saved since the cell was cleared. So each cell's
+last record is also kept in the data folder, when its run completes and before a save drops it.
 """
 
 import asyncio
@@ -15,7 +14,7 @@ from typing import Any
 import msgspec
 
 from ...protocol import events as e
-from ...protocol.errors import NotFound
+from ...protocol.errors import NotFound, Refusal
 from ...protocol.kernel.messages import CellRun
 from ...protocol.record import script
 from ...protocol.record.mime import RECORD
@@ -23,6 +22,7 @@ from ...protocol.task import Task
 from ...sharing import record
 from ...store.log import Damaged
 from .manager import TaskManager
+from .saving import refresh_outputs
 
 Data = dict[str, Any]
 
@@ -31,6 +31,7 @@ Data = dict[str, Any]
 class Found:
     data: Data
     foreign: bool
+    as_saved: Data | None = None  # The file has `data` in this form, such as an older format.
 
 
 class Records:
@@ -59,17 +60,29 @@ class Records:
 
     def _resolve(self, data: Data, depth: int = 0) -> Found | None:
         """A run that was made here is taken from the log, whatever the notebook says of it."""
-        foreign = True
+        found, earlier = Found(data, foreign=True), record.standing(data)
         if subject := record.subject(data):
             try:
                 task = self._tasks.runner(subject[0]).task
-                data, foreign = record.bundle(task, subject[1]), task.foreign
+                found = Found(logged := record.bundle(task, subject[1]), task.foreign)
+                if self._is_whole(data, subject[0], logged):
+                    found.as_saved = None if _text(data) == _text(logged) else data
+                    repeats = False
+                else:
+                    repeats = record.is_repeat(logged)
+                gives_way = repeats or record.standing(logged) is not logged
+                earlier = record.replaced(task, subject[1]) if gives_way else data
             except (NotFound, Damaged):
                 if data == record.reference(*subject):
                     return None
-        if record.standing(data) is not data and not depth:
-            return self._resolve(record.standing(data), depth + 1)
-        return Found(data, foreign)
+        return found if depth or earlier is data else self._resolve(earlier, depth + 1)
+
+    def _is_whole(self, data: Data, task_id: str, logged: Data) -> bool:
+        """Whether a notebook's record is up to date, and tells the same story as the log."""
+        with suppress(Refusal):
+            current = self._tasks.log.is_at_rest(task_id, record.seq(data))
+            return current and _story(data) == _story(logged)
+        return False
 
     def completed(self, task: Task) -> None:
         if task.origin.notebook and task.origin.cell_id and task.cells:
@@ -78,17 +91,17 @@ class Records:
                 kept.write_bytes(msgspec.json.encode(record.reference(task.id, max(task.cells))))
 
     def before_save(self, path: str, notebook: Data) -> None:
+        """Bring a notebook's records up to date, and keep those that it is about to lose."""
+        cells = notebook.get("cells", [])
+        if not any(_is_agents(cell) or record.in_cell(cell) for cell in cells):
+            return
         file = self._root / path.strip("/")
-        bare = {
-            cell.get("id")
-            for cell in notebook.get("cells", [])
-            if "%xagent" in "".join(cell.get("source", "")) and not record.in_cell(cell)
-        }
-        for old in _cells(file) if bare else ():
-            if old.get("id") in bare and (data := record.in_cell(old)):
-                kept = self._kept(file, old["id"])
-                if _time(file) >= _time(kept):
-                    kept.write_bytes(msgspec.json.encode(data))
+        old = [(cell.get("id"), data) for cell in _cells(file) if (data := record.in_cell(cell))]
+        refresh_outputs(notebook, self._tasks, [data for _, data in old])
+        bare = {cell.get("id") for cell in cells if _is_agents(cell) and not record.in_cell(cell)}
+        for cell_id, data in old:
+            if cell_id in bare and _time(file) >= _time(kept := self._kept(file, cell_id)):
+                kept.write_bytes(msgspec.json.encode(data))
 
     def forget(self, task_id: str) -> None:
         for kept in list(self._folder.iterdir()):
@@ -107,6 +120,22 @@ def replayable(found: Found, cell: CellRun) -> bool:
     if not cell.replay or _key(found.data) not in (cell.key, None):
         return False
     return bool(script.read(found.data).beats)
+
+
+def _is_agents(cell: Data) -> bool:
+    return "%xagent" in "".join(cell.get("source", ""))
+
+
+def _story(data: Data) -> list[object]:
+    return [
+        (run.prompt, run.answer, [(call.tool, call.arguments, call.digest) for call in calls])
+        for run, calls in script.read(data).runs
+    ]
+
+
+def _text(data: Data) -> bytes:
+    """Unlike a comparison of the values, this tells 0 from 0.0, as git would."""
+    return msgspec.json.encode(data, order="sorted")
 
 
 def _key(data: Data) -> str | None:
