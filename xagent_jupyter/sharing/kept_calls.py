@@ -52,7 +52,11 @@ def acted(call: RecordedCall) -> bool:
 
 def comment(text: str) -> str:
     """A comment, out of which no character of the text can break."""
-    return "\n".join(map(_commented, textwrap.wrap(" ".join(text.split()), 96)))
+    # A path stays in one piece, so that it can still be moved.
+    lines = textwrap.wrap(
+        " ".join(text.split()), 96, break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(map(_commented, lines))
 
 
 def _commented(line: str) -> str:

@@ -65,7 +65,10 @@ def _supersedes(whole: view.Json) -> bool:
 def _only_repeats(whole: view.Json, earlier: view.Json) -> bool:
     """Whether a view is of a replay that has added nothing to the record with this head."""
     now = whole["head"]
-    same_options = all(earlier.get(name, now[name]) == now[name] for name in ("attach", "out"))
+    # A run of the first release does not name these options, so only those that are named count.
+    same_options = all(
+        earlier[name] == now[name] for name in ("attach", "out") if earlier.get(name)
+    )
     return same_options and all(run["replayed"] and not run["undone"] for run in whole["runs"])
 
 
