@@ -47,7 +47,10 @@ def test_equal_data_has_one_digest_however_it_is_held(one, other):
 
 def test_digests_are_part_of_the_format():
     table = pd.DataFrame({"n": [1, 2], "x": [0.5, None], "s": ["a", None], "t": DAYS})
-    assert [digest(table), digest([1, "é", {"d": date(2020, 1, 1)}])] == ['4b9bb5d656e98e48', '148a3b7a76327139']
+    assert [digest(table), digest([1, "é", {"d": date(2020, 1, 1)}])] == [
+        "4b9bb5d656e98e48",
+        "148a3b7a76327139",
+    ]
 
 
 cells = st.one_of(st.none(), st.sampled_from(["", "a", "ab", "b"]))

@@ -70,9 +70,7 @@ CHANGES = {
     "arr": ["arr[500, 1] = np.nan", "arr = arr.reshape(3, 1000).T.copy()"],
     "rows": ["rows[30]['v'] = -1"],
     "rate": ["rate = 0.6"],
-    "a.csv": [
-        "t = open('a.csv').read(); open('a.csv', 'w').write(t[:200] + 'c' + t[201:])"
-    ],
+    "a.csv": ["t = open('a.csv').read(); open('a.csv', 'w').write(t[:200] + 'c' + t[201:])"],
     "notes.txt": ["open('notes.txt', 'w').write('one\\ntoo\\n')"],
     "raw/b.json": ["open('raw/b.json', 'w').write('[1, 3]')"],
 }

@@ -12,7 +12,8 @@ export interface Cell {
    * "code" it runs the recorded code on today's data, and with "answer" it then updates the answer.
    */
   runAgain(how: "anew" | "code" | "answer"): Promise<void>;
-  addBelow(sources: string[]): void;
+  /** Adds code cells, except those that it has added before, and returns how many it added. */
+  addBelow(sources: string[]): number;
 }
 
 export const WHICH_CELL = "xagent-which-cell";

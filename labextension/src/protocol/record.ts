@@ -6,7 +6,7 @@ import { TABLES } from "./view";
 export const MIME_TYPE = "application/vnd.xagent.task+json";
 export const DAMAGED = "This saved agent run is damaged, and cannot be shown.";
 const NEWER = "This agent run was saved by a newer xagent-jupyter. Upgrade to see it.";
-const FORMAT = 1;
+const FORMAT = 2;
 const PICTURE = /<img id="xagent-([\w-]+)" src="(data:image\/\w+;base64,[\w+/=]+)"/g;
 
 function field(value: unknown, name: string): unknown {
@@ -22,7 +22,7 @@ export function readRecord(record: unknown): View | string {
   const hasRows = (rows: unknown) =>
     Array.isArray(rows) && rows.every((row) => field(row, "id") !== undefined);
   const sound =
-    format === FORMAT &&
+    (format === 1 || format === FORMAT) &&
     typeof id === "string" &&
     /^[\w-]+$/.test(id) && // The id and the first turn become part of a URL.
     Number.isInteger(field(field(view, "head"), "first_turn")) &&

@@ -116,6 +116,7 @@ export interface Usage {
 
 export interface Head {
   approvals: string[];
+  attach?: string[];
   attachments?: Attachment[];
   blocking: boolean;
   cell_id: string | null;
@@ -131,6 +132,7 @@ export interface Head {
   model: string | null;
   notebook: string | null;
   options: Options;
+  out?: string | null;
   outcome: Outcome | null;
   questions: Question[];
   reason: string;

@@ -82,6 +82,7 @@ def begin(
         shaping = [prompt, task.mode, task.model, follow_up, [file.name for file in files]]
         key = sha256(json.dumps(shaping).encode()).hexdigest()[:32]
         cell = _cell_run(here, key, caller, fresh, rerun)
+        cell.attach, cell.out = [Path(path).as_posix() for path in attach], out
     upload(connection, files)
     state = variables.kernel_state(here.shell, prompt)
     here.share()  # Describing the kernel may have found secrets.

@@ -192,7 +192,9 @@ class _Walk:
             return f"{module.partition('.')[0]}.{value.__qualname__}{self._text(owner)}"
         if type(value) is FunctionType:
             kept = [value.__defaults__, value.__kwdefaults__, value.__closure__]
-            return ascii(_source(value.__code__) or self._compiled(value.__code__)) + self._each(kept)
+            return ascii(_source(value.__code__) or self._compiled(value.__code__)) + self._each(
+                kept
+            )
         members = {
             name: member
             for name, member in vars(value).items()

@@ -74,6 +74,9 @@ class CellRun(Struct):
     approve: Approve | None = None
     # The recorded code runs whatever has changed, and with `answer` a model then updates that.
     rerun: Literal["code", "answer"] | None = None
+    # The record keeps the cell's `--attach` and `--out`, for Keep the code.
+    attach: list[str] = []
+    out: str | None = None
 
 
 class Begun(Struct, tag=True):

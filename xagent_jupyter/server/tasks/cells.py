@@ -73,7 +73,8 @@ class CellRuns:
         if cell:
             places = self.settings.places(runner.task)
             ran = e.CellRan(cell.key, str(places.folder), str(places.workspace))
-            ran.previous = found.data if found else None
+            ran.previous, ran.as_saved = (found.data, found.as_saved) if found else (None, None)
+            ran.attach, ran.out = cell.attach, cell.out
             ran.file = "" if here.notebook else cell.file or ""
             runner.record(ran)
         for name, path in files:

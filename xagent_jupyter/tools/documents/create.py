@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ...disk.fingerprints import of_file
 from ...protocol.events import Shown
 from ..api import Action, Context, ToolError, Use, headline
+from ..files import kept
 from ..files.disk import digest, read_existing, write_atomically
 
 if TYPE_CHECKING:
@@ -33,6 +34,14 @@ class CreateDocument(Use):
     writes = observed = True
     path: str
     content: str
+
+    def as_cell(self) -> str | None:
+        """Only Markdown in which `compose` has nothing to patch is written as it was given."""
+        printable = self.content.replace("\n", "").replace("\t", "").isprintable()
+        patched = "![" in self.content or "<" in self.content or not printable
+        if patched or not self.path.lower().endswith(".md"):
+            return None
+        return kept.writing({self.path: self.content.rstrip() + "\n"})
 
     async def action(self, context: Context) -> Action:
         path = context.places.resolve(self.path)
