@@ -120,7 +120,7 @@ def test_a_record_is_never_taken_at_its_word(lab, model):
     foreign["head"]["task_id"] = broken["head"]["task_id"] = "0" * len(task.id)
     broken["steps"][0]["title"] = None
     records = [{"format": 1, "view": view} for view in (forged, foreign, broken, [])]
-    lab.create(*map(with_record, [*records, {"format": 2}]), kernel=False)
+    lab.create(*map(with_record, [*records, {"format": 3}]), kernel=False)
 
     expect(lab.card.approvals.locator("pre")).to_have_text("real = 1")
     lab.card_at(1).shows("read-only")

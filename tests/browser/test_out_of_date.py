@@ -1,3 +1,5 @@
+import json
+
 from playwright.sync_api import expect
 from support.scripted import python, say
 
@@ -10,16 +12,14 @@ def test_a_run_goes_out_of_date_and_two_clicks_bring_it_up_to_date(lab, model):
     card = lab.run(DATA, "%xagent --approve auto Add x up.", "df.loc[df.x > 20, 'x'] = 1")
     card.shows("df: 100 → 90 rows")
     notice = card.root.get_by_role("group", name="Out of date")
-    expect(notice).to_contain_text("Since this run: df: 79 values in x.")
+    expect(notice).to_contain_text("Changed since this run: df: 79 values in x.")
     card.becomes("Out of date")
-    shot(lab, "outdated")
 
     model.requests.clear()
     card.press("Run the code on the new data")
-    expect(notice).to_contain_text("the answer is still the old one")
+    expect(notice).to_contain_text("The answer is still the old one")
     card.shows("df: 90 → 11 rows")
     assert model.requests == []
-    shot(lab, "rerun")
 
     model.script(say("The sum is 165."))
     card.press("Update the answer")
@@ -27,7 +27,6 @@ def test_a_run_goes_out_of_date_and_two_clicks_bring_it_up_to_date(lab, model):
     card.becomes("Completed")
     expect(notice).to_have_count(0)
     assert len(model.requests) == 1
-    shot(lab, "updated")
 
 
 def test_a_difference_offers_the_code_and_the_answer_in_one_click(lab, model):
@@ -36,14 +35,16 @@ def test_a_difference_offers_the_code_and_the_answer_in_one_click(lab, model):
     card = lab.run("import pandas as pd", "%xagent --approve auto Add x up.")
     lab.saved("completed")
     data.write_text("x\n10\n25\n")
-    model.script(python("# Add up\nint(pd.read_csv('monthly.csv').x.sum())"), say("It is 35."))
+    model.script(say("It is 35."))
     lab.restart_and_run_all()
-    expect(card.root.get_by_role("group", name="Difference")).to_contain_text("monthly.csv has changed")
+    expect(card.root.get_by_role("group", name="Difference")).to_contain_text(
+        "monthly.csv has changed"
+    )
     card.shows("It is 35.")
-    shot(lab, "difference")
 
-    lab.page.evaluate(
-        "panel.sessionContext.session.kernel.requestExecute({code: \"open('monthly.csv', 'a').write('5')\"}).done.then(() => 0)"
+    code = json.dumps("open('monthly.csv', 'a').write('5')")
+    lab.notebook(
+        f"sessionContext.session.kernel.requestExecute({{code: {code}}}).done.then(() => 0)"
     )
     expect(card.root.get_by_role("group", name="Out of date")).to_be_visible()
     model.requests.clear()
@@ -51,10 +52,3 @@ def test_a_difference_offers_the_code_and_the_answer_in_one_click(lab, model):
     card.press("Update the answer")
     card.shows("It is 40.")
     assert [request.results for request in model.requests] == [["40"]]
-
-
-def shot(lab, name):
-    for theme in "Dark", "Light":
-        lab.command("apputils:change-theme", theme=f"JupyterLab {theme}")
-        lab.page.wait_for_timeout(2500)
-        lab.card.root.screenshot(path=f"/tmp/shots/{name}-{theme}.png")

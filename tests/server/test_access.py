@@ -28,6 +28,7 @@ ACTIONS = {
 }
 COMMANDS = [
     *({"type": kind} for kind in ("pause", "resume", "cancel", "stop", "background")),
+    {"type": "update_answer"},
     *({"type": "message", "text": "x", "delivery": how} for how in get_args(commands.Delivery)),
     *({"type": kind, "id": "x", "text": "x"} for kind in ("edit_message", "answer")),
     *({"type": kind, "id": "x"} for kind in ("remove_message", "send_message", "stop_process")),

@@ -9,6 +9,7 @@ from support.notebook import ASK, SALES, command, runs
 from support.scripted import call, python, say
 from support.server import until
 
+from xagent_jupyter.protocol.record.compare import digest
 from xagent_jupyter.protocol.record.mime import RECORD
 
 REPLAYED = [(True, "completed", "It is 7.")]
@@ -219,8 +220,8 @@ def test_a_changed_row_deep_in_the_output_is_shown(model, record):
     code = "for n in range(3000): print(n, df.sales[1] if n == 1499 else 0)"
     notebook = record(python(code))
     notebook.csv.write_text(OTHER)
-    again(notebook, model)
-    assert again.diff == "@@ line 1,500 @@\n+1499 5"
+    assert "first differs in line 1,500" in again(notebook, model)
+    assert again.diff == "@@ -1500 +1500 @@\n+1499 5"
 
 
 @pytest.mark.parametrize(
@@ -304,8 +305,6 @@ def test_a_record_without_inputs_overlooks_no_figure_and_says_so(model, record, 
             row["digest"] = digest(text)
             for name in "inputs", "effects", "loose", "grid":
                 del row[name]
-
-    from xagent_jupyter.protocol.record.compare import digest
 
     elsewhere.json("PATCH", "api/chat/settings", json={"approval_mode": "bypass"})
     notebook = record(python("print(f'Mean runtime: {df.sales.mean()}')")).copy_to(elsewhere)

@@ -10,9 +10,11 @@ def out_of_date(run: Run) -> str:
     """Why the run's answer may no longer hold, or nothing."""
     sentences = []
     if why := listed(run.superseded.values(), "; "):
-        sentences.append(f"The code was run again, and the answer is still the old one: {why}.")
+        sentences.append(
+            f"The code was run again, and found: {why}. The answer is still the old one."
+        )
     if why := listed((change.news for change in run.outdated), "; "):
-        sentences.append(f"Since this run: {why}.")
+        sentences.append(f"Changed since this run: {why}.")
     return "" if run.undone else " ".join(sentences)
 
 

@@ -256,7 +256,7 @@ def _summary(run: Json) -> Iterator[str]:
         if summary[name]:
             yield f"{name} changed: {listed(summary[name], most=30)}"
     if summary["unchanged"]:
-        yield "nothing changed"
+        yield "made no changes"
 
 
 def _quiet(words: str) -> str:

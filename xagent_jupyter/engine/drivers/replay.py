@@ -296,7 +296,7 @@ def _recalled(call_id: str, call: s.RecordedCall, acts: bool) -> e.CallEnded:
 
 
 def _diverge(replay: Replay, difference: Differs, takes_over: bool) -> list[e.Event]:
-    what = f"{difference.what}."
+    what = f"{difference.what}.{difference.place}"
     events: list[e.Event] = [e.Diverged(what, difference.diff, final=not takes_over)]
     if not takes_over:
         return [*events, e.Ending("incomplete", f"{what} The recorded answer no longer holds.")]

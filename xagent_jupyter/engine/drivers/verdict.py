@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -25,6 +25,8 @@ DIFF_LINES = 58
 
 
 class Differs(Exception):
+    place = ""  # This is a further sentence, for a change that the diff has no old line for.
+
     def __init__(self, what: str, old: str = "", new: str = "") -> None:
         lines = difflib.unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm="")
         self.what, self.diff = what, "\n".join(list(lines)[2 : 2 + DIFF_LINES])
@@ -134,9 +136,11 @@ def _in_result(
     text = here(call.outputs)
     if not difference.diff and (places := compare.differing_lines(recorded.grid, text)):
         lines = text.split("\n")
-        shown = (f"@@ line {at + 1:,} @@\n+{lines[at][:500]}" for at in places[: DIFF_LINES // 2])
-        doubt = "@@ The first change is in one of these lines. @@\n" * (len(places) > 1)
-        difference.diff = doubt + "\n".join(shown)
+        sign, line = "+" if len(places) == 1 else " ", f"line {places[0] + 1:,}"
+        hunks = (f"@@ -{n + 1} +{n + 1} @@\n{sign}{lines[n][:500]}" for n in places)
+        difference.diff = "\n".join(islice(hunks, DIFF_LINES // 2))
+        where = line if len(places) == 1 else f"one of the lines below, from {line} on"
+        difference.place = f" The result first differs in {where}, which the record left out."
     return difference
 
 

@@ -32,7 +32,7 @@ export function Summary(run: Run) {
             calls > 0 && count(calls, "call"),
             !run.recalled && took(seconds ?? 0),
             ...spent(usage),
-            summary.unchanged && "Nothing changed",
+            summary.unchanged && "Made no changes",
           )}
         </span>
         {variables.length > 0 && (

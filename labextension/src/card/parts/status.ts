@@ -60,13 +60,15 @@ export function planOf(run: Run, step: (id: number) => Step | undefined): Step[]
   });
 }
 
+const OUT_OF_DATE: Status = ["waiting", "Out of date"];
+
 export const undone = (run: Run) => (run.partly_undone ? "Partly undone" : "Undone");
 
 /** A run that ended with no outcome was paused when the next turn began. */
 export function runStatus(outcome: Outcome | null, run?: Run): Status {
   if (!outcome) return STATUS.paused;
   if (outcome === "completed" && run?.undone) return ["undone", undone(run)];
-  if (outcome === "completed" && run?.out_of_date) return ["waiting", "Out of date"];
+  if (outcome === "completed" && run?.superseded?.length) return OUT_OF_DATE;
   if (outcome !== "completed" || !run?.replayed) return STATUS[outcome];
   return ["replayed", run.recalled ? "From the record" : "Replayed"];
 }
@@ -77,6 +79,7 @@ const TRANSITIONS = { pausing: "Pausing…", resuming: "Resuming…", cancelling
 export function taskStatus(head: Head | null, current: boolean, run?: Run): Status {
   if (!head) return ["running", "Starting…"];
   if (head.continued) return ["done", "Continued"];
+  if (head.outcome === "completed" && run?.out_of_date) return OUT_OF_DATE;
   if (head.outcome && !(current && head.replaying)) return runStatus(head.outcome, run);
   if (!current) return ["pending", "Unfinished when saved"];
   if (head.transition) return ["running", TRANSITIONS[head.transition]];
