@@ -9,7 +9,7 @@ PEERS = ["rounds", "chunks", "load", "click", "prefix", "disk"]
 OTHERS = [
     "sizes",
     "graph",
-    "undo",
+    "observing",
     "card",
     "routes",
     "crowd",

@@ -161,6 +161,7 @@ def test_the_examples_replay_and_export_a_shared_notebook(tmp_path):
     shutil.copy(notebooks / "penguins.csv", tmp_path)
     shutil.copy(notebooks / "sharing.ipynb", tmp_path / "analysis.ipynb")
     script = "".join(docs.examples("guide.md", "sh") + docs.examples("sharing.md", "sh"))
+    script += "".join(docs.examples("replay.md", "sh"))
     assert "No differences." in shell(script, tmp_path, clean_environment(tmp_path / "home"))
     assert "counts" in (tmp_path / "analysis-code.ipynb").read_text("utf-8")
     assert "Adelie" in (tmp_path / "analysis.html").read_text("utf-8")

@@ -129,7 +129,7 @@ def test_the_footer_keeps_the_code_shows_what_was_sent_and_undoes(lab, model):
     card.press("Undo")
     expect(card.root.get_by_role("alert")).to_have_text("The kernel is busy.")
     card.press("Undo")
-    card.becomes("Undone")
+    card.becomes("Partly undone")
     expect(card.find(".xa-news")).to_have_text("Restored: x. Removed: z, made.txt. Left alone: y.")
     assert not (lab.server.root / "made.txt").exists()
     expect(card.root.get_by_role("link")).to_have_count(0)

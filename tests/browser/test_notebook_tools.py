@@ -56,15 +56,16 @@ def test_an_edit_follows_its_cell_when_the_user_adds_one_above(lab, model):
     card.shows("Replace code cell 4")
 
 
-def test_a_model_that_takes_a_replay_over_has_to_read_before_it_edits(lab, model):
+def test_a_model_that_takes_a_replay_over_has_todays_cells(lab, model):
     model.script(call("read_notebook"), python("import random; random.random()"), say("One."))
-    model.script(edit("delete", 3), say("Two."))
+    model.script(edit("delete", 4), say("Two."))
     card = lab.run("%xagent --approve auto Look.", "mine = 1")
     lab.saved("completed")
+    lab.notebook("model.sharedModel.insertCell(2, {cell_type: 'code', source: 'new = 2'}).id")
     lab.restart_and_run_all()
     card.shows("Two.")
-    assert "from read_notebook first" in model.requests[-1].last
-    assert lab.sources()[2] == "mine = 1"
+    assert "## Cell 4 (code)\nmine = 1" in model.requests[-1].results[0]
+    assert lab.sources()[2:] == ["new = 2"]
 
 
 def test_a_cell_typed_in_is_spared_and_a_closed_notebook_is_edited_in_its_file(lab, model):

@@ -50,8 +50,12 @@ def refusal(response):
 
 def test_the_manual_has_every_limit_with_the_codes_figure():
     page = (docs.DOCS / "limits.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\|[^|]+\| ([\d,]+)( MiB)?[^|]*\|[^|]+\| `([A-Z_]+)` \|$", page, re.M)
-    stated = {name: int(n.replace(",", "")) << 20 * bool(mib) for n, mib, name in rows}
+    rows = re.findall(
+        r"^\|[^|]+\| ([\d,]+)(?: ([MG])iB)?[^|]*\|[^|]+\| `([A-Z_]+)` \|$", page, re.M
+    )
+    stated = {
+        name: int(n.replace(",", "")) << {"": 0, "M": 20, "G": 30}[unit] for n, unit, name in rows
+    }
     assert stated == {name: value for name, value in vars(limits).items() if name.isupper()}
     assert f"| {EVENTS_AT_ONCE} events |" in page
     assert f"at most {limits.result_characters(10**9):,} characters of a result" in page

@@ -11,6 +11,7 @@ from support.server import TOKEN, Task, clean_environment
 
 from xagent_jupyter.protocol.record.mime import RECORD
 
+UNSEEN = "__import__('os').path.getsize('sales.csv')"  # A file's size is no input.
 TOTAL = "# Add up\ntotal = int(df.sales.sum())\ntotal"
 
 
@@ -115,11 +116,12 @@ def test_at_a_difference_the_model_takes_over_and_never_sees_the_old_answer(mode
 @pytest.mark.parametrize(
     ("replies", "csv", "difference"),
     [
-        ([python(TOTAL)], SALES.replace("4", "5"), "Step 1 (Add up) gave a result that differs"),
-        ([python("df.plot()")], SALES.replace("4", "9"), "drew a plot that differs"),
+        ([python(TOTAL)], SALES.replace("4", "5"), "`df`: values in `sales`"),
+        ([python(f"# Add up\n{UNSEEN}")], SALES + "\n", "Step 1 (Add up) gave a result that"),
+        ([python(f"pd.Series([0, {UNSEEN}]).plot()")], SALES + "\n", "drew a plot that differs"),
         ([], SALES + "W,1\n", "The variable df is not as it was recorded"),
     ],
-    ids=["result", "plot", "variable"],
+    ids=["input", "result", "plot", "variable"],
 )
 def test_with_no_model_a_difference_is_incomplete_and_the_record_is_kept(
     model, record, elsewhere, replies, csv, difference

@@ -124,7 +124,8 @@ class Backups:
         return self.copy_of(path).with_suffix(".json")
 
     def _write(self, backup: Backup) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.folder.exists():
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(self._entry(Path(backup.path))) as draft:
             draft.write_bytes(msgspec.json.encode(backup))
 

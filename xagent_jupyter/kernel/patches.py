@@ -114,6 +114,13 @@ def overwrite_frame(frame: Any, content: Any) -> None:
     frame._update_inplace(content)
 
 
+def frame_matrices(frame: Any) -> Iterator[tuple[list[int], Any]]:
+    """Yield each NumPy array that holds whole columns of a pandas table, and their positions."""
+    for block in frame._mgr.blocks:
+        if hasattr(block.values, "ctypes") and block.values.ndim == 2:
+            yield block.mgr_locs.as_array.tolist(), block.values
+
+
 def frame_blocks(frame: Any) -> Iterator[tuple[list[Any], object]]:
     """For each block of a pandas table, yield the NumPy arrays or Arrow buffers that hold its
     values, and a value that is equal for two blocks that read those in the same way."""

@@ -43,11 +43,12 @@ class Session:
     def __init__(self, shell: InteractiveShell) -> None:
         self.shell = shell
         self.address: Address | None = None
-        self.executor = Executor(shell, self.share, self._ran)
+        self.executor = Executor(shell, self.share, self._after_change)
         # The key is the task and first turn. A handle lives while the user or a card holds it.
         self.handles: WeakValueDictionary[tuple[str, int], Watcher] = WeakValueDictionary()
         self.replaying: m.Json = {}  # `jupyter xagent replay` puts fields of `CellRun` here.
         self._tracker: Tracker | None = None
+        self._changed: set[str] = set()
         self._life = uuid4().hex
         self._connection: Connection | None = None
         self._shared: m.Share | None = None
@@ -58,12 +59,16 @@ class Session:
         shell.events.register("post_run_cell", self._after_cell)
 
     def _after_cell(self, result: ExecutionResult | None) -> None:
-        self._ran(str(result.info.raw_cell) if result and result.info else "")
+        self._after_change([str(result.info.raw_cell)] if result and result.info else [], False)
 
-    def _ran(self, code: str) -> None:
-        if self._tracker:
+    def _after_change(self, texts: list[str], in_cell: bool) -> None:
+        """The texts name what may have changed. While a cell waits, they are only collected."""
+        self._changed.update(texts)
+        if not in_cell:
             with suppress(Exception):  # The user's own cell must never show a fault of ours.
-                self._tracker.after(code)
+                if self._tracker:
+                    self._tracker.after(" ".join(self._changed))
+            self._changed.clear()
 
     def _listen(self) -> None:
         cells.remember(self.shell)

@@ -133,7 +133,8 @@ def _matches(numeral: Numeral, sources: list[Source], signless: bool) -> Iterato
         computed = source.kind == "output"
         below = _ROUNDED if numeral.rounds and (computed or numeral.digits > 2) else _EXACT
         # A figure that was cut short, and not rounded, is not linked. But it is not invented.
-        above = 0.999 if computed and numeral.digits > 2 else below
+        is_cut = numeral.digits > 2 or reading.unit < 0.1
+        above = 0.999 if computed and is_cut else below
         noise = 4 * math.ulp(reading.size)  # A figure may have as many digits as a float.
         low = bisect_left(sizes, reading.size - below * reading.unit - noise)
         high = bisect_right(sizes, reading.size + above * reading.unit + noise)

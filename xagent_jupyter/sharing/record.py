@@ -12,6 +12,7 @@ from . import static
 
 # Plots aside, a saved run may take RUN_BYTES, or CALL_BYTES for each call if that is more.
 RUN_BYTES, CALL_BYTES = 95_000, 4_750
+_OPTIONAL = {"changed", "delay", "effects", "failed_line", "grid"}
 # Saving asks for every run in the notebook, and most have not changed since the last save.
 _made: WeakKeyDictionary[Task, dict[int, tuple[int, dict[str, Any]]]] = WeakKeyDictionary()
 
@@ -34,7 +35,8 @@ def _bundle(task: Task, first_turn: int) -> dict[str, Any]:
             if msgspec.json.encode(whole["head"][name])[1:-1] not in calls:
                 whole["head"][name] = ""
         # The pictures are in the HTML, and `mime.pictures_in` finds them there.
-        record = {"format": RECORD_FORMAT, "view": whole | {"pictures": []}}
+        lean = [_lean(call, placing=characters > 120) for call in whole["calls"]]
+        record = {"format": RECORD_FORMAT, "view": whole | {"calls": lean, "pictures": []}}
         data = {RECORD: record, "text/html": static.html(whole), "text/plain": static.text(whole)}
         plots = sum(len(picture["uri"]) for picture in whole["pictures"])
         if _size_in_file(data) - plots <= max(RUN_BYTES, CALL_BYTES * len(whole["calls"])):
@@ -47,6 +49,12 @@ def _bundle(task: Task, first_turn: int) -> dict[str, Any]:
         # A notebook is saved with the earlier output in place of this one, so git shows no change.
         record["stands_for"] = {name: head.get(name) for name in ("task_id", "first_turn", "seq")}
     return data
+
+
+def _lean(call: view.Json, placing: bool) -> view.Json:
+    """Leave out what a reader assumes. Without `placing`, a replay cannot place a changed line."""
+    call = call if placing else call | {"grid": ""}
+    return {name: value for name, value in call.items() if value or name not in _OPTIONAL}
 
 
 def _size_in_file(data: dict[str, Any]) -> int:

@@ -33,9 +33,9 @@ class Executor:
         self,
         shell: InteractiveShell,
         before_output: Callable[[], None],
-        after_change: Callable[[str], None],
+        after_change: Callable[[list[str], bool], None],
     ) -> None:
-        """`after_change` is given the names of what a job has changed, as one text."""
+        """`after_change` hears the names of what a job has changed, and whether a cell waits."""
         self._after_change = after_change
         self.news = threading.Condition()
         self._shell, self._before_output = shell, before_output
@@ -116,7 +116,7 @@ class Executor:
             self._running = None
             connection.tell(m.Done(number, result))
         if result.effects:
-            self._after_change(" ".join(effect.name for effect in result.effects))
+            self._after_change([effect.name for effect in result.effects], in_cell)
         return True
 
     def _wake(self, connection_file: str) -> None:

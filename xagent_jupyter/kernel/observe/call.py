@@ -28,7 +28,9 @@ _OF_DATABASES = {
     *("connect", "create_engine", "cursor", "execute", "executemany", "sql", "duckdb", "to_sql"),
     *("read_sql", "read_sql_query", "read_sql_table", "read_database", "read_database_uri"),
 }
-_MAY_WRITE = re.compile(r"save|write|dump|export|sink_|to_(?:parquet|feather|hdf|netcdf|file)")
+_MAY_WRITE = re.compile(
+    r"save|write_|imwrite|dump_|export|sink_|to_(?:parquet|feather|hdf|netcdf|file)"
+)
 _NEARBY = 20  # This many of the folders that the code names are watched.
 
 

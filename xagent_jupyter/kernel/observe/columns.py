@@ -58,6 +58,22 @@ def of_array(array: Any, of_objects: OfObjects) -> str:
     return digest.hexdigest()
 
 
+def of_rows(matrix: Any) -> list[str]:
+    """Give each row of a matrix of numbers the digest that it has as an array.
+
+    The matrix is read in one pass, since a row's values can lie far apart in memory.
+    """
+    if matrix.nbytes > limits.CHECKED_BYTES:
+        raise TooLarge
+    digests = [xxh3_64(matrix.dtype.kind.replace("u", "i").encode()) for _ in matrix]
+    step = max(_CHUNK // len(matrix), 512)
+    for start in range(0, matrix.shape[1], step):
+        rows = _canonical(matrix[:, start : start + step])
+        for digest, row in zip(digests, rows, strict=True):
+            digest.update(row)
+    return [digest.hexdigest() for digest in digests]
+
+
 def _chunks(array: Any) -> Iterator[Any]:
     """Yield the values in the order of rows, with no copy of the whole."""
     rows = array.reshape(-1) if array.ndim == 0 or array.flags.c_contiguous else array
@@ -73,9 +89,9 @@ def _canonical(chunk: Any) -> Any:
         rest = (chunk - seconds).astype("<m8[ns]")
         return numpy.stack([seconds.view("<i8"), rest.view("<i8")], axis=1)
     if kind not in "fc":
-        return chunk.astype("?" if kind == "b" else "<i8", copy=False)
+        return chunk.astype("?" if kind == "b" else "<i8", order="C", copy=False)
     with numpy.errstate(invalid="ignore"):  # Adding zero also turns -0.0 into 0.0.
-        values = numpy.add(chunk, 0.0, dtype="f8" if kind == "f" else "c16")
+        values = numpy.add(chunk, 0.0, dtype="f8" if kind == "f" else "c16", order="C")
     if (missing := numpy.isnan(values)).any():
         numpy.putmask(values, missing, numpy.nan)
     return values

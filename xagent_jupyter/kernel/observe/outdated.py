@@ -86,7 +86,13 @@ class Tracker:
             began = time.monotonic()
             now = values.look(then.name, value)
             differs = now.input.digest != then.digest and not now.secret
-            tracked.change = tracked.then.change_to(now, value) if differs else None
+            if not differs:
+                tracked.change = None
+            elif not tracked.change or tracked.change.after == ABSENT:
+                tracked.change = tracked.then.change_to(now, value)
+            elif tracked.change.after not in ("", now.input.digest):
+                # It keeps changing. With no details, its run need not be told after every cell.
+                tracked.change = Change("variable", then.name)
             # An unchanged pandas table is quick to look at from now on.
             quick = now.table is not None and not differs
             tracked.slow = time.monotonic() - began > SLOW_SECONDS and not quick
@@ -108,7 +114,8 @@ def _check_file(tracked: _Tracked, statuses: dict[str, object]) -> None:
         tracked.seen = statuses[then.name]
         now = fingerprints.of_file(Path(then.name), finder.current().masker)
         differs = now.digest != then.digest and now.gap != "secret"
-        tracked.change = Change.between(then, now) if differs else None
+        after = ABSENT * (now.digest == ABSENT)
+        tracked.change = Change("file", then.name, "", then.digest, after) if differs else None
 
 
 def _ids(value: Any) -> Iterator[int]:

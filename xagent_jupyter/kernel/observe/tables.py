@@ -2,7 +2,6 @@
 
 import sys
 import weakref
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,10 +12,11 @@ from xxhash import xxh3_64_hexdigest
 from ...protocol import limits
 from ...protocol.observed import Change, Gap, Input
 from ...protocol.secrets import is_secret_name
+from .. import patches
 from ..secrets import finder
 from ..undo import dataframes
 from ..undo.objects import is_constant, package_of
-from .columns import OfObjects, TooLarge, of_column
+from .columns import OfObjects, TooLarge, of_column, of_rows
 
 _FEW_ROWS = 50  # In so short a column, a digest would let a weak secret be guessed.
 _COUNTED = 20  # The values that differ are counted in this many columns.
@@ -66,9 +66,12 @@ def with_digest(digest: str) -> Table | None:
 
 
 def _fingerprint(table: Any, of_objects: OfObjects) -> Input:
-    digests, gap = list[tuple[str, str]](), None
-    for name, column in _columns(table):
-        digest, own_gap = _column(name, column, of_objects)
+    digests, gap, numbers = list[tuple[str, str]](), None, _of_numbers(table)
+    for at, name in enumerate(_names(table)):
+        if at in numbers and not is_secret_name(name):
+            digests.append((name, numbers[at]))
+            continue
+        digest, own_gap = _column(name, _at(table, at), of_objects)
         digests.append((name, digest))
         gap = gap or own_gap
     levels = [_column(*level, of_objects) for level in _index(table)]
@@ -78,6 +81,16 @@ def _fingerprint(table: Any, of_objects: OfObjects) -> Input:
     named = len(table.shape) == 2 and len(digests) <= limits.LISTED_PARTS
     parts = {name: digest[:8] for name, digest in digests} if named else {}
     return Input("variable", "", digest=whole, gap=gap, size=table.shape[0], parts=parts)
+
+
+def _of_numbers(table: Any) -> dict[int, str]:
+    """The digests of a pandas table's plain numeric columns, by position."""
+    digests: dict[int, str] = {}
+    for positions, matrix in patches.frame_matrices(table) if dataframes.is_frame(table) else ():
+        if matrix.dtype.kind in "biuf":
+            with suppress(TooLarge):
+                digests.update(zip(positions, of_rows(matrix), strict=True))
+    return digests
 
 
 def _column(name: str, column: Any, of_objects: OfObjects) -> tuple[str, Gap | None]:
@@ -93,13 +106,20 @@ def _column(name: str, column: Any, of_objects: OfObjects) -> tuple[str, Gap | N
         return "", "large"
 
 
-def _columns(table: Any) -> Iterator[tuple[str, Any]]:
+def _names(table: Any) -> list[str]:
     if len(table.shape) == 1:
-        return iter([(str(table.name), table)])
+        return [str(table.name)]
+    if package_of(type(table)) == "pyarrow":
+        return list(table.column_names)
+    return list(map(str, table.columns.tolist() if dataframes.is_frame(table) else table.columns))
+
+
+def _at(table: Any, position: int) -> Any:
+    if len(table.shape) == 1:
+        return table
     if dataframes.is_frame(table):
-        return ((str(name), column) for name, column in table.items())
-    names = table.schema.names  # This is a list in Arrow, and a method in polars.
-    return ((name, table[name]) for name in (names() if callable(names) else names))
+        return table.iloc[:, position]
+    return table[position] if package_of(type(table)) == "pyarrow" else table.to_series(position)
 
 
 def _index(table: Any) -> list[tuple[str, Any]]:
@@ -118,15 +138,15 @@ def counted(change: Change, old: Any, new: Any) -> Change:
         return change
     if not old.index.equals(new.index):
         return replace(change, values={}, reindexed=True)
-    values, missing = dict(change.values), {}
-    olds, news = dict(_columns(old)), dict(_columns(new))
+    values, missing, isna = dict(change.values), {}, sys.modules["pandas"].isna
+    olds, news = _names(old), _names(new)
     for name in list(values)[:_COUNTED]:
         with suppress(Exception):  # Not every two types can be compared.
-            then, now = olds[name], news[name]
+            then, now = _at(old, olds.index(name)).array, _at(new, news.index(name)).array
             if then.dtype != now.dtype and not {then.dtype.kind, now.dtype.kind} <= set("iuf"):
                 then, now = then.astype(object), now.astype(object)
-            was, became = then.isna().to_numpy(), now.isna().to_numpy()
+            was, became = isna(then), isna(now)
             both = ~(was | became)
-            values[name] = int((was != became).sum() + (then.array[both] != now.array[both]).sum())
+            values[name] = int((was != became).sum() + (then[both] != now[both]).sum())
             missing[name] = int((became & ~was).sum())
     return replace(change, values=values, missing={name: n for name, n in missing.items() if n})

@@ -60,6 +60,7 @@ class _Kept:
     copies: dict[int, Copy] = field(default_factory=dict)  # The key is the target's id.
     weights: dict[int, int] = field(default_factory=dict)
     fingerprint: Fingerprint | None = None
+    table_weights: dict[int, dict[int, int]] = field(default_factory=dict)
     cells: int = 0  # This many cells had been run when the fingerprint was taken.
     disturbed: bool = False  # Someone else has changed it, though the fingerprint may hold.
 
@@ -219,6 +220,9 @@ class Snapshots:
         try:
             if self._differs(name, kept):
                 kept.fingerprint = Fingerprint(self._overwritten(name, kept), budget() // 4)
+                for key, table in list(kept.fingerprint.tables.items()):
+                    kept.table_weights[key] = objects.weights(table, depth=1)
+                    del kept.table_weights[key][id(table)]  # Its index is the original's.
                 kept.cells = len(self._cells())
                 kept.weights = {} if kept.old is _ABSENT else objects.weights(kept.old)
                 for copy in kept.copies.values():
@@ -282,9 +286,8 @@ def _edited(copy: Copy) -> bool:
 
 def _weights(kept: _Kept) -> dict[int, int]:
     found = dict(kept.weights)
-    for table in list(kept.fingerprint.tables.values()) if kept.fingerprint else ():
-        found |= objects.weights(table, depth=1)
-        del found[id(table)]  # Its index is the original's.
+    for key in list(kept.fingerprint.tables) if kept.fingerprint else ():
+        found |= kept.table_weights[key]
     return found
 
 
