@@ -5,7 +5,7 @@ its format.
 """
 
 import json
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
@@ -63,6 +63,8 @@ class UserMessage(Struct, frozen=True):
     text: str
     typed: bool = True  # It is False for the engine's own notes, such as the list of variables.
     kernel: KernelState | None = None  # If the text describes the kernel, this is the same as data.
+    # Other tasks' requests begin with the same `background`, so a provider should cache it.
+    about: Literal["background", "places"] | None = None
 
 
 class ModelMessage(Struct, frozen=True):

@@ -27,7 +27,9 @@ Access = Literal["free", "asks", "always"]
 Waits = Literal["queue", "pause", "hold"]
 # The user's words and a step's briefing survive every compaction. A `scene` describes the kernel.
 # A `farewell` closes the last run, so whatever the user said during that run goes before it.
-NoteKind = Literal["user", "briefing", "scene", "note", "farewell"]
+# The `rules` and the `notebook` come first, since the next cell's task is told them too. `places`
+# has the date and the task's folders.
+NoteKind = Literal["rules", "notebook", "places", "user", "briefing", "scene", "note", "farewell"]
 
 
 class Options(Struct, frozen=True):
@@ -251,6 +253,22 @@ class Noted(_Event, tag="noted"):
     kernel: KernelState | None = None  # A `scene` note carries the state that its text describes.
 
 
+class Passage(Struct, frozen=True, omit_defaults=True):
+    """One message of the background. Providers cache whole messages."""
+
+    text: str
+    cell: str = ""  # If it tells of one cell, this is the cell's id.
+    facts: str | None = None  # If not all of its text can be a figure's source, this part can.
+
+
+class Told(_Event, tag="told"):
+    """Background for every lane. A later turn is told only what has changed."""
+
+    topic: Literal["rules", "notebook"]
+    passages: list[Passage]
+    inputs: list[Input]  # These are all that the topic now rests on.
+
+
 class KernelSeen(_Event, tag="kernel_seen"):
     lane: int
     life: str  # This id changes when the kernel restarts.
@@ -439,6 +457,7 @@ Event = (
     | Attached
     | Detached
     | Noted
+    | Told
     | KernelSeen
     | CellsSeen
     | Compacted

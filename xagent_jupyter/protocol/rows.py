@@ -106,6 +106,7 @@ class Run(TypedDict):
     outdated: NotRequired[list[str]]  # These say which of its inputs have changed since.
     told: dict[str, str]  # This words `relied_on` for a person.
     relied_on: NotRequired[list[Any]]  # Each is a `Variable`. Only a replay reads them.
+    given: NotRequired[list[Any]]  # Each is an `Input`. Only a replay reads them.
     mode: Mode
     chosen: Mode | None
     outcome: Outcome | None

@@ -66,6 +66,7 @@ class Run:
     variables: dict[str, None] = field(default_factory=dict)
     files: dict[str, None] = field(default_factory=dict)
     inputs: dict[Key, Input] = field(default_factory=dict)  # Each is as the run first found it.
+    given: list[Input] = field(default_factory=list)  # It went by these, with no call to read them.
     left: dict[Key, str] = field(default_factory=dict)  # These are digests of what it changed.
     unchecked: dict[str, None] = field(default_factory=dict)  # Each says what, and why.
     may_have_changed: bool = False
@@ -228,6 +229,7 @@ class Note:
     kind: e.NoteKind
     opens: bool = False  # The note is the request that began a turn.
     kernel: KernelState | None = None  # A `scene` note carries the state that its text describes.
+    passage: e.Passage | None = None
 
 
 @dataclass
@@ -259,6 +261,7 @@ class Lane:
     effort: Effort = field(default_factory=Effort)
     compaction: e.Compacted | None = None
     equipment: e.Equipped | None = None
+    places: str = ""  # This is the last note of that kind.
     kernel_life: str = ""
     variables: dict[str, None] = field(default_factory=dict)  # The lane saw or set these variables.
     kernel: KernelState | None = None  # This is the kernel as it was last described.
@@ -337,6 +340,8 @@ class Task:
     questions: dict[str, e.Asked] = field(default_factory=dict)
     attachments: dict[str, Attachment] = field(default_factory=dict)  # The key is the file's name.
     shared: list[Note] = field(default_factory=list)  # Steps that start later get these notes.
+    background: list[Note] = field(default_factory=list)  # They get these too, in any turn.
+    told: dict[str, list[Input]] = field(default_factory=dict)  # The key is the topic.
     tick: int = 0
     _touched: dict[Entity, int] = field(default_factory=dict)
 

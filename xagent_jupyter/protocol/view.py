@@ -198,6 +198,7 @@ def _row(
                 "outdated": [change.news for change in run.outdated],
                 "told": run.told,
                 "relied_on": to_builtins(run.relied_on),
+                "given": to_builtins(run.given),
                 "mode": run.mode,
                 "chosen": run.chosen,
                 "outcome": run.outcome,

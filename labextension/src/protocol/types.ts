@@ -225,6 +225,7 @@ export interface Run {
   chosen: Mode | null;
   differs?: boolean;
   ended: number | null;
+  given?: unknown[];
   id: number;
   inherits?: boolean;
   left_as?: StepStatus[];

@@ -7,7 +7,7 @@ the last one unchanged, and the provider's cache holds.
 
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -23,7 +23,7 @@ from ...protocol.chat import (
     ToolSpec,
     UserMessage,
 )
-from ...protocol.events import Compacted
+from ...protocol.events import Compacted, NoteKind
 from ...protocol.observed import in_one_line
 from ...protocol.outputs import Image, Plain, as_text
 from ...protocol.task import Call, Lane, Note, Reply
@@ -32,6 +32,12 @@ from . import prompts
 
 SHORT = 200  # A shortened result keeps this many characters.
 IMAGE_TOKENS = 800
+_KEPT = ("rules", "places", "user", "briefing")  # These notes survive every compaction.
+_ABOUT: dict[NoteKind, Literal["background", "places"]] = {
+    "rules": "background",
+    "notebook": "background",
+    "places": "places",
+}
 
 
 def tokens(text: str) -> int:
@@ -136,7 +142,8 @@ class History:
     def _full(self, entry: Note | Reply, fresh: bool = False) -> list[Message]:
         """An entry's messages, in full. `fresh` says that no compaction has happened since."""
         if isinstance(entry, Note):
-            return [UserMessage(entry.text, entry.kind == "user", entry.kernel)]
+            about = _ABOUT.get(entry.kind)
+            return [UserMessage(entry.text, entry.kind == "user", entry.kernel, about)]
         whole = limits.result_characters(self.window)
         share = max(min(whole, self.window // 2 // max(len(entry.calls), 1)), SHORT)
         # In a small context, long reasoning would crowd out the results.
@@ -155,7 +162,11 @@ class History:
             if isinstance(entry, Note):
                 if entry.kind == "user" and most:
                     messages.append(UserMessage(as_text([Plain(entry.text)], most)))
-                elif entry.kind in ("user", "briefing") or (scenes and entry is scenes[-1]):
+                elif (
+                    entry.kind in _KEPT
+                    or (scenes and entry is scenes[-1])
+                    or (entry.kind == "notebook" and not dropped)
+                ):
                     messages += self._full(entry)
                 elif entry.kind == "note" and index >= dropped:
                     messages.append(UserMessage(entry.text[: self.window // 2], typed=False))

@@ -12,7 +12,13 @@ from ...protocol.events import Event, Replied
 from ...protocol.task import Lane, Task
 from .history import History
 
-_UNSENT = ("kernel", "denied", "failed_line")  # These fields only repeat the text as data.
+_UNSENT = (
+    "kernel",
+    "denied",
+    "failed_line",
+    "silent",
+    "about",
+)  # These fields only repeat the text as data.
 
 
 def request_for(task_id: str, events: Iterable[Event], reply: int) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from ...protocol.task import Call, Lane, Task
 from ...tools import Tool
 from .. import controls, moves
 from ..calls import running
-from ..context import kernel_summary, prompts
+from ..context import background, kernel_summary, prompts
 from ..context.history import History, affordable
 from ..driver import Move
 from ..host import NoModel
@@ -60,6 +60,8 @@ class ModelDriver:
         window = (
             task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
         )
+        if lane == MAIN and own.described_in != task.turn:
+            await background.update(journal, window)
         await kernel_summary.update(journal, own, window)
         tools = [tool.spec for tool in await self.tools(lane)]
         journal.record(e.Requested(lane, model.name, window))

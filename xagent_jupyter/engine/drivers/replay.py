@@ -23,17 +23,18 @@ from ...protocol.previews import Preview
 from ...protocol.record import compare
 from ...protocol.record import script as s
 from ...protocol.record.folders import swapped
+from ...protocol.record.inputs import compare_given
 from ...protocol.task import Call, Replay, Task
 from ...tools import Tool, ToolError
 from ...tools.declared import declared
 from .. import controls, moves
 from ..calls import running
 from ..calls.context import CallContext
-from ..context import kernel_summary, prompts
+from ..context import background, kernel_summary, prompts
 from ..driver import Decide, Move
 from ..journal import Journal
 from .replay_files import Files
-from .verdict import Differs, judge
+from .verdict import Differs, judge, own_work
 
 WINDOW = 32_768  # A replay has no model, so this stands in for its context.
 
@@ -139,7 +140,13 @@ async def _check(journal: Journal, replay: Replay, run: s.RecordedRun) -> list[e
     events: list[e.Event] = [e.ModeChosen(run.chosen)] if run.chosen else []
     if not replay.started.acts:
         return [*events, kernel_summary.note(e.MAIN, KernelState(run.variables))]
+    await background.update(journal, WINDOW)
     await kernel_summary.update(journal, main, 10**6)
+    told = [found for inputs in journal.task.told.values() for found in inputs]
+    changes, unchecked = compare_given(run.given, told, own_work(journal, replay))
+    if changes and not replay.started.rerun:
+        raise Differs(listed((change.news for change in changes), "; "))
+    events += [e.Compared(unchecked, changes=changes)] if changes or unchecked else []
     now = {variable.name: variable for variable in main.kernel.variables} if main.kernel else {}
     calls = next(calls for recorded, calls in replay.script.runs if recorded is run)
     for then in run.variables:

@@ -39,7 +39,7 @@ def judge(
     found, run, judged_by = e.Compared(), journal.task.run, declared(recorded.tool).judged_by
     if not recorded.ran or (call.started is None and call.status == recorded.status):
         return found
-    own = _own_work(journal, replay)
+    own = own_work(journal, replay)
     now = [*(call.inputs or ()), *_not_read_again(journal, call, recorded)]
     found.changes, found.unchecked = compare_inputs(
         recorded.inputs or [], now, own, judged_by != "result"
@@ -74,7 +74,7 @@ def judge(
     return found
 
 
-def _own_work(journal: Journal, replay: Replay) -> dict[Key, set[str]]:
+def own_work(journal: Journal, replay: Replay) -> dict[Key, set[str]]:
     """The digests that the recorded run, or its replay, has given to files and cells."""
     own: dict[Key, set[str]] = {}
     calls: list[Call | RecordedCall] = [*replay.script.calls, *journal.task.calls.values()]

@@ -51,6 +51,8 @@ def apply(task: Task, event: e.Event) -> None:
             lanes.detach(task, event)
         case e.Noted():
             lanes.add_note(task, event)
+        case e.Told():
+            lanes.tell_background(task, event)
         case e.KernelSeen():
             lanes.see_kernel(task, event)
         case e.CellsSeen():

@@ -20,6 +20,15 @@ def tell_all(task: Task, note: Note) -> None:
                 lane.unheard.append(note)
 
 
+def tell_background(task: Task, event: e.Told) -> None:
+    notes = [Note(passage.text, event.topic, passage=passage) for passage in event.passages]
+    task.told[event.topic] = event.inputs
+    task.background += notes
+    at_work = [step.number for step in task.plan.unfinished] if task.plan else []
+    for number in {e.MAIN, *at_work} & task.lanes.keys():
+        task.lanes[number].unheard += notes
+
+
 def add_note(task: Task, event: e.Noted) -> None:
     lane = task.lanes[event.lane]
     if event.kind == "farewell":
@@ -77,8 +86,8 @@ def compact(task: Task, event: e.Compacted) -> None:
 def begin_reply(task: Task, event: e.Requested) -> None:
     lane = task.lanes[event.lane]
     # Background comes first and the user's own words last, where a model heeds them most.
-    order = {"scene": 0, "briefing": 1, "note": 2, "user": 3}
-    lane.history += sorted(lane.unheard, key=lambda note: order[note.kind])
+    order = ["rules", "notebook", "places", "scene", "briefing", "note", "user"]
+    lane.history += sorted(lane.unheard, key=lambda note: order.index(note.kind))
     lane.unheard = []
     task.run.kernel = task.run.kernel or lane.kernel or KernelState()
     step = None if event.lane == e.MAIN else task.step(event.lane)

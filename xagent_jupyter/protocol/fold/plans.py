@@ -25,7 +25,8 @@ def set_plan(task: Task, event: e.Planned) -> None:
 
 
 def start_step(task: Task, step: Step) -> None:
-    lane = task.lanes.setdefault(step.number, Lane(step.number, unheard=list(task.shared)))
+    notes = [*task.background, *task.shared]
+    lane = task.lanes.setdefault(step.number, Lane(step.number, unheard=notes))
     lane.effort = Effort()
     task.run.steps.add(step.number)
     step.status = "running"

@@ -74,7 +74,7 @@ def _close(task: Task, time: float) -> None:
     if reply and not reply.calls and reply.turn == run.turn:
         run.answer = reply.text
         trace_figures(task, reply)
-    run.relied_on = _relied_on(task, run)
+    run.relied_on, run.given = _relied_on(task, run), task.told.get("rules", [])
     # A run with no outcome was paused, and so were its steps.
     paused: list[states.StepStatus] = [
         "paused" if s.status == "running" else s.status for s in run.plan

@@ -54,6 +54,13 @@ def compare_inputs(
     return changes, unchecked
 
 
+def compare_given(
+    recorded: list[Input], told: list[Input], own: Own
+) -> tuple[list[Change], list[Input]]:
+    """Do the same for what a run was told before its request."""
+    return compare_inputs(recorded, told, own, shows_listings=True)
+
+
 def _likeness(found: Input) -> object:
     return found.kind, found.digest, "" if found.kind == "cell" else posixpath.basename(found.name)
 

@@ -65,6 +65,7 @@ class RecordedRun(Struct):
     told: dict[str, str]
     answer: str | None
     relied_on: list[Variable] | None = None
+    given: list[Input] = []
     undone: bool = False
     unrecorded: bool = False
     superseded: list[_Text] = []
