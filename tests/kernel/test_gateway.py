@@ -130,7 +130,7 @@ def test_python_reads_attachments_and_uploads(model, gateway, kernel):
     assert cell.wait().status == "ok"
     assert kernel.value("[text, data == bytes(range(256)) * 2**13]") == ["a,b\n", True]
     assert model.requests[2].results[1].strip() == attached(model.requests[2])
-    assert "another machine" in model.requests[0].messages[0]["content"]
+    assert "another machine" in model.requests[0].text
 
 
 def test_the_workspace_is_one_for_python_and_the_other_tools(model, gateway, server, kernel):

@@ -298,8 +298,8 @@ def test_a_cell_that_was_run_again_is_told_once(model, fresh_kernel):
     model.script(say("Hi."))
     fresh_kernel.run("%xagent Hi.")
     assert model.requests[0].messages[1]["content"] == (
-        "Variables in the kernel:\n- rate: int, 2\n\nCells run so far:\n[1] rate = 2  # new\n"
-        "[2] db = connect(password='[masked secret]')\n"
+        "Run in this kernel so far:\n- rate = 2  # new\n"
+        "- db = connect(password='[masked secret]')\n"
         "→ failed with NameError: name 'connect' is not defined"
     )
 

@@ -1,6 +1,7 @@
 """A strict OpenAI-compatible server that gives the replies it is told to."""
 
 import json
+import re
 import threading
 import time
 from collections import deque
@@ -176,9 +177,9 @@ class ScriptedModel(ThreadingHTTPServer):
         self.script(*replies, when=f"all that you should do: Do {name}.")
 
     def _next(self, request):
-        # Not the list of the kernel's cells, which may hold any earlier prompt.
+        # What is told of earlier cells may hold any earlier prompt.
         said = map(content, request.messages)
-        text = "\n".join(message for message in said if "\n\nCells run so far:" not in message)
+        text = "\n".join(one for one in said if not re.search(r"## Cell|un in this kernel", one))
         for when in sorted(self._scripts, key=len, reverse=True):
             if when in text and self._scripts[when]:
                 return self._scripts[when].popleft()

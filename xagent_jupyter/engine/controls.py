@@ -76,8 +76,7 @@ def next_turn(task: Task) -> list[e.Event]:
 
 def _update(task: Task) -> list[e.Event]:
     """The turn has no tools, so it is one request."""
-    notes = prompts.update(task), prompts.FLASH
-    return [e.TurnStarted(prompts.UPDATE, updates=True), *(e.Noted(e.MAIN, n) for n in notes)]
+    return [e.TurnStarted(prompts.UPDATE, updates=True), e.Noted(e.MAIN, prompts.update(task))]
 
 
 def start_turn(

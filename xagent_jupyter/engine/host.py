@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
 from ..disk.backups import Backups
+from ..protocol.cells import Notebook
 from ..protocol.chat import Model
 from ..protocol.events import Choice, Event
 from ..protocol.kernel.jobs import Result
@@ -42,6 +43,10 @@ class Kernel(Protocol):
     @property
     def life(self) -> str:
         """An id of the kernel's process, which a restart changes. It is empty if none runs."""
+
+    @property
+    def state(self) -> KernelState | None:
+        """What `describe` last gave."""
 
     async def describe(self, focus: str) -> KernelState | None:
         """The kernel's state, or the last one seen if it is busy. This never starts a kernel."""
@@ -83,6 +88,9 @@ class Host(Protocol):
 
     def trusts(self, task: Task) -> bool:
         """Whether the user has allowed this cell to replay exactly these actions."""
+
+    async def notebook(self, task: Task, whole: frozenset[str]) -> Notebook | None:
+        """The task's notebook as it is now. Only the cells in `whole` have plots and tables."""
 
     def rules(self) -> Rules: ...
 

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -34,12 +35,13 @@ BLIND = "[You cannot see the images in those results. The user can.]"
 GO_ON = "Go on."
 
 
-class Asking(Struct, frozen=True):
+class Asking(Struct, frozen=True, omit_defaults=True):
     """This holds all that is sent between two replies, in the order of its fields."""
 
     results: list[ToolResult]
     images: list[str]  # They are kept apart, since not every provider takes one in a result.
     texts: list[str]
+    shared: int = 0  # Other tasks' requests begin with this many of the texts.
 
 
 Turn = Asking | ModelMessage
@@ -114,7 +116,9 @@ class Transcript:
         texts = [m.text for m in said if isinstance(m, UserMessage) and m.text.strip()]
         if images and not self.terms.images:
             images, texts = [], [BLIND, *texts]
-        return Asking(results, images, texts if results or texts else [GO_ON])
+        opening = takewhile(lambda m: isinstance(m, UserMessage) and m.about == "background", said)
+        shared = 0 if self._seen else len(list(opening))
+        return Asking(results, images, texts if results or texts else [GO_ON], shared)
 
     def _reply(self, message: ModelMessage) -> ModelMessage:
         own = message.model == self.terms.model

@@ -259,6 +259,8 @@ class Passage(Struct, frozen=True, omit_defaults=True):
     text: str
     cell: str = ""  # If it tells of one cell, this is the cell's id.
     facts: str | None = None  # If not all of its text can be a figure's source, this part can.
+    shared: bool = True  # The next cell's task will be told the same.
+    named: bool = False  # The request is about this cell. If it was told already, there is no text.
 
 
 class Told(_Event, tag="told"):
@@ -293,6 +295,7 @@ class Compacted(_Event, tag="compacted"):
     # Up to this index, the user's own messages are cut to so many characters.
     clipped: int = 0
     characters: int = 0
+    plotless: int = 0  # Up to this index, results are sent without their plots.
 
 
 class Overflowed(_Event, tag="overflowed"):

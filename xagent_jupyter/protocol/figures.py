@@ -50,6 +50,7 @@ class Figure(Struct, frozen=True, omit_defaults=True):
     line: str = ""  # This line of the source has it.
     call: str = ""
     step: int = 0
+    cell: str = ""  # The source is in the cell with this id, above the run's own.
 
 
 @dataclass(eq=False)
@@ -58,6 +59,7 @@ class Source:
     text: str
     call: str = ""
     step: int = 0
+    cell: str = ""
 
     @cached_property
     def numbers(self) -> tuple[Sequence[float], Sequence[int]]:
@@ -122,7 +124,7 @@ def _traced(numeral: Numeral, answer: str, sources: list[Source]) -> Figure | No
         return None
     best = max(credible, key=lambda match: match[0])[2]
     line = max((match for match in credible if match[2] is best), key=lambda match: match[1])[3]
-    return Figure(numeral.start, numeral.text, best.kind, line, best.call, best.step)
+    return Figure(numeral.start, numeral.text, best.kind, line, best.call, best.step, best.cell)
 
 
 def _matches(numeral: Numeral, sources: list[Source], signless: bool) -> Iterator[_Match]:

@@ -15,6 +15,7 @@ LISTED_TASKS = 1000
 FILE_BYTES = 20 * 2**20  # This limits a file that a tool changes.
 RECORD_BYTES = 50 * 2**20  # This limits a saved run that is to be replayed.
 RECORD_REQUEST_BYTES = 2 * RECORD_BYTES  # Another encoder may add spaces and escapes.
+NOTEBOOK_BYTES = 200 * 2**20  # This limits a notebook's file that is read for a request.
 RECORD_CALLS = 5000
 PLAN_STEPS = 50
 PLAN_REVISIONS = 2

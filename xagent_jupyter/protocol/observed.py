@@ -41,7 +41,7 @@ _GAPS: dict[Gap, str] = {
     "opaque": "this kind of object cannot be looked into",
     "unreadable": "it cannot be read",
     "unread": "it was not read again",
-    "output": "its output is not there",
+    "output": "its present output cannot be seen",
     "listing": "it has other files now",
     "notebook": "it holds this run",
     "connection": "a database connection",

@@ -67,6 +67,7 @@ class Run:
     files: dict[str, None] = field(default_factory=dict)
     inputs: dict[Key, Input] = field(default_factory=dict)  # Each is as the run first found it.
     given: list[Input] = field(default_factory=list)  # It went by these, with no call to read them.
+    named_cells: set[str] = field(default_factory=set)
     left: dict[Key, str] = field(default_factory=dict)  # These are digests of what it changed.
     unchecked: dict[str, None] = field(default_factory=dict)  # Each says what, and why.
     may_have_changed: bool = False
@@ -356,7 +357,7 @@ class Task:
     @property
     def request(self) -> str:
         """What the user asked for last."""
-        return next(run.prompt for run in reversed(self.runs) if not run.resumed)
+        return next(run.prompt for run in reversed(self.runs) if not (run.resumed or run.updates))
 
     @property
     def model(self) -> str | None:

@@ -16,6 +16,7 @@ from ..tools import Tool
 from .kernels.lane_kernel import LaneKernel
 from .kernels.registry import Kernels
 from .models import Models
+from .notebooks import Notebooks
 from .settings import Settings
 from .tasks.housekeeping import Housekeeping
 from .tasks.manager import TaskManager
@@ -35,7 +36,9 @@ class ServerHost:
         tools: ToolLoader,
         records: Records,
         housekeeping: Housekeeping,
+        notebooks: Notebooks,
     ) -> None:
+        self.notebook = notebooks.read
         self._tasks, self._kernels, self._tools = tasks, kernels, tools
         self._records, self._housekeeping = records, housekeeping
         self.settings, self.masker, self.claim = settings.traits, masker, tasks.claim

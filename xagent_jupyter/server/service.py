@@ -21,6 +21,7 @@ from .kernels.connect import Connector
 from .kernels.gateway import Gateway
 from .kernels.registry import Kernels
 from .models import Models
+from .notebooks import Notebooks
 from .patches import Patches
 from .settings import Settings, Traits
 from .tasks.actions import Actions
@@ -64,9 +65,9 @@ class Service:
         self.actions = Actions(settings, folder, tasks, kernels, models, housekeeping)
         self.cell_runs = CellRuns(settings, tasks, kernels, models, records, self.actions)
         self._slots = Slots(traits.max_running_tasks)
-        self._host = ServerHost(
-            settings, self.masker, folder, tasks, kernels, models, self.tools, records, housekeeping
-        )
+        notebooks = Notebooks(settings, tasks, kernels, pages, door.private)
+        parts = folder, tasks, kernels, models, self.tools, records, housekeeping, notebooks
+        self._host = ServerHost(settings, self.masker, *parts)
 
         folder.drop_dead_uploads()
         tasks.poll()

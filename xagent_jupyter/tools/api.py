@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, Protocol
 import msgspec
 
 from ..protocol import limits
+from ..protocol.cells import Cell, Notebook
 from ..protocol.chat import ToolSpec
 from ..protocol.events import Access, Choice, Event, Shown
 from ..protocol.kernel.jobs import Result
@@ -47,6 +48,9 @@ class Context(Protocol):
     @property
     def notebook(self) -> Path | None:
         """The file of the notebook that holds the run."""
+
+    async def cells(self, *whole: int) -> tuple[Notebook, list[Cell]]:
+        """The notebook, and in full the cells that had these numbers when the model was told."""
 
     @property
     def as_low_risk(self) -> bool:
@@ -118,6 +122,8 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
     observed: ClassVar[bool] = False
     # A replay compares its result, or else its inputs where they were all checked, or only those.
     judged_by: ClassVar[Literal["result", "inputs", "inputs_alone"]] = "result"
+    # Its plots and tables were shown before, so a document does not count them again.
+    recalls: ClassVar[bool] = False
     # It changes a file as it finds it, so a replay does not make it on the file that it has left.
     builds_on_file: ClassVar[bool] = False
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ..protocol.observed import FOLDER, Change, Input, Kind
 from ..protocol.secrets.stores import is_credential_store
+from ..protocol.task import Task
 
 T = TypeVar("T", Input, Change)
 
@@ -32,6 +33,11 @@ class Places:
         if "\0" in path:
             raise OSError("A path cannot hold a NUL character.")
         return Path(os.path.realpath(self.folder / os.path.expanduser(path)))  # noqa: PTH111
+
+    def notebook(self, task: Task) -> Path | None:
+        """The file of the notebook that holds a task."""
+        named = task.origin.notebook or next((cell.file for cell in task.cells.values()), "")
+        return self.resolve(str(self.root / named)) if named else None
 
     def is_guarded(self, path: Path) -> bool:
         """Whether a resolved path needs approval even to be read, and even under Auto-approve."""

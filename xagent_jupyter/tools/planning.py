@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from ..protocol import limits
 from ..protocol.events import Choice, Item, Listed, ModeChosen, Planned, PlanStep
-from ..protocol.outputs import as_text
+from ..protocol.outputs import Image, as_text
 from .api import Action, Context, Tool, ToolError, Use, headline, page_of
 
 
@@ -103,6 +103,7 @@ class ReadResult(Use):
     access = "free"
     observed = True
     replayed = "never"
+    recalls = True
     id: str
     offset: Annotated[int, Meta(ge=0)] = 0
 
@@ -113,6 +114,7 @@ class ReadResult(Use):
         task = context.task
         if call := task.calls.get(self.id):
             text = as_text(call.outputs)
+            context.show(*(o for o in call.outputs if isinstance(o, Image) and not self.offset))
         elif step := next((s for s in task.steps if self.id == f"step{s.number}"), None):
             text = step.result
         else:

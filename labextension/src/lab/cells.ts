@@ -10,31 +10,43 @@ type Notebook = INotebookModel["sharedModel"];
 // A socket's message has a size limit, so outputs are cut. The model is shown even less.
 const OUTPUTS = 20;
 const CHARACTERS = 4000;
+const WHOLE_CHARACTERS = 1_500_000;
 
-function short(text: unknown): string {
-  const whole = Array.isArray(text) ? text.join("") : typeof text === "string" ? text : "";
-  if (whole.length <= CHARACTERS) return whole;
-  return `${whole.slice(0, CHARACTERS / 2)}\n…\n${whole.slice(-CHARACTERS / 2)}`;
+const joined = (text: unknown) =>
+  Array.isArray(text) ? text.join("") : typeof text === "string" ? text : "";
+
+function short(text: unknown, most: number): string {
+  const whole = joined(text);
+  return whole.length <= most ? whole : `${whole.slice(0, most / 2)}\n…\n${whole.slice(-most / 2)}`;
 }
 
-function brief(output: IOutput): object {
-  const { output_type, name, text, ename, evalue, data } = output;
-  if (output_type === "stream") return { output_type, name, text: short(text) };
+/** Without `whole`, a plot or a table is only named. */
+function brief(output: IOutput, whole: boolean): object {
+  const { output_type, name, text, ename, evalue, traceback, data } = output;
+  const cut = (value: unknown) => short(value, whole ? WHOLE_CHARACTERS : CHARACTERS);
+  if (output_type === "stream") return { output_type, name, text: cut(text) };
   if (output_type === "error") {
-    return { output_type, ename, evalue: short(evalue) };
+    const lines = Array.isArray(traceback) ? traceback.join("\n") : "";
+    return { output_type, ename, evalue: cut(evalue), traceback: [short(lines, 4 * CHARACTERS)] };
   }
-  const types = Object.entries((data ?? {}) as Record<string, unknown>);
-  const kept = types.map(([type, value]) => [type, type === "text/plain" ? short(value) : ""]);
+  const kept = Object.entries((data ?? {}) as Record<string, unknown>).map(([type, value]) => {
+    if (type === "text/plain" || type === "text/markdown") return [type, cut(value)];
+    if (!["text/html", "image/png", "image/jpeg"].includes(type)) return [type, ""];
+    const all = joined(value);
+    if (whole && all.length < WHOLE_CHARACTERS) return [type, all];
+    return [type, type === "text/html" && all.includes("<table") ? "<table" : ""];
+  });
   return { output_type, data: Object.fromEntries(kept) as object };
 }
 
-export function readCells(notebook: Notebook): object[] {
-  return notebook.cells.map((shared) => {
+export function readCells(notebook: Notebook, wanted: string[] = []): object[] {
+  return notebook.cells.map((shared, index) => {
+    const whole = wanted.includes(shared.id) || wanted.includes(String(index + 1));
     const cell: ICell = shared.toJSON();
     const { cell_type, source, metadata, execution_count, outputs } = cell as ICodeCell;
     const code = cell.cell_type === "code" && {
       execution_count,
-      outputs: outputs.slice(0, OUTPUTS).map(brief),
+      outputs: outputs.slice(0, OUTPUTS).map((output) => brief(output, whole)),
     };
     return { id: shared.id, cell_type, source, metadata, ...code };
   });

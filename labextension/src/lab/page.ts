@@ -12,6 +12,8 @@ interface Request {
   id: number;
   path: string;
   edit?: Edit;
+  /** The cells with these ids or numbers are sent with their plots and tables. */
+  whole?: string[];
   /** This names the kind of kernel to start. Null means the notebook's own kind. */
   kernel?: string | null;
 }
@@ -102,14 +104,14 @@ export class Page {
     this.send({ type: "open", notebooks: Object.fromEntries(held) as object });
   }
 
-  private async answer({ path, edit, kernel }: Request): Promise<object> {
+  private async answer({ path, edit, kernel, whole }: Request): Promise<object> {
     const context = [...this.contexts].find(({ localPath }) => localPath === path);
     if (!context) return { error: "The notebook has just been closed or renamed. Try again." };
     if (edit && !context.contentsModel?.writable) return { error: "The notebook is read-only." };
     try {
       if (kernel !== undefined) await startKernel(context, kernel);
       else if (edit) editCells(context.model.sharedModel, edit);
-      else return { cells: readCells(context.model.sharedModel) };
+      else return { cells: readCells(context.model.sharedModel, whole) };
       return {};
     } catch (error) {
       return { error: (error as Error).message };

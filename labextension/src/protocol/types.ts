@@ -174,6 +174,7 @@ export interface Remark {
 
 export interface Figure {
   call?: string;
+  cell?: string;
   line?: string;
   source: "code" | "message" | "output" | null;
   start: number;

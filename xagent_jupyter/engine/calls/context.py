@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ...protocol import events as e
 from ...protocol import fold, limits
+from ...protocol.cells import Cell, Notebook
 from ...protocol.errors import Unusable
 from ...protocol.kernel.jobs import Interrupted, Result
 from ...protocol.observed import FOLDER, Change, Input
@@ -16,6 +17,7 @@ from ...protocol.record import compare
 from ...protocol.secrets import MaskedStream
 from ...protocol.secrets.events import mask_event
 from ...protocol.task import Call, Entity
+from ...tools import ToolError
 from .. import moves
 from ..journal import Journal
 from . import policy
@@ -49,8 +51,20 @@ class CallContext:
 
     @property
     def notebook(self) -> Path | None:
-        named = self.task.origin.notebook or next((c.file for c in self.task.cells.values()), "")
-        return self.places.resolve(str(self.places.root / named)) if named else None
+        return self.places.notebook(self.task)
+
+    async def cells(self, *whole: int) -> tuple[Notebook, list[Cell]]:
+        known = self.task.lanes[self.lane].cells
+        names = [(known[n - 1].id if 0 < n <= len(known) else "") or str(n) for n in whole]
+        book = await self.journal.host.notebook(self.task, frozenset(names))
+        if not book:
+            raise ToolError("This task has no notebook that can be read.")
+        by_name = {name: cell for cell in book.cells for name in (str(cell.number), cell.id)}
+        for number, name in zip(whole, names, strict=True):
+            if name not in by_name:
+                raise ToolError(f"The notebook has no cell {number}.")
+            by_name[name].number = number
+        return book, [by_name[name] for name in names]
 
     @property
     def call(self) -> Call:

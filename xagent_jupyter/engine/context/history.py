@@ -32,6 +32,7 @@ from . import prompts
 
 SHORT = 200  # A shortened result keeps this many characters.
 IMAGE_TOKENS = 800
+MOST_PLOTS = 10  # Every request sends its plots again, and each is tens of kilobytes.
 _KEPT = ("rules", "places", "user", "briefing")  # These notes survive every compaction.
 _ABOUT: dict[NoteKind, Literal["background", "places"]] = {
     "rules": "background",
@@ -67,6 +68,7 @@ class History:
         self._messages: list[Message] = []
         self._size = 0
         self._drawn = 0
+        self._plots = 0
 
     def messages(self) -> list[Message]:
         self._draw()
@@ -81,13 +83,16 @@ class History:
         history, cut = self.lane.history, self.lane.compaction
         if cut is not self._compaction:
             self._compaction, self._messages, self._size, self._drawn = cut, [], 0, 0
+            self._plots = 0
         new: list[Message] = []
         if cut and not self._drawn:
             new, self._drawn = self._before(cut), cut.shortened
-        for entry in history[self._drawn :]:
-            new += self._full(entry, fresh=isinstance(entry, Reply) and entry.cut is cut)
+        for index, entry in enumerate(history[self._drawn :], self._drawn):
+            fresh = isinstance(entry, Reply) and entry.cut is cut
+            new += self._full(entry, fresh, plots=not cut or index >= cut.plotless)
         self._messages += new
         self._size += _size(new)
+        self._plots += sum(len(m.images) for m in new if isinstance(m, ToolResult))
         self._drawn = len(history)
 
     def compaction(self, fixed: int) -> Compacted | None:
@@ -97,9 +102,9 @@ class History:
         the provider's whole cache, so all the shortened calls are dropped together.
         """
         room = max(self.window - min(self.window // 5, 16_000) - fixed, 0)
+        history, old = self.lane.history, self.lane.compaction or Compacted(self.lane.number, 0, 0)
         if self.size() <= room:
-            return None
-        history, old = self.lane.history, self.lane.compaction or Compacted(0, 0, 0)
+            return self._without_plots(old) if self._plots > MOST_PLOTS else None
         sizes = [0] * old.shortened + [_size(self._full(e)) for e in history[old.shortened :]]
         tails = [*accumulate(reversed(sizes), initial=0)][::-1]
         replies = [index for index, entry in enumerate(history) if isinstance(entry, Reply)]
@@ -113,9 +118,7 @@ class History:
         def cuts() -> Iterator[Compacted]:
             """The compactions to try, from the gentlest to the hardest."""
             for shortened in (max(recent, old.shortened), len(history)):
-                cut = Compacted(
-                    self.lane.number, old.dropped, shortened, old.clipped, old.characters
-                )
+                cut = replace(old, shortened=shortened)
                 if size(cut) > room // 2:
                     cut.dropped = max(min(shortened, newest), old.dropped)
                 yield cut
@@ -125,6 +128,12 @@ class History:
             if size(cut) <= room:
                 break
         return None if _borders(cut) == _borders(old) else cut
+
+    def _without_plots(self, old: Compacted) -> Compacted | None:
+        """All but the newest results lose their plots at once, so that this is seldom needed."""
+        history = self.lane.history
+        newest = max(index for index, entry in enumerate(history) if isinstance(entry, Reply))
+        return replace(old, plotless=newest) if newest > old.plotless else None
 
     def _clippings(self, cut: Compacted) -> Iterator[Compacted]:
         """Cuts that also clip earlier user messages, or a long one would fail every later turn."""
@@ -139,17 +148,17 @@ class History:
                 shortened = max(cut.shortened, request)
                 yield replace(cut, shortened=shortened, clipped=request, characters=characters)
 
-    def _full(self, entry: Note | Reply, fresh: bool = False) -> list[Message]:
+    def _full(self, entry: Note | Reply, fresh: bool = False, plots: bool = True) -> list[Message]:
         """An entry's messages, in full. `fresh` says that no compaction has happened since."""
         if isinstance(entry, Note):
-            about = _ABOUT.get(entry.kind)
+            about = None if entry.passage and not entry.passage.shared else _ABOUT.get(entry.kind)
             return [UserMessage(entry.text, entry.kind == "user", entry.kernel, about)]
         whole = limits.result_characters(self.window)
         share = max(min(whole, self.window // 2 // max(len(entry.calls), 1)), SHORT)
         # In a small context, long reasoning would crowd out the results.
         thinks = fresh or tokens(entry.reasoning) <= self.window // 16
         parts = [part for part in entry.parts if thinks or not isinstance(part, Reasoning)]
-        results = [_result(call, share, images=share > 2 * SHORT) for call in entry.calls]
+        results = [_result(call, share, images=plots and share > 2 * SHORT) for call in entry.calls]
         return [ModelMessage(parts, entry.model), *results] if entry.text or entry.calls else []
 
     def _before(self, cut: Compacted) -> list[Message]:
@@ -203,6 +212,8 @@ def _result(call: Call, characters: int, images: bool, of_answer: int | None = N
     effects = [effect for effect in call.effects if effect.kind != "cell"]
     if effects and not declared(call.part.tool).writes:
         text += prompts.effects(in_one_line(effects)[: max(characters // 4, SHORT)])
+    if not images and characters > SHORT and any(isinstance(o, Image) for o in call.outputs):
+        text += prompts.plot_hint(call.id)
     if call.edited is not None:
         text = prompts.edited(call.review.editable, call.edited[:characters]) + text
     uris = [output.uri for output in call.outputs if isinstance(output, Image)] if images else []

@@ -5,8 +5,7 @@ from typing import TypeVar
 
 from ...protocol import events as e
 from ...protocol import limits
-from ...protocol.kernel.state import KernelState, RanCell, Variable
-from ...protocol.secrets import Masker
+from ...protocol.kernel.state import KernelState, Variable
 from ...protocol.task import Lane
 from ..journal import Journal
 from . import prompts
@@ -21,7 +20,7 @@ async def update(journal: Journal, lane: Lane, window: int) -> None:
     events: list[e.Event] = []
     if lane.described_in != task.turn or lane.kernel_life not in ("", kernel.life):
         seen = await kernel.describe(task.request)
-        state = seen and _fitted(seen, limits.result_characters(window), journal.host.masker)
+        state = seen and _fitted(seen, limits.result_characters(window))
         if lane.kernel_life not in ("", kernel.life):
             present = {variable.name for variable in state.variables} if state else set()
             missing = [name for name in reversed(lane.variables) if name not in present]
@@ -43,9 +42,6 @@ def note(lane: int, state: KernelState) -> e.Noted:
             name if name == own else f"{name} ({own})" for name, own in state.modules.items()
         )
         lines.append(f"Modules: {', '.join(modules)}")
-    if state.cells:
-        cells = (f"[{number}] {_cell(cell)}" for number, cell in enumerate(state.cells, 1))
-        lines += ["", "Cells run so far:", *cells]
     return e.Noted(lane, "\n".join(lines), "scene", state)
 
 
@@ -53,27 +49,11 @@ def _variable(variable: Variable) -> str:
     return f"- {variable.name}: {variable.summary}"
 
 
-def _cell(cell: RanCell) -> str:
-    if cell.error:
-        return f"{cell.source}\n→ failed with {cell.error}"
-    return f"{cell.source}\n→ the agent answered: {cell.answer}" if cell.answer else cell.source
-
-
-def _fitted(seen: KernelState, characters: int, masker: Masker) -> KernelState:
-    """As much of the state as there is room for. A cell is masked before it is cut short."""
-
-    def brief(text: str, width: int) -> str:
-        text = masker.mask(text)
-        return text if len(text) <= width else f"{text[: width // 2]} … {text[-width // 2 :]}"
-
+def _fitted(seen: KernelState, characters: int) -> KernelState:
+    """As much of the state as there is room for. Its cells are told with the notebook."""
     variables = _first(((v, _variable(v)) for v in seen.variables), characters * 2 // 3)
-    cells = [
-        RanCell(brief(cell.source, 400), brief(cell.error, 280), brief(cell.answer, 280))
-        for cell in reversed(seen.cells)
-    ]
-    cells = _first(((cell, _cell(cell)) for cell in cells), characters // 3)
     more = seen.more_variables + len(seen.variables) - len(variables)
-    return KernelState(variables, more, seen.modules, cells[::-1])
+    return KernelState(variables, more, seen.modules)
 
 
 def _first(worded: Iterable[tuple[T, str]], characters: int) -> list[T]:

@@ -1,5 +1,10 @@
 """The engine's instructions and notes to the model."""
 
+import os
+import platform
+import shutil
+from datetime import date
+
 from ...protocol import limits, undo
 from ...protocol.events import Undone
 from ...protocol.outputs import Plain, as_text
@@ -37,12 +42,16 @@ EDIT_LOST = (
     "Propose the call again, and ask the user to repeat the edit."
 )
 STEP_FAILED = "FAILED:"
+_SHELL = "PowerShell" if os.name == "nt" else "bash" if shutil.which("bash") else "sh"
 MOST_NAMES = 100  # A note names at most this many missing variables.
 
 
-def system(places: Places) -> str:
+def places(places: Places) -> str:
+    """This is not in the system prompt, which is the same for every task and so stays cached."""
+    system = {"Darwin": "macOS"}.get(platform.system(), platform.system())
     text = (
-        f"{SYSTEM}\nRelative paths start at {places.folder}. "
+        f"Today is {date.today():%A, %Y-%m-%d}. The platform is {system}, and commands "
+        f"run in {_SHELL}. Relative paths start at {places.folder}. "
         f"Put temporary files in {places.workspace / 'scratch'}."
     )
     if places.remote:
@@ -77,8 +86,8 @@ def update(task: Task) -> str:
     results = [f"\n\n{call.title}:\n{as_text(call.outputs, share)}" for call in calls]
     return (
         f"Your code has been run again, after these changes: {'; '.join(run.superseded.values())}. "
-        "The tools' results are new, but all of your own words above are about the old data. "
-        f"Answer the last request again, from the new results alone.{''.join(results)}"
+        "The tools' results above are the new ones, and any summary of yours is about the old "
+        f"data. Answer the last request now, from the results alone.{''.join(results)}"
     )
 
 
@@ -212,6 +221,10 @@ def shortened(text: str, characters: int, result_id: str) -> str:
 
 def fetch_hint(result_id: str) -> str:
     return f'\n[Shortened. read_result(id="{result_id}") has the rest.]'
+
+
+def plot_hint(result_id: str) -> str:
+    return f'\n[read_result(id="{result_id}") shows the plot again.]'
 
 
 def dropped(call_ids: list[str], recent: list[str], checklist: str | None) -> str:

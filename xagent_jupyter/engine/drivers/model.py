@@ -28,6 +28,7 @@ class ModelDriver:
     def __init__(self, journal: Journal, wake: Callable[[], None]) -> None:
         self._journal, self._wake = journal, wake
         self._histories: dict[int, History] = {}
+        self._told_in = 0  # The background was last brought up to date in this turn.
 
     def moves(self) -> Iterator[tuple[int, Move]]:
         return moves.moves(self._journal.task, self._journal.host.settings)
@@ -60,9 +61,12 @@ class ModelDriver:
         window = (
             task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
         )
-        if lane == MAIN and own.described_in != task.turn:
-            await background.update(journal, window)
         await kernel_summary.update(journal, own, window)
+        if lane == MAIN and self._told_in != task.turn:
+            self._told_in = task.turn
+            await background.update(journal, window)
+        if (places := prompts.places(host.places(task))) != own.places:
+            journal.record(e.Noted(lane, places, "places"))
         tools = [tool.spec for tool in await self.tools(lane)]
         journal.record(e.Requested(lane, model.name, window))
         assert own.draft
@@ -97,7 +101,7 @@ class ModelDriver:
         self, lane: Lane, model: chat.Model, tools: list[chat.ToolSpec], draft: Draft
     ) -> chat.Completion:
         journal, task = self._journal, self._journal.task
-        system = prompts.system(journal.host.places(task))
+        system = prompts.SYSTEM
         plans = lane.number == MAIN and task.run.mode == "think" and not task.plan
         for _ in range(OVERFLOW_RETRIES + 1):
             history = self._histories.get(lane.number)

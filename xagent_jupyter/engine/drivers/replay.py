@@ -140,8 +140,8 @@ async def _check(journal: Journal, replay: Replay, run: s.RecordedRun) -> list[e
     events: list[e.Event] = [e.ModeChosen(run.chosen)] if run.chosen else []
     if not replay.started.acts:
         return [*events, kernel_summary.note(e.MAIN, KernelState(run.variables))]
-    await background.update(journal, WINDOW)
     await kernel_summary.update(journal, main, 10**6)
+    await background.update(journal, WINDOW)
     told = [found for inputs in journal.task.told.values() for found in inputs]
     changes, unchecked = compare_given(run.given, told, own_work(journal, replay))
     if changes and not replay.started.rerun:

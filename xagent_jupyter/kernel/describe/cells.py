@@ -23,7 +23,7 @@ _running = ""
 def remember(shell: InteractiveShell) -> None:
     """Calling this again does nothing, unless the extension has been unloaded since."""
     history = shell.history_manager.input_hist_raw if shell.history_manager else []
-    for source in [] if _sources else history[-MOST:]:
+    for source in [] if _sources else history:
         _add(source, source)
     unread.extend((source, []) for source in history)
     for event, callback in ("pre_run_cell", _started), ("post_run_cell", _finished):
@@ -80,8 +80,9 @@ def local_strings(error: BaseException | None) -> list[tuple[str, str]]:
     return found
 
 
-def sources() -> list[str]:
-    return list(_sources.values())[-MOST:]
+def all_ran() -> list[tuple[str, str]]:
+    """Every cell's source and error."""
+    return [(source, _errors.get(key, "")) for key, source in _sources.items()]
 
 
 def ran() -> list[tuple[str, str, str]]:

@@ -14,6 +14,7 @@ from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from ...disk.fingerprints import short
 from ...protocol.kernel.state import Column, Content, KernelState, RanCell, Variable
 from ...protocol.secrets import is_secret_name
 from ..secrets import finder
@@ -62,7 +63,9 @@ def kernel_state(shell: InteractiveShell, focus: str) -> KernelState:
     names.sort(key=lambda name: (name not in named, _kind(variables[name]) != "DataFrame"))
     frames = [name for name in names[:MOST] if _kind(variables[name]) == "DataFrame"][:CLOSELY]
     described = [describe(name, variables[name], name in frames) for name in names[:MOST]]
-    return KernelState(described, len(names[MOST:]), dict(modules[:40]), list(_cells()))
+    return KernelState(
+        described, len(names[MOST:]), dict(modules[:40]), list(_cells()), finder.current().hidden()
+    )
 
 
 def _cells() -> Iterator[RanCell]:
@@ -71,7 +74,8 @@ def _cells() -> Iterator[RanCell]:
         lines = secrets.masked_source(source).splitlines()
         if kept := [line for line in lines if line.strip() and "%load_ext" not in line]:
             error = error and secrets.hiding(source, typed_too=True)(error)
-            yield RanCell(_bounded("\n".join(kept)), _bounded(error), _bounded(answer))
+            told = _bounded("\n".join(kept)), _bounded(error), _bounded(answer)
+            yield RanCell(*told, short(source.strip()))
 
 
 def _bounded(text: str) -> str:

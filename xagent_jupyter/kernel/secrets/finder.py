@@ -7,6 +7,8 @@ from functools import cache, lru_cache
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from ...disk.fingerprints import short
+from ...protocol.kernel.state import Hidden
 from ...protocol.secrets import MASK, Masker
 from ...protocol.secrets.shapes import secrets_of
 from ...protocol.secrets.values import is_ordinary
@@ -40,10 +42,9 @@ class Finder:
         self._glance()
         while cells.unread:
             source, left = cells.unread.popleft()
-            self._masked_sources[source] = self.read(shell, source).masked()
+            if (masked := self.read(shell, source).masked()) != source:
+                self._masked_sources[source] = masked
             self.look_into(left)
-        shown = set(cells.sources())
-        self._masked_sources = {s: m for s, m in self._masked_sources.items() if s in shown}
         hidden = shell.user_ns_hidden
         self.look_into(
             (name, value)
@@ -76,6 +77,18 @@ class Finder:
 
     def masked_source(self, source: str) -> str:
         return self._masked_sources.get(source, source)
+
+    def hidden(self) -> dict[str, Hidden]:
+        """How to show each cell that has been run and has to do with a secret, by its digest."""
+        found = {}
+        for source, error in (
+            cells.all_ran() if self._ordinary or self._masked_sources or typed.answers else ()
+        ):
+            names = self._ordinary.keys() & set(re.findall(r"\w+", source))
+            shows = bool(names) or self.hiding(source, typed_too=True)(error) != error
+            if shows or source in self._masked_sources:
+                found[short(source.strip())] = Hidden(self.masked_source(source), shows)
+        return found
 
     def hiding(self, code: str, typed_too: bool = False) -> Callable[[str], str]:
         """Return a masker of this code's output, for the ordinary secrets that the code names.

@@ -120,7 +120,10 @@ def _asking(turn: Asking) -> list[ai.ModelRequestPart]:
         parts.append(
             ai.UserPromptPart([PICTURES, *map(ai.BinaryContent.from_data_uri, turn.images)])
         )
-    return [*parts, *map(ai.UserPromptPart, turn.texts)]
+    for number, text in enumerate(turn.texts, 1):
+        # The next cell's first request is the same up to here.
+        parts.append(ai.UserPromptPart([text, ai.CachePoint()] if number == turn.shared else text))
+    return parts
 
 
 def _part(part: Part, names: tuple[str, ...]) -> ai.TextPart | ai.ThinkingPart | ai.ToolCallPart:

@@ -83,7 +83,10 @@ def _asking(turn: Asking) -> list[dict[str, Any]]:
         kind, _, data = uri.removeprefix("data:").partition(";base64,")
         source = {"type": "base64", "media_type": kind, "data": data}
         blocks.append({"type": "image", "source": source})
-    return [*blocks, *map(_text, turn.texts)]
+    texts = list(map(_text, turn.texts))
+    if 0 < turn.shared < len(texts):  # The next cell's first request is the same up to here.
+        texts[turn.shared - 1] |= _CACHE
+    return [*blocks, *texts]
 
 
 def _block(part: Part) -> dict[str, Any]:

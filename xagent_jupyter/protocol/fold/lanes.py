@@ -21,7 +21,8 @@ def tell_all(task: Task, note: Note) -> None:
 
 
 def tell_background(task: Task, event: e.Told) -> None:
-    notes = [Note(passage.text, event.topic, passage=passage) for passage in event.passages]
+    notes = [Note(p.text, event.topic, passage=p) for p in event.passages if p.text]
+    task.run.named_cells |= {passage.cell for passage in event.passages if passage.named}
     task.told[event.topic] = event.inputs
     task.background += notes
     at_work = [step.number for step in task.plan.unfinished] if task.plan else []
@@ -41,6 +42,7 @@ def add_note(task: Task, event: e.Noted) -> None:
         lane.variables |= dict.fromkeys(variable.name for variable in lane.kernel.variables)
         lane.unheard.append(Note(event.text, "scene", kernel=lane.kernel))
     else:
+        lane.places = event.text if event.kind == "places" else lane.places
         lane.unheard.append(Note(event.text, event.kind))
 
 
@@ -78,6 +80,9 @@ def see_kernel(task: Task, event: e.KernelSeen) -> None:
 def compact(task: Task, event: e.Compacted) -> None:
     lane = task.lanes[event.lane]
     old, lane.compaction = lane.compaction or e.Compacted(0, 0, 0), event
+    if event.plotless != old.plotless:
+        add_remark(task, event.lane, "compaction", "Older plots are no longer sent to the model.")
+        return
     clips = (event.clipped, event.characters) != (old.clipped, old.characters)
     what = "Long messages of earlier turns" if clips else "Older results"
     add_remark(task, event.lane, "compaction", f"{what} were shortened to fit the model.")

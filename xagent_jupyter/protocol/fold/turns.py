@@ -8,7 +8,7 @@ from ..kernel.state import Variable
 from ..record import script
 from ..task import Effort, Note, Run, Task
 from .lanes import tell_all
-from .sources import trace_figures
+from .sources import cells_gone_by, trace_figures
 
 
 def start_turn(task: Task, event: e.TurnStarted) -> None:
@@ -26,6 +26,7 @@ def start_turn(task: Task, event: e.TurnStarted) -> None:
     if (replay := task.replay) and isinstance(replay.beat, script.Turn):
         run.replayed, run.recalled = True, not replay.started.acts
         run.unrecorded = replay.beat.run.unrecorded
+        run.named_cells = {found.name for found in replay.beat.run.given}
         run.superseded = {text: text for text in replay.beat.run.superseded}
         if replay.started.rerun and task.runs and task.run.superseded and not task.run.replayed:
             run.replayed, run.superseded = False, dict(task.run.superseded)  # It builds on that.
@@ -35,7 +36,10 @@ def start_turn(task: Task, event: e.TurnStarted) -> None:
     main = task.lanes[e.MAIN]
     main.effort = Effort()
     note = Note(event.prompt, "note" if event.resumed else "user", opens=not event.resumed)
-    if event.inherits:
+    if event.updates:  # A model that saw its old answer would only copy the figures from it.
+        main.history[-1:] = [] if main.reply and not main.reply.calls else main.history[-1:]
+        task.plan = None
+    elif event.inherits:
         run.checklist = task.run.checklist
         tell_all(task, note)
     else:
@@ -74,7 +78,8 @@ def _close(task: Task, time: float) -> None:
     if reply and not reply.calls and reply.turn == run.turn:
         run.answer = reply.text
         trace_figures(task, reply)
-    run.relied_on, run.given = _relied_on(task, run), task.told.get("rules", [])
+    run.relied_on = _relied_on(task, run)
+    run.given = [*task.told.get("rules", []), *cells_gone_by(task, reply)]
     # A run with no outcome was paused, and so were its steps.
     paused: list[states.StepStatus] = [
         "paused" if s.status == "running" else s.status for s in run.plan

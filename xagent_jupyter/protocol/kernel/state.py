@@ -79,6 +79,14 @@ class RanCell(_Value, frozen=True):
     source: str
     error: str = ""
     answer: str = ""  # The agent's, if the cell asked it something.
+    digest: str = ""  # This is of the source as it was typed.
+
+
+class Hidden(_Value, frozen=True):
+    """How to show a cell in which the kernel has found a secret."""
+
+    source: str
+    outputs: bool = False  # They may show a secret that is too ordinary a word to be masked.
 
 
 class KernelState(_Value, frozen=True):
@@ -86,3 +94,5 @@ class KernelState(_Value, frozen=True):
     more_variables: int = 0
     modules: dict[str, str] = {}  # The name of each module, by the variable that holds it.
     cells: list[RanCell] = []  # The last ones that were run, oldest first.
+    # The key is a source's digest. This and `cells` are worded with the notebook, and not logged.
+    hidden: dict[str, Hidden] = {}

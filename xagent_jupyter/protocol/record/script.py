@@ -251,7 +251,7 @@ def _beats(view: _View, pictures: dict[str, str]) -> list[Beat]:
         return []
     calls: dict[int, list[RecordedCall]] = {reply.id: [] for reply in view.replies}
     for call in sorted(view.calls, key=lambda call: call.at):
-        call.results = [_output(output, pictures) for output in call.outputs]
+        call.results = [output_of(output, pictures) for output in call.outputs]
         calls[call.reply].append(call)
     steps = {step.id: step for step in view.steps}
     replies = sorted((reply for reply in view.replies if not reply.partial), key=lambda r: r.id)
@@ -280,7 +280,7 @@ def _beats(view: _View, pictures: dict[str, str]) -> list[Beat]:
     return beats
 
 
-def _output(output: dict[str, Any], pictures: dict[str, str]) -> Output:
+def output_of(output: dict[str, Any], pictures: dict[str, str]) -> Output:
     if output["kind"] == "image":
         output = output | {"uri": pictures.get(output["picture"], "")}
         if not output["uri"]:  # The output's HTML, which held the picture, was stripped.

@@ -28,6 +28,11 @@ class LaneKernel:
         link = self._kernels.links.get(self._kernels.id_of(self._task, self._owner) or "")
         return link.life if link else ""
 
+    @property
+    def state(self) -> KernelState | None:
+        link = self._kernels.links.get(self._kernels.id_of(self._task, self._owner) or "")
+        return link.state if link else None
+
     async def describe(self, focus: str) -> KernelState | None:
         link = await self._kernels.reach_soon(self._task, self._owner)
         return await link.describe(self._task.id, focus) if link else None

@@ -36,6 +36,16 @@ class Job:
     by_user: bool = False
 
 
+@dataclass(frozen=True)
+class CellTask:
+    """The turns that a cell began. Not every front end says which cell it runs."""
+
+    cell_id: str | None
+    prompt: str
+    task_id: str
+    first_turn: int
+
+
 class _Lost(Exception):
     """The socket has closed, and nobody had said that it would."""
 
@@ -52,15 +62,16 @@ class Link:
         self.life, self.send, self.hang_up = life, send, hang_up
         self.environment: dict[str, str] = {}  # The notebook's provider keys are never stored.
         self.tools: list[Tool] = []  # These are the notebook's own functions.
+        self.begun: list[CellTask] = []
         self.jobs: dict[int, Job] = {}
         self._signal, self._process = signal, process
         self._numbers = count(1)
-        self._state: KernelState | None = None
+        self.state: KernelState | None = None
         self._fresh = False
 
     def set_state(self, state: KernelState) -> None:
         """A kernel describes itself as it starts a turn, because it may be busy right after."""
-        self._state, self._fresh = state, True
+        self.state, self._fresh = state, True
 
     async def describe(self, task_id: str, focus: str) -> KernelState | None:
         fresh, self._fresh = self._fresh, False
@@ -69,10 +80,10 @@ class Link:
             try:
                 async with asyncio.timeout(BUSY_SECONDS):
                     result = await self.do(m.Describe(focus), job, gently=True)
-                self._state = msgspec.convert(result.value, KernelState)
+                self.state = msgspec.convert(result.value, KernelState)
             except (TimeoutError, ToolError):
                 pass
-        return self._state
+        return self.state
 
     async def do(self, work: m.Work, job: Job, gently: bool = False) -> Result:
         number = next(self._numbers)

@@ -20,7 +20,7 @@ from .. import USER
 from ..routes.access import Socket
 from ..routes.base import parse
 from . import mirror
-from .link import Link
+from .link import CellTask, Link
 from .watches import Watches
 
 MISMATCH = "The kernel and the server have different versions of xagent-jupyter."
@@ -149,6 +149,9 @@ class KernelSocket(Socket):
         finally:
             self._forget()
         self._begun = begun.task_id if isinstance(begun, m.Begun) else None
+        if self._link and request.cell and isinstance(begun, m.Begun):
+            where = request.origin.cell_id, request.task.prompt
+            self._link.begun.append(CellTask(*where, begun.task_id, begun.first_turn))
         return begun
 
     def _upload(self, name: str | None, data: bytes) -> None:

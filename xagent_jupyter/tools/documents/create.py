@@ -29,7 +29,8 @@ FORMATS = {
 class CreateDocument(Use):
     """Make a .md, .html, .docx, .xlsx or .ipynb file from Markdown. Insert this task's plots and
     displayed tables as ![caption](plot:1) or ![caption](table:2), counted in order of appearance,
-    or as plot:last. In .xlsx each table is a sheet. In .ipynb python fences are code cells."""
+    or plot:last, or a cell's as plot:4.1. In .xlsx each table is a sheet. In .ipynb python
+    fences are code cells."""
 
     writes = observed = True
     path: str
@@ -65,6 +66,7 @@ class CreateDocument(Use):
         data = await asyncio.to_thread(_written, document, path)
         await asyncio.to_thread(write_atomically, path, data)
         context.changed(path)
+        context.read(*exhibits.inputs)
         for file in exhibits.files:
             context.read(await asyncio.to_thread(of_file, file, context.masker))
         # The model counted the plots and tables itself, so it is told which ones it got.
@@ -74,9 +76,11 @@ class CreateDocument(Use):
     async def _composed(self, context: Context) -> "tuple[Document, Exhibits]":
         # These are imported late, since they load the parser and every server loads this module.
         from .compose import compose
-        from .exhibits import Exhibits
+        from .exhibits import Exhibits, cells_named
 
-        exhibits = Exhibits(context)
+        numbers = cells_named(self.content)
+        book, cells = await context.cells(*numbers) if numbers else (None, [])
+        exhibits = Exhibits(context, cells, bool(book and book.as_saved))
         return await asyncio.to_thread(compose, self.content, exhibits), exhibits
 
 

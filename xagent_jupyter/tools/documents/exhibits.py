@@ -4,19 +4,30 @@ import re
 from base64 import b64decode
 from pathlib import Path
 
+from ...protocol.cells import Cell
 from ...protocol.events import Shown
 from ...protocol.outputs import Image, Table
+from ...protocol.secrets.events import mask_event
 from ..api import Context, ToolError
+from ..declared import declared
+from ..files.cells import cell_input
 from ..files.decoding import image_kind
 from ..files.disk import read_existing
 from . import tables
 from .document import Picture
 
+_OF_A_CELL = re.compile(r"\]\(\s*<?(?:plot|table):(\d{1,5})\.\d")
+
+
+def cells_named(markdown: str) -> list[int]:
+    """The numbers of the cells whose plots or tables a document takes in."""
+    return sorted(set(map(int, _OF_A_CELL.findall(markdown))))
+
 
 class Exhibits:
     """Create this on the event loop, where the task is safe to read. Call `get` in a thread."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, cells: list[Cell], as_saved: bool) -> None:
         self.shown: list[Shown] = []  # The approval shows these exhibits, which `get` has taken.
         self.files: list[Path] = []
         self._context = context
@@ -25,11 +36,15 @@ class Exhibits:
         # Calls are counted as they ended, so that a parallel step never renumbers earlier exhibits.
         ended = (call for call in context.task.calls.values() if not call.open)
         for call in sorted(ended, key=lambda call: call.ended or 0):
-            for output in call.outputs:
+            for output in () if declared(call.part.tool).recalls else call.outputs:
                 if isinstance(output, Image | Table):
                     kind = "plot" if isinstance(output, Image) else "table"
                     self._counts[kind] += 1
                     self._found[f"{kind}:{self._counts[kind]}"] = output, call.review.title
+        self.inputs = [cell_input(cell, context.masker.mask, as_saved) for cell in cells]
+        for cell in cells:
+            for name, shown in cell.exhibits():
+                self._found[name] = mask_event(context.masker, shown, True), f"cell {cell.number}"
 
     def get(self, target: str) -> Picture | str:
         """A picture, or a table in Markdown."""
@@ -40,14 +55,16 @@ class Exhibits:
         if name not in self._found:
             there = [f'{name} from "{title}"' for name, (_, title) in self._found.items()]
             raise ToolError(
-                f"There is no {target}. This task has shown: {'; '.join(there) or 'nothing'}. "
+                f"There is no {target}. There are: {'; '.join(there) or 'nothing'}. "
                 "A table counts when it is displayed, not when it is printed."
             )
         output, title = self._found[name]
         label = f'{target} is from "{title}"'
-        if isinstance(output, Image):
+        if isinstance(output, Image) and output.uri:
             self.shown.append(Shown(name, label=label))
             return _picture(b64decode(output.uri.partition(",")[2]), target)
+        if isinstance(output, Image) or not output.body + output.head:
+            raise ToolError(f"The notebook does not have all of {target}. Show it again.")
         if tables.is_cut(output):
             raise ToolError(
                 f'{target} is not whole: pandas left out rows or columns as "...". Show a smaller '

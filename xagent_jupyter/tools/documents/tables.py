@@ -13,6 +13,8 @@ _NUMBER = re.compile(r"[-+]?[$€£]?[\d,]*\.?\d+(e[-+]\d+)?%?|NaN|<NA>|None|-?i
 
 def is_cut(table: Table) -> bool:
     values = [set(row[table.index :]) for row in table.body]
+    if any(row and row[0].startswith("… ") for row in table.body):  # A saved run has cut it.
+        return True
     return any({gap} in values or any(gap in row for row in table.head) for gap in _GAPS)
 
 

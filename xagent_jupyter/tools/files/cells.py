@@ -1,45 +1,118 @@
-"""A notebook's cells as the model reads them, and as the inputs of a call."""
+"""A notebook's cells as the model reads them, and as inputs. A cell has one name: its place."""
 
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from ...disk.fingerprints import short
+from ...protocol.cells import Cell, PastRun
 from ...protocol.observed import Input
+from ...protocol.outputs import Image, Output, Plain, Table, as_text
 
+Mask = Callable[[str], str]
 _NO_DATA = re.compile(r"^(?:CPU times|Wall time): .*|\b0x[0-9a-fA-F]{6,16}\b", re.M)
+_MASKED = 20_000  # This much more of a text is masked than is shown.
 
 
-def cell_texts(cells: list[dict[str, Any]], mask: Callable[[str], str]) -> list[str]:
-    """Each cell as text. It is masked before it is shortened, since a cut could halve a secret."""
-    # A secret can be printed above the cell that says what it is, so the sources come first.
-    blocks, sources = [], [mask("".join(cell["source"])) for cell in cells]
-    for number, (cell, source) in enumerate(zip(cells, sources, strict=True), 1):
-        blocks.append(f"## Cell {number} ({cell['cell_type']})\n{source}")
-        if shown := mask("\n".join(map(_output_text, cell.get("outputs", [])))).strip():
-            brief = shown if len(shown) <= 600 else f"{shown[:300]}\n[…]\n{shown[-300:]}"
-            blocks[-1] += f"\nOutput:\n{brief}"
-    return blocks
+@dataclass(frozen=True)
+class Sizes:
+    """How many characters of each part of a cell are told. What has none is left out."""
+
+    source: int
+    prose: int  # This is for Markdown, and for the agent's answers.
+    output: int
+    traceback: int
+    code: int  # This is for each of the agent's calls.
 
 
-def _output_text(output: dict[str, Any]) -> str:
-    if "ename" in output:
-        return f"{output['ename']}: {output['evalue']}"
-    return "".join(output.get("text") or output.get("data", {}).get("text/plain", "")).rstrip()
+READ = Sizes(10**6, 10**6, 600, 1500, 2000)
+WHOLE = Sizes(*[10**6] * 5)
 
 
-def cell_inputs(
-    cells: list[dict[str, Any]], mask: Callable[[str], str], first: int = 1
-) -> list[Input]:
-    """An agent's cell is left out, since its output is the record of a run."""
-    inputs = []
-    for number, cell in enumerate(cells, first):
-        if "%xagent" not in (source := "".join(cell["source"])):
-            outputs = (
-                output for output in cell.get("outputs", []) if output.get("name") != "stderr"
+def heading(cell: Cell) -> str:
+    count = f", run as [{cell.count}]" if cell.count else ""
+    return f"## Cell {cell.number} ({cell.kind}{count})"
+
+
+def cell_texts(cells: list[Cell], mask: Mask, sizes: Sizes = READ) -> list[str]:
+    for cell in cells:  # A secret can be printed above the cell that says what it is.
+        mask(cell.source[:_MASKED])
+    return [cell_text(cell, mask, sizes) for cell in cells]
+
+
+def cell_text(cell: Cell, mask: Mask, sizes: Sizes) -> str:
+    return "\n".join(filter(None, _Telling(cell, mask, sizes).lines()))
+
+
+def facts(cell: Cell, mask: Mask, sizes: Sizes) -> str:
+    """An agent cell's text without the model's own prose, which is no source of a figure."""
+    lines = _Telling(cell, mask, sizes, answers=False).lines()
+    cited = (mask(line) for run in cell.runs for line in run.cited)
+    return "\n".join(dict.fromkeys(filter(None, [*lines, *cited])))
+
+
+class _Telling:
+    def __init__(self, cell: Cell, mask: Mask, sizes: Sizes, answers: bool = True) -> None:
+        self._cell, self._mask, self._sizes, self._answers = cell, mask, sizes, answers
+        self._names = {id(output): name for name, output in cell.exhibits()}
+
+    def lines(self) -> Iterator[str]:
+        cell, sizes = self._cell, self._sizes
+        yield heading(cell)
+        yield self._cut(cell.source, sizes.source if cell.kind == "code" else sizes.prose)
+        yield self._outputs(cell.outputs)
+        if cell.error:
+            story = self._cut(cell.traceback, sizes.traceback)
+            yield (
+                f"It failed:\n{story}" if story else f"It failed with {self._cut(cell.error, 280)}"
             )
-            shown = _NO_DATA.sub("", "\n".join(map(_output_text, outputs))).strip()
-            parts = {"output": short(mask(shown))} if shown else {}
-            name, digest = str(cell.get("id", number)), short(mask(source))
-            inputs.append(Input("cell", name, f"Cell {number}", digest, parts=parts))
-    return inputs
+        for run in cell.runs:
+            yield from self._run(run, follows=run is not cell.runs[0])
+
+    def _run(self, run: PastRun, follows: bool) -> Iterator[str]:
+        if follows and run.prompt:
+            yield f"The user went on: {self._cut(run.prompt, self._sizes.source)}"
+        for call in run.calls:
+            if self._sizes.code:
+                code = self._cut(call.code, self._sizes.code)
+                yield f"You ran:\n{code}" if code else f"You did: {self._cut(call.title, 200)}"
+            yield self._outputs(call.outputs)
+            yield self._cut(call.changed and f"Effects: {call.changed}", self._sizes.output)
+        if run.answer and self._answers:
+            yield f"You answered:\n{self._cut(run.answer, self._sizes.prose)}"
+
+    def _outputs(self, outputs: list[Output]) -> str:
+        """A plot or a table is named even where there is no room to show it."""
+        room, told = self._sizes.output, []
+        texts = [output for output in outputs if not isinstance(output, Image | Table)]
+        for output in outputs:
+            if isinstance(output, Image | Table):
+                told.append(f"[{self._names[id(output)]}]")
+                told.append(self._cut(output.text, 2 * room) if isinstance(output, Table) else "")
+        shown = "\n".join(filter(None, [self._cut(as_text(texts), room), *told]))
+        return shown and f"Output:\n{shown}"
+
+    def _cut(self, text: str, width: int) -> str:
+        """A text is masked before it is shortened, since a cut could halve a secret."""
+        if not (width and text):
+            return ""
+        if len(text) > 2 * (kept := width + _MASKED):
+            text = f"{text[:kept]}\n{text[-kept:]}"
+        text = self._mask(text).strip("\n").rstrip()
+        return text if len(text) <= width else f"{text[: width // 2]}\n[…]\n{text[-width // 2 :]}"
+
+
+def cell_input(cell: Cell, mask: Mask, as_saved: bool = False) -> Input:
+    """Its fingerprint is the same from a page, which cuts long outputs, as from the file."""
+    texts = (o.text for o in cell.outputs if not (isinstance(o, Plain) and o.style == "stderr"))
+    shown = [_ends(_NO_DATA.sub("", text).strip()) for text in (*texts, cell.error)]
+    for run in cell.runs:
+        shown += [run.answer, *(call.digest for call in run.calls)]
+    text = mask("\n".join(filter(None, shown)))
+    parts = {"output": short(text)} if text and (cell.runs or not as_saved) else {}
+    name, digest = cell.id or str(cell.number), short(mask(cell.source).strip())
+    return Input("cell", name, f"Cell {cell.number}", digest, parts=parts)
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= 1600 else text[:800] + text[-800:]

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from ...protocol import limits
+from ...protocol import cells, limits
 from ...protocol.outputs import Image, Output, Plain
 from ...protocol.secrets.tables import HEADER_LINES
 from ..api import ToolError
@@ -44,7 +44,9 @@ def read(path: Path, line: int, characters: int, mask: Callable[[str], str]) -> 
     if suffix == ".parquet":
         return _page(_parquet(path, mask), line, characters, mask)
     if suffix == ".ipynb":
-        return _page(_notebook(path, mask).splitlines(), line, characters, mask)
+        return _page(
+            "\n".join(cell_texts(cells_in(path), mask)).splitlines(), line, characters, mask
+        )
     with open_text(path) as file:
         return _page(_bounded_lines(file, line, mask), line, characters, mask)
 
@@ -146,16 +148,9 @@ def _parquet(path: Path, mask: Callable[[str], str]) -> Iterator[str]:
             yield from (_row(row.values(), mask) for row in batch.to_pylist())
 
 
-def cells_in(path: Path) -> list[dict[str, Any]]:
+def cells_in(path: Path) -> list[cells.Cell]:
     try:
-        cells: list[dict[str, Any]] = json.loads(read_regular(path, 5 * limits.FILE_BYTES))["cells"]
-        return cells
-    except (ValueError, KeyError, TypeError) as error:
-        raise ToolError(f"{path.name} is not a readable notebook: {error!r}") from error
-
-
-def _notebook(path: Path, mask: Callable[[str], str]) -> str:
-    try:
-        return "\n".join(cell_texts(cells_in(path), mask))
+        saved = json.loads(read_regular(path, 5 * limits.FILE_BYTES))["cells"]
+        return [cells.read(number, raw) for number, raw in enumerate(saved, 1)]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ToolError(f"{path.name} is not a readable notebook: {error!r}") from error

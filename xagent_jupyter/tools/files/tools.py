@@ -17,7 +17,7 @@ from ...protocol.previews import Preview
 from ...protocol.secrets import MASK
 from ..api import Action, Context, Tool, ToolError, Use, headline, page_size
 from . import credentials, disk, editing, kept, readers, searching
-from .cells import cell_inputs
+from .cells import cell_input
 from .decoding import encoding_of, text_of
 from .diffs import DIFF_CHARACTERS, unified_diff
 
@@ -53,8 +53,15 @@ class ReadFile(Use):
         if goes_on or self.line > 1 or context.places.is_guarded(path):
             credentials.learn_from(path, masker)
         if is_own:
-            context.read(*cell_inputs(readers.cells_in(path), masker.mask))
+            _read_cells(context, path, "")
         return page
+
+
+def _read_cells(context: Context, notebook: Path, text: str) -> None:
+    """Note the cells that hold a text. An agent's are left out, since one holds this run."""
+    for cell in readers.cells_in(notebook):
+        if not cell.is_agents and text.casefold() in cell.source.casefold():
+            context.read(cell_input(cell, context.masker.mask))
 
 
 class ListFiles(Use):
@@ -128,10 +135,8 @@ class SearchFiles(Use):
         lines = [places.label(path) + hit for path, hits in found.items() for hit in hits]
         if self.text and (own := context.notebook) and own.is_relative_to(top):
             found.pop(own, None)  # Its file holds this very search, so only its cells count.
-            with suppress(ToolError, KeyError, TypeError):
-                for number, cell in enumerate(readers.cells_in(own), 1):
-                    if self.text.casefold() in "".join(cell["source"]).casefold():
-                        context.read(*cell_inputs([cell], mask, number))
+            with suppress(ToolError):
+                _read_cells(context, own, self.text)
         names = (path.relative_to(top).as_posix() for path in found)
         context.read(of_listing(top, dict(zip(names, map("".join, found.values()), strict=True))))
         return "\n".join([*lines, *filter(None, [ending])]) or "No matches."

@@ -1,7 +1,7 @@
 """A notebook's cells, where they are newest: in a page that has it open, or else in its file."""
 
 import asyncio
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from jupyter_core.utils import ensure_async
@@ -10,9 +10,7 @@ from tornado.web import HTTPError
 from ...protocol.events import Origin
 from ..api import ToolError
 from ..hosting import Pages, Server
-
-Cell = dict[str, Any]  # A cell is in nbformat, with its source as one string.
-Operation = Literal["insert", "replace", "delete"]
+from .targets import Cell, Operation
 
 
 class Edit(msgspec.Struct):

@@ -8,6 +8,7 @@ proposed, and from then on only that says which cell it is.
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
+from typing import Any, Literal
 from uuid import uuid4
 
 from msgspec import Struct
@@ -16,7 +17,9 @@ from msgspec.structs import replace
 from ...protocol.events import CellMark
 from ...protocol.task import Call
 from ..api import Context, ToolError
-from .copies import Cell, Operation
+
+Cell = dict[str, Any]  # A cell is in nbformat, with its source as one string.
+Operation = Literal["insert", "replace", "delete"]
 
 
 class Target(Struct, frozen=True, omit_defaults=True):
@@ -83,7 +86,11 @@ class Counting(Struct):
 
 
 def marks(cells: list[Cell]) -> list[CellMark]:
-    return [CellMark(cell.get("id", ""), _digest(cell["source"])) for cell in cells]
+    return [mark(cell.get("id", ""), cell["source"]) for cell in cells]
+
+
+def mark(cell_id: str, source: str) -> CellMark:
+    return CellMark(cell_id, _digest(source))
 
 
 def numbering(context: Context, file: Path, now: list[CellMark]) -> list[CellMark]:

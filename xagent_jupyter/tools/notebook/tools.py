@@ -8,14 +8,17 @@ import msgspec
 from msgspec import Meta
 
 from ...disk.fingerprints import short
+from ...protocol import limits
+from ...protocol.cells import Notebook
 from ...protocol.events import CellMark, CellsSeen, Shown
 from ...protocol.observed import ABSENT, Change
+from ...protocol.outputs import Image, Plain
 from ..api import Action, Context, Family, Setup, Tool, ToolError, Use, page_of, page_size
-from ..files.cells import cell_inputs, cell_texts
+from ..files.cells import WHOLE, cell_input, cell_text, cell_texts
 from ..files.diffs import unified_diff
 from ..masks import unmasked
-from .copies import Cell, Copies, Edit, Operation, footing
-from .targets import Counting, Target, as_known, marks, numbering
+from .copies import Copies, Edit, footing
+from .targets import Cell, Counting, Operation, Target, as_known, mark, marks, numbering
 
 # Keys of `Context.planned`. They are relative, so no file can have them.
 _CELLS, _COUNTING, _EDIT = Path("notebook cells"), Path("cell numbers"), Path("notebook edit")
@@ -23,41 +26,59 @@ _AGAIN = "so nothing was edited. Read the notebook again."
 
 
 class ReadNotebook(Use):
-    """Read the user's notebook as it is now: numbered cells with short outputs."""
+    """Read the notebook's numbered cells, or one `cell` in full, with its plots."""
 
     access = "free"
-    observed = True
+    observed = recalls = True
     judged_by = "inputs_alone"  # The notebook holds the run, so it never reads the same twice.
+    cell: int | None = None
     offset: Annotated[int, Meta(ge=0)] = 0
 
     async def action(self, context: Context) -> Action:
-        path = await _copies(context).path(context.task.origin)
-        return Action("Read the notebook", paths=[_file(context, path)])
+        title = "Read the notebook" if self.cell is None else f"Read cell {self.cell}"
+        return Action(title, paths=[context.notebook] if context.notebook else [])
 
     async def run(self, context: Context) -> str:
-        copies = _copies(context)
-        cells = await copies.read(await copies.path(context.task.origin))
-        texts = cell_texts(cells, context.masker.mask)
-        text = "\n".join(texts) or "The notebook has no cells."
+        if self.cell is None:
+            return self._page(context, (await context.cells())[0])
+        book, (cell,) = await context.cells(self.cell)
+        context.read(cell_input(cell, context.masker.mask, book.as_saved))
+        context.show(
+            Plain(
+                page_of(cell_text(cell, context.masker.mask, WHOLE), self.offset, context.task),
+                "value",
+            )
+        )
+        plots = (o for _, o in cell.exhibits() if isinstance(o, Image) and not self.offset)
+        context.show(*(plot for plot in plots if 0 < len(plot.uri) * 3 // 4 <= limits.IMAGE_BYTES))
+        return ""
+
+    def _page(self, context: Context, book: Notebook) -> str:
+        cells, mask = book.cells, context.masker.mask
+        texts = cell_texts(cells, mask)
+        text = "\n".join(texts)
         starts = list(accumulate((len(text) + 1 for text in texts), initial=0))
         earlier = sum(end <= self.offset for end in starts[1:])
         shown = sum(start < self.offset + page_size(context.task) for start in starts[:-1])
         # A replay's page can have another size, so it looks for the recorded cells among them all.
-        first, end = (0, len(cells)) if context.task.replay else (earlier, shown)
-        context.read(*cell_inputs(cells[first:end], context.masker.mask, first + 1))
+        for cell in cells if context.task.replay else cells[earlier:shown]:
+            # A later agent cell has its card only once this run is over.
+            if not (cell.is_agents and (book.own is None or cell.number > book.own)):
+                context.read(cell_input(cell, mask, book.as_saved))
         if self.offset >= len(text):
             raise ToolError(f"The notebook's text ends at offset {len(text)}.")
         known = context.task.lanes[context.lane].cells
         # A number that is not on this page still means the cell that had it on an earlier one.
-        seen = [*known[:earlier], *marks(cells)[min(earlier, len(known)) :]]
+        now = [mark(cell.id, cell.typed) for cell in cells]
+        seen = [*known[:earlier], *now[min(earlier, len(known)) :]]
         seen = seen[:shown] + as_known(seen[shown:], known)
         context.record(CellsSeen(context.lane, 0, len(known), seen))
         return page_of(text, self.offset, context.task)
 
 
 class EditNotebook(Use):
-    """Insert, replace or delete one cell of the user's notebook, without running it. `cell` is
-    its number in read_notebook. An inserted cell takes that number, or by default goes last."""
+    """Insert, replace or delete one cell of the user's notebook, without running it. An inserted
+    cell takes the number `cell`, or by default goes last."""
 
     takes_masks = observed = True
     replayed = "never"  # The notebook that is being replayed already has the edit.
@@ -108,7 +129,7 @@ class EditNotebook(Use):
         number = self._remember(context, edit)
         inserts, deletes = self.operation == "insert", self.operation == "delete"
         name = edit.cell.get("id", "") if inserts else edit.expected[0]
-        after = ABSENT if deletes else short(context.masker.mask(edit.cell["source"]))
+        after = ABSENT if deletes else short(context.masker.mask(edit.cell["source"]).strip())
         context.did(Change("cell", name, f"Cell {number}", ABSENT * inserts, after))
         return {
             "insert": "Inserted cell {}, without running it. Later cells are renumbered.",
@@ -179,8 +200,8 @@ class Notebooks(Family):
         self._tools = [Tool.of(ReadNotebook, copies), Tool.of(EditNotebook, copies)]
 
     async def tools(self) -> list[Tool]:
-        # A server that a kernel started for itself knows of no notebook.
-        return [] if self.setup.settings.private else self._tools
+        # A server that a kernel started for itself can only read the notebook's file.
+        return self._tools[:1] if self.setup.settings.private else self._tools
 
 
 def _copies(context: Context) -> Copies:

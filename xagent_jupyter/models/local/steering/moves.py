@@ -47,10 +47,14 @@ def choose(request: Request) -> Move:
             f"{json.dumps(wanted.schema)}"
         )
         return Move(note, options={"json_schema": _closed(wanted.schema)}, tool=wanted.name)
+    question, results = _turn(request.messages)
+    if PYTHON not in tools and results:
+        return _words(
+            f"Answer now, from the output only. {template.reminder(question)}".strip(), PROSE
+        )
     if PYTHON not in tools:
         return _words("No code can be run now. Answer in words, or say that you cannot.", PROSE)
 
-    question, results = _turn(request.messages)
     move = _next(request, question, results) if results else _first(request, question)
     tables = [variable.name for variable in variables(request.messages) if variable.is_table]
     if "grammar" in move.options or not (tables and _asks(question)):

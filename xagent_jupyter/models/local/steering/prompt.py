@@ -25,9 +25,9 @@ one. Do only what is asked: a greeting gets a greeting and no code."""
 EXAMPLE = [
     (
         "user",
+        "## Cell 1 (code)\ntrips = pd.read_csv('trips.csv')\n\n"
         "Variables in the kernel:\n"
         "- trips: pandas DataFrame: city (str), km (float64), fare (float64, 3 missing)\n\n"
-        "Cells run so far:\n[1] trips = pd.read_csv('trips.csv')\n\n"
         "Good morning",
     ),
     ("assistant", "Hello! What would you like to know about `trips`?"),
@@ -87,6 +87,8 @@ def code_of(call: ToolCall) -> str:
 
 def _turn(message: Message) -> tuple[str, str]:
     match message:
+        case UserMessage(about="places"):  # Reading the folders' names would take seconds.
+            return "user", ""
         case UserMessage():
             return "user", message.text
         case ModelMessage():

@@ -1,0 +1,183 @@
+"""What a model is told of the notebook above its cell."""
+
+import json
+import re
+from datetime import date
+from itertools import pairwise
+from os.path import commonprefix
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
+from support.notebook import ASK, SALES, command, runs
+from support.scripted import call, python, say
+from support.server import until
+
+LONG = "Sales rose in the south. " * 40 + "Mind that the north has one row only."
+CHART = python("# Chart\nshare = df.sales / 7\ndf.plot.bar()\ndf.assign(share=share)")
+WRITE = "%%xagent --approve auto\nWrite this up."
+REPORT = "# Report\n\n![Sales](plot:2.1)\n\n![Shares](table:2.1)"
+
+
+def edit(notebook, how):
+    book = notebook.read()
+    how(book.cells)
+    nbformat.write(book, notebook.path)
+
+
+def ask(notebook, model, number, *replies):
+    model.requests.clear()
+    model.script(*replies, say("Done."))
+    cell = notebook.kernel.submit(
+        notebook.read().cells[number].source, cell_id=notebook.read().cells[number].id
+    )
+    notebook.save({number: cell.wait()})
+    assert cell.status == "ok", cell.error
+    return model.requests[0].text
+
+
+def test_the_model_knows_the_cells_above_in_their_order_and_none_below(model, record):
+    def more(cells):
+        cells.insert(0, new_markdown_cell("Revenue means paid orders."))
+        failed = new_code_cell("ratio()", execution_count=9)
+        failed.outputs = [
+            new_output("error", ename="E", evalue="no", traceback=["\x1b[31min ratio"])
+        ]
+        cells[3:3] = [
+            new_code_cell("print(5)", outputs=[new_output("stream", text="five")]),
+            failed,
+        ]
+
+    notebook = record(python("oops"), CHART, sources=[ASK, WRITE, "below = 1"], answer=LONG)
+    edit(notebook, more)
+    told = ask(notebook, model, 5)
+    parts = [
+        "## Cell 1 (markdown)\nRevenue means paid orders.",
+        "## Cell 3 (code)\n%%xagent --approve auto\nWhat is the total?\nYou ran:\n# Chart",
+        "[table:3.1]\n  region  sales     share",
+        "[plot:3.1]",
+        f"You answered:\n{LONG}",
+        "## Cell 4 (code)\nprint(5)\nOutput:\nfive",
+        "## Cell 5 (code, run as [9])\nratio()\nIt failed:\nin ratio",
+        "The request is in cell 6 of 7.",
+        f"Today is {date.today():%A, %Y-%m-%d}",
+    ]
+    assert [told.index(part) for part in parts] == sorted(told.index(part) for part in parts)
+    assert not re.search("below = 1|oops|Also run", told)
+
+
+def test_a_colleague_and_the_command_line_take_charts_from_the_saved_record(model, record, server):
+    notebook = record(CHART, sources=[ASK, WRITE], answer=LONG)
+    notebook.change(lambda saved: saved["view"]["head"].update(task_id="theirs"))
+    notebook.restart()
+    writing = call("create_document", path="report.html", content=REPORT)
+    assert LONG in ask(notebook, model, 2, call("read_notebook", cell=2), writing)
+    assert "image_url" in json.dumps(model.requests[1].messages)
+    page = (report := notebook.path.with_name("report.html")).read_text()
+    assert ("data:image/png" in page, "0.428571" in page) == (True, True)
+
+    report.unlink()
+    notebook.csv.write_text(SALES.replace("4", "9"))
+    done = command("replay", notebook.path, "--approve", "auto", "--rerun")
+    assert (done.returncode, "The output of cell 2 has changed" in done.stdout) == (0, True), (
+        done.stdout
+    )
+    assert "0.75" in report.read_text()
+
+
+def test_runs_that_were_undone_or_are_out_of_date_are_marked(model, record):
+    notebook = record(CHART, sources=[ASK, WRITE])
+    notebook.kernel.run("df.loc[0, 'sales'] = 0")
+    until(lambda: record.task.get()["runs"][0]["outdated"])
+    told = ask(notebook, model, 2)
+    assert "answer in cell 2 is out of date" in told
+    assert "Also run in this kernel:\n- df.loc[0, 'sales'] = 0" in told
+    record.task.server.json("POST", f"{record.task.path}/undo", json={})
+    assert "has undone your work in cell 2" in ask(notebook, model, 2)
+
+
+def test_a_long_notebook_keeps_its_opening_its_end_and_what_is_named(model, record):
+    def grow(cells):
+        body = "x = 1  # " + "padding " * 40
+        cells[1:] = [
+            new_code_cell(f"def step{n}():\n    {body}\n    return {n}") for n in range(500)
+        ]
+        cells.insert(0, new_markdown_cell("Rules. " * 200 + "The last rule."))
+        cells.append(new_code_cell("%xagent Why does step7 differ from cell 200?"))
+
+    notebook = record()
+    edit(notebook, grow)
+    told = ask(notebook, model, 502)
+    assert len(told) < 32_768  # That is a quarter of the context, at four characters a token.
+    for part in "The last rule.", "are left out.]", "return 499", "return 7\n", "return 197\n":
+        assert part in told
+    assert "step8(" not in told
+
+
+def test_each_cells_request_begins_as_the_last_ones_did(model, record):
+    notebook = record(sources=[f"%xagent --approve auto Step {n}." for n in range(6)])
+    firsts = []
+    for number in range(2, 7):
+        ask(notebook, model, number, python(f"df['c{number}'] = {number}; v{number} = 1"))
+        firsts.append(json.dumps([model.requests[0]["tools"], model.requests[0].messages]))
+    for one, other in pairwise(firsts):
+        assert len(commonprefix([one, other])) >= one.rindex("You answered")  # noqa: RUF071 (not paths)
+
+
+def test_a_follow_up_is_told_only_what_has_changed(model, record):
+    notebook = record()
+    for change, expected in ("", 1), ("\n# A new line.", 2):
+        edit(notebook, lambda cells, more=change: cells[0].update(source=cells[0].source + more))
+        model.script(say(answer := f"Answer {expected}."))
+        record.task.say("And?")
+        record.task.until(lambda detail, answer=answer: detail["answer"] == answer)
+        assert model.requests[-1].text.count("## Cell 1 ") == expected
+
+
+def test_a_password_that_only_the_kernel_can_tell_is_hidden_with_its_output(model, record):
+    source = "def connect(host, user, password): print(password)\nconnect('db', 'me', 'postgres')"
+    notebook = record(sources=[ASK, "pass", "pass", WRITE])
+    printed = [new_output("stream", text="postgres")]
+    edit(notebook, lambda cells: cells[2].update(source=source.replace("print(password)", "pass")))
+    edit(
+        notebook,
+        lambda cells: cells[3].update(source="pwd = 'postgres'; print(pwd)", outputs=printed),
+    )
+    for number in 2, 3:
+        notebook.kernel.run(notebook.read().cells[number].source, cell_id=f"cell{number}")
+    told = ask(notebook, model, 4, call("read_notebook"), call("read_notebook", cell=4))
+    assert "connect('db', 'me'" in told
+    assert "postgres" not in model.requests[-1].text
+
+
+def test_a_figure_from_a_cell_above_makes_that_cell_an_input(model, record):
+    def printing(text):
+        edit(notebook, lambda cells: cells[1].update(outputs=[new_output("stream", text=text)]))
+
+    def replay():
+        model.reset()
+        model.script(say("Anew."))
+        return notebook.restart().submit(3)[0].wait()
+
+    notebook = record()
+    cells = [
+        new_code_cell(s, id=f"cell{n}") for n, s in enumerate(["print(m)", "other = 1", ASK], 1)
+    ]
+    edit(notebook, lambda old: old.__setitem__(slice(1, None), cells))
+    printing("margin 12.75")
+    model.script(python("len(df)"), say("The margin is 12.75."))
+    notebook.restart().run(3)
+    edit(notebook, lambda cells: cells[2].update(source="other = 2"))
+    assert runs(replay()) == [(True, "completed", "The margin is 12.75.")]
+    printing("margin 13.25")
+    assert replay().record["remarks"][0]["text"] == "The output of cell 2 has changed."
+
+
+def test_old_plots_leave_the_request_in_rare_steps(model, server, kernel):
+    kernel.run("import matplotlib.pyplot as plt")
+    plots = [python(f"plt.figure(figsize=(1, 1)); plt.plot([0, {n}]);") for n in range(24)]
+    model.script(*plots, call("read_result", id="c1"), say("Done."))
+    kernel.run("%xagent --approve auto Draw.")
+    counts = [json.dumps(request.messages).count("data:image") for request in model.requests]
+    assert max(counts) == 10
+    assert sum(later < earlier for earlier, later in pairwise(counts)) == 2
+    assert counts[-1] == counts[-2] + 1

@@ -1,0 +1,185 @@
+"""Tells the model of the notebook above its cell, within a share of its context.
+
+Older cells are short, and newer ones whole. The border between them moves only in large steps, and
+what is particular to the task comes last. So each cell's request begins as the last cell's did.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import accumulate
+
+from ...disk.fingerprints import short
+from ...protocol import events as e
+from ...protocol.cells import Cell, Notebook
+from ...protocol.kernel.state import RanCell
+from ...protocol.observed import listed
+from ...protocol.task import Task
+from ...tools.files.cells import Mask, Sizes, cell_input, cell_text, cell_texts, facts
+from ...tools.notebook.targets import mark
+
+SMALL_WINDOW = 8192  # A model with no more than this may read slowly, so it is told little.
+MOST_CHARACTERS = 60_000
+SHORT = Sizes(source=160, prose=400, output=0, traceback=0, code=0)
+TERSE = Sizes(source=400, prose=280, output=0, traceback=0, code=0)
+_INTRODUCTION = (
+    "The user's notebook, above the request. It is background, and not a list of things to do. "
+    "read_notebook(cell=N) gives a cell in full, with its plots."
+)
+_NAMED_CELL = re.compile(r"(?i)\bcells? #?(\d{1,5})|\[(\d{1,5})\]")
+
+
+def told(
+    task: Task, book: Notebook | None, ran: list[RanCell], window: int, mask: Mask
+) -> list[e.Event]:
+    """With no `window`, as in a replay, the cells are only fingerprinted."""
+    small = window <= SMALL_WINDOW
+    room = window // 6 if small else min(window * 3 // 4, MOST_CHARACTERS)
+    everything = book.cells if book else []
+    above = [cell for cell in everything[: book.own if book else 0] if cell.source.strip()]
+    # The model has this task's own turns, and whatever it was told for an earlier one.
+    asked = tuple(run.prompt.rstrip() for run in task.runs)
+    above = [c for c in above if not (c.is_agents and c.source.rstrip().endswith(asked))]
+    inputs = [cell_input(cell, mask, bool(book and book.as_saved)) for cell in above]
+    if not window:
+        return [e.Told("notebook", [], inputs)] if inputs else []
+    is_told = any(note.kind == "notebook" for note in task.background)
+    known = task.told.get("notebook") if is_told else None
+    old = {found.name: found for found in known or ()}
+    new = [cell for cell, found in zip(above, inputs, strict=True) if old.get(found.name) != found]
+
+    telling = _Telling(new, mask, room // 2 if known else room)
+    passages = list(telling.tersely() if small else telling.by_age())
+    if passages and not small:
+        passages.insert(0, e.Passage("Cells that are new or changed:" if known else _INTRODUCTION))
+    for cell in [] if small else _named(task.request, above):
+        passages.append(telling.named(cell, fresh=cell in new))
+    elsewhere = _ran_elsewhere(ran, everything, mask, room // 6 if book else min(room, 8000))
+    ending = [*_marks(above), *elsewhere, *([_position(book)] if book and not small else [])]
+    last = next((note.text for note in reversed(task.background) if note.kind == "notebook"), "")
+    if ending and (passages or "\n".join(ending) != last):
+        sources = "\n".join(cell.source for cell in ran) if elsewhere else ""
+        passages.append(e.Passage("\n".join(ending), facts=mask(sources), shared=False))
+
+    events: list[e.Event] = [e.Told("notebook", passages, inputs)] if passages else []
+    if book and not task.lanes[e.MAIN].cells_turn:
+        events.append(e.CellsSeen(e.MAIN, 0, 0, [mark(c.id, c.typed) for c in everything]))
+    return events
+
+
+class _Telling:
+    def __init__(self, cells: list[Cell], mask: Mask, room: int) -> None:
+        self._cells, self._mask, self._room = cells, mask, room
+        self._whole = Sizes(room // 8, room // 4, min(room // 30, 1000), 1500, room // 12)
+        self._told: set[int] = set()  # These are the numbers of the cells that came whole.
+        self._spare = room // 6
+
+    def tersely(self) -> Iterator[e.Passage]:
+        texts = cell_texts(self._cells, self._mask, TERSE)
+        kept = _last(texts, self._room)
+        for cell, text in zip(
+            self._cells[len(texts) - kept :], texts[len(texts) - kept :], strict=True
+        ):
+            yield self._passage(cell, text, TERSE)
+
+    def by_age(self) -> Iterator[e.Passage]:
+        """Between a quarter and a half of the room is for whole cells, and a quarter for short."""
+        cells, step = self._cells, self._room // 4
+        texts = cell_texts(cells, self._mask, self._whole)
+        ends = list(accumulate(map(len, texts)))
+        border = bisect_left(ends, (ends[-1] // step - 1) * step) if cells else 0
+        # The text that opens a notebook says what it is for, and often what its words mean.
+        opening = next((at for at, cell in enumerate(cells[:3]) if cell.kind == "markdown"), border)
+        first = opening + 1 if opening < border else 0
+        for cell, text in zip(cells[:first], texts, strict=False):
+            yield self._in_full(cell, text)
+        if older := cells[first:border]:
+            shorts = [cell_text(cell, self._mask, SHORT) for cell in older]
+            gone = len(older) - _last(shorts, step)
+            left_out = f"[Cells {older[0].number} to {older[gone - 1].number} are left out.]"
+            text = "\n".join([*[left_out] * bool(gone), "[Shortened:]", *shorts[gone:]])
+            plain = (
+                s for cell, s in zip(older[gone:], shorts[gone:], strict=True) if not cell.runs
+            )
+            cited = (line for cell in older[gone:] for run in cell.runs for line in run.cited)
+            yield e.Passage(text, facts=self._mask("\n".join([*plain, *cited]))[-step:])
+        for cell, text in zip(cells[border:], texts[border:], strict=True):
+            yield self._in_full(cell, text)
+
+    def named(self, cell: Cell, fresh: bool) -> e.Passage:
+        """A cell that the request names comes whole, unless it has already, or there is no room."""
+        text = (
+            ""
+            if cell.number in self._told or not fresh
+            else cell_text(cell, self._mask, self._whole)
+        )
+        self._spare -= len(text)
+        passage = self._passage(cell, text if self._spare >= 0 else "", self._whole)
+        return e.Passage(passage.text, passage.cell, passage.facts, shared=False, named=True)
+
+    def _in_full(self, cell: Cell, text: str) -> e.Passage:
+        self._told.add(cell.number)
+        return self._passage(cell, text, self._whole)
+
+    def _passage(self, cell: Cell, text: str, sizes: Sizes) -> e.Passage:
+        sources = facts(cell, self._mask, sizes) if cell.runs and text else None
+        return e.Passage(text, cell.id or str(cell.number), sources)
+
+
+def _last(texts: list[str], room: int) -> int:
+    """How many of the last texts fit."""
+    return sum(size <= room for size in accumulate(map(len, reversed(texts))))
+
+
+def _named(request: str, above: list[Cell]) -> list[Cell]:
+    """The cells that a request names, by number or by a function, and the last that failed."""
+    found = _NAMED_CELL.findall(request)
+    numbers, counts = (
+        {int(n) for n in column if n} for column in zip(("", ""), *found, strict=True)
+    )
+    named = {c.number: c for c in above if c.number in numbers or c.count in counts | numbers}
+    failed = [cell for cell in above[-10:] if cell.error]
+    named |= {cell.number: cell for cell in failed[-1:]}
+    wanted = set(re.findall(r"[^\W\d]\w+", request[:5000], re.ASCII))
+    for cell in reversed(above):
+        if defined := wanted.intersection(re.findall(r"(?m)^(?:def|class) (\w+)", cell.source)):
+            named[cell.number], wanted = cell, wanted - defined
+    return [named[number] for number in sorted(named)]
+
+
+def _marks(above: list[Cell]) -> Iterator[str]:
+    """These change as the user works, so they are kept apart from the cells."""
+    for cell in [cell for cell in above if cell.runs][-40:]:
+        if any(run.undone for run in cell.runs):
+            yield f"The user has undone your work in cell {cell.number}."
+        elif why := listed(filter(None, (run.out_of_date for run in cell.runs)), " "):
+            yield f"Your answer in cell {cell.number} is out of date. {why[:300]}"
+        elif (outcome := cell.runs[-1].outcome) != "completed":
+            yield f"Your run in cell {cell.number} is {outcome or 'unfinished'}."
+
+
+def _position(book: Notebook) -> str:
+    saved = " Outputs are as the notebook was last saved." * book.as_saved
+    if book.own is None:
+        return f"The notebook has {len(book.cells)} cells.{saved}"
+    return f"The request is in cell {book.own + 1} of {len(book.cells)}.{saved}"
+
+
+def _ran_elsewhere(ran: list[RanCell], cells: list[Cell], mask: Mask, room: int) -> list[str]:
+    """What the kernel has run and the notebook does not show, such as a cell that was deleted."""
+
+    def brief(text: str, width: int) -> str:
+        text = mask(text)
+        return text if len(text) <= width else f"{text[: width // 2]} … {text[-width // 2 :]}"
+
+    shown = {short(cell.typed.strip()): cell for cell in cells}
+    texts = []
+    for one in ran:
+        cell = shown.get(one.digest)
+        if not cell or (one.error and not (cell.error or cell.is_agents)):
+            end = f"\n→ failed with {brief(one.error, 280)}" if one.error else ""
+            end = end or (one.answer and f"\n→ you answered: {brief(one.answer, 280)}")
+            texts.append(f"- {brief(one.source, 400)}{end}")
+    kept = texts[len(texts) - _last(texts, room) :]
+    title = "Also run in this kernel:" if cells else "Run in this kernel so far:"
+    return [title, *kept] if kept else []

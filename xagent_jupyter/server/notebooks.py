@@ -1,0 +1,150 @@
+"""Reads a task's notebook as it is now: from the page that has it open, or else from its file."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from ..disk.fingerprints import short
+from ..protocol import cells, limits, view
+from ..protocol.cells import Cell, Json, Notebook, PastRun
+from ..protocol.errors import Refusal
+from ..protocol.kernel.link import stamp
+from ..protocol.record.mime import RECORD
+from ..protocol.task import Task
+from ..sharing import record
+from ..tools import ToolError
+from ..tools.hosting import Pages
+from .kernels.link import Link
+from .kernels.registry import Kernels
+from .settings import Settings
+from .tasks.manager import TaskManager
+
+PAGE_SECONDS = 3  # A frozen tab holds a request up for this long, and then the file is read.
+REMEMBERED = 500
+Card = tuple[str, int]  # This is a task's id, and the first turn that a cell shows.
+
+
+@dataclass
+class Notebooks:
+    settings: Settings
+    tasks: TaskManager
+    kernels: Kernels
+    pages: Pages
+    is_private: bool
+    # For each card, this has the number of its task's last event, and its runs as of then.
+    _runs: dict[Card, tuple[int, list[PastRun]]] = field(default_factory=dict)
+
+    async def read(self, task: Task, whole: frozenset[str] = frozenset()) -> Notebook | None:
+        """`whole` has the ids or the numbers of the cells whose plots and tables are needed."""
+        file = self.settings.places(task).notebook(task)
+        if not file:
+            return None
+        shown = await self._from_page(task.origin.notebook, whole)
+        saved = None if shown and not any(map(_has_card, shown)) else await _from_file(file)
+        try:
+            found = [
+                cells.read(number, raw, not whole.isdisjoint({raw.get("id"), str(number)}))
+                for number, raw in enumerate(shown or saved or (), 1)
+            ]
+        except (KeyError, TypeError, AttributeError):
+            return None
+        link = self.kernels.links.get(task.origin.kernel_id or "")
+        on_disk = {raw.get("id"): raw for raw in saved or ()}
+        own = _own_index(task, found, link)
+        for cell, raw in zip(found, shown or saved or (), strict=True):
+            if cell.number - 1 == own:
+                cell.outputs, cell.runs = [], []
+            elif cell.is_agents and (_has_card(raw) or not shown):
+                in_file = on_disk.get(cell.id, {}) if shown else raw
+                is_whole = not whole.isdisjoint({cell.id, str(cell.number)})
+                cell.runs = await self._runs_of(cell, in_file, link, is_whole)
+            _hide(cell, link)
+        return Notebook(found, own, self.is_private) if found else None
+
+    async def _from_page(self, path: str | None, whole: frozenset[str]) -> list[Json] | None:
+        if page := self.pages.holding(path or ""):
+            with suppress(ToolError, TimeoutError):
+                async with asyncio.timeout(PAGE_SECONDS):
+                    return await page.ask({"path": path, "whole": sorted(whole)})
+        return None
+
+    async def _runs_of(
+        self, cell: Cell, raw: Json, link: Link | None, whole: bool
+    ) -> list[PastRun]:
+        """The log is newer than the file, and has whole outputs. Only it has this kernel's runs."""
+        data = record.in_cell(raw) or {}
+        card = _begun_by(cell, link) or record.subject(data)
+        with suppress(Refusal):  # The run is another machine's, or has been deleted.
+            is_saved = card == record.subject(data) and not whole
+            if card and not (is_saved and self.tasks.log.is_at_rest(card[0], record.seq(data))):
+                return await self._logged(card, whole)
+        return cell.runs or (cells.read(cell.number, raw, whole).runs if data else [])
+
+    async def _logged(self, card: Card, whole: bool) -> list[PastRun]:
+        known = None if whole else self._runs.get(card)
+        if known and self.tasks.log.is_at_rest(card[0], known[0]):
+            return known[1]
+        task = (await self.tasks.load(card[0])).task
+        size = limits.KEPT_CHARACTERS if whole else limits.SHOWN_CHARACTERS
+        rows = view.patch(task, 0, card[1], size)
+        runs = cells.runs_in(rows, {p["id"]: p["uri"] for p in rows["pictures"] if whole})
+        if not whole:
+            self._runs = dict(list(self._runs.items())[-REMEMBERED:]) | {card: (task.seq, runs)}
+        return runs
+
+
+def _has_card(raw: Json) -> bool:
+    return any(RECORD in output.get("data", ()) for output in raw.get("outputs", ()))
+
+
+def _begun_by(cell: Cell, link: Link | None) -> Card | None:
+    for begun in reversed(link.begun if link else []):
+        if cell.id == begun.cell_id if begun.cell_id else _asks(cell, begun.prompt):
+            return begun.task_id, begun.first_turn
+    return None
+
+
+def _asks(cell: Cell, prompt: str) -> bool:
+    return cell.is_agents and cell.source.rstrip().endswith(prompt.rstrip())
+
+
+def _own_index(task: Task, found: list[Cell], link: Link | None) -> int | None:
+    """A front end that sends no ids, such as nbconvert, leaves only the prompt to go by."""
+    if at := [cell.number - 1 for cell in found if cell.id == task.origin.cell_id]:
+        return at[0]
+    if not task.cells or task.turn < max(task.cells):
+        return None
+    prompt = task.runs[max(task.cells) - 1].prompt
+    alike = [cell.number - 1 for cell in found if _asks(cell, prompt)]
+    times = sum(begun.prompt == prompt for begun in link.begun) if link else 1
+    return alike[min(max(times, 1), len(alike)) - 1] if alike else None
+
+
+def _hide(cell: Cell, link: Link | None) -> None:
+    """Only the kernel can tell that an ordinary word in a cell is a password."""
+    if hidden := link and link.state and link.state.hidden.get(short(cell.source.strip())):
+        cell.source, cell.traceback = hidden.source, ""
+        if hidden.outputs:
+            cell.outputs, cell.error = [], cell.error.partition(":")[0]
+
+
+async def _from_file(file: Path) -> list[Json] | None:
+    try:
+        return await asyncio.to_thread(_parsed, file, stamp(file))
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+class _File(msgspec.Struct):
+    cells: list[Json]
+
+
+@lru_cache(2)
+def _parsed(file: Path, version: str) -> list[Json]:
+    if file.stat().st_size > limits.NOTEBOOK_BYTES:
+        raise ValueError
+    return msgspec.json.decode(file.read_bytes(), type=_File).cells
