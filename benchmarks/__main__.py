@@ -10,6 +10,7 @@ OTHERS = [
     "sizes",
     "graph",
     "observing",
+    "conversation",
     "card",
     "routes",
     "crowd",

@@ -15,6 +15,8 @@ SLOW = (
     "tests/kernel/test_no_server.py",
     "tests/models/test_local_runtime.py",
     "tests/server/test_limits.py",
+    "tests/sharing/test_effects.py",
+    "tests/sharing/test_notebook_context.py",
     "tests/sharing/test_replay",
     "tests/test_examples.py",
     "tests/tools/test_mcp.py",

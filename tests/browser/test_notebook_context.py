@@ -19,4 +19,3 @@ def test_the_model_gets_unsaved_edits_tracebacks_and_an_ordinary_cells_chart(lab
         assert part in told
     page = (lab.server.root / "up.html").read_text()
     assert ("data:image/png" in page, "1.5" in page) == (True, True)
-    lab.page.screenshot(path="/tmp/shots/context.png")

@@ -210,7 +210,7 @@ def test_no_cut_or_search_gives_away_part_of_a_secret(tmp_path):
     assert found(tmp_path, KEY[:12]) == ["No matches."]
     output = nbformat.v4.new_output("stream", text="x" * 600 + KEY + "x" * 290)
     cell = nbformat.v4.new_code_cell(outputs=[output])
-    assert KEY[-10:] not in readers.cell_texts([cell], Masker([KEY]).mask)[0]
+    assert KEY[-10:] not in readers.cell_texts([readers.cells.read(1, cell)], Masker([KEY]).mask)[0]
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_reading_never_asks_and_goes_page_by_page(notebook):
     task.wait("completed")
 
     first, last = notebook.model.requests[-1].results
-    assert "Cell 1 (code)\nplot()\nOutput:\n<Figure>\n## Cell 2 (markdown)" in first
+    assert "Cell 1 (code)\nplot()\nOutput:\n[plot:1.1]\n## Cell 2 (markdown)" in first
     assert "Continues at offset" in first
     assert last.endswith("x!")
 
@@ -309,12 +309,11 @@ def test_of_several_pages_the_newest_copy_with_unsaved_work_gets_the_edit(notebo
     assert notebook.sources() == ["a = 1", "b = 2"]
 
 
-def test_a_page_that_goes_away_unanswered_fails_the_call(notebook):
-    with notebook.page() as page:
+def test_a_page_that_does_not_answer_gives_way_to_the_file_and_the_model_is_told(notebook):
+    with notebook.page():
         task = notebook.task(call("read_notebook"))
-        page.recv()
-    task.until(lambda detail: detail["outcome"])
-    assert "did not answer" in printed(task.calls()[0])
+        task.until(lambda detail: detail["outcome"])
+    assert printed(task.calls()[0]).startswith("[As it was last saved.]\n## Cell 1")
 
 
 def test_the_socket_needs_credentials_and_hangs_up_on_nonsense(server):

@@ -76,7 +76,7 @@ class Cell:
 class Notebook:
     cells: list[Cell]
     own: int | None  # This is the index of the cell that holds the task.
-    # Something other than a page of this server runs it, so its outputs may be from an earlier run.
+    # It is open somewhere that cannot be asked, so its file may be out of date.
     as_saved: bool = False
 
 

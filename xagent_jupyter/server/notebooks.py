@@ -5,8 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from jupyter_core.utils import ensure_async
+from jupyter_server.services.contents.filemanager import FileContentsManager
+from tornado.web import HTTPError
 
 from ..disk.fingerprints import short
 from ..protocol import cells, limits, view
@@ -34,6 +38,7 @@ class Notebooks:
     tasks: TaskManager
     kernels: Kernels
     pages: Pages
+    contents: Any  # This is Jupyter's contents manager, which an operator can replace.
     is_private: bool
     # For each card, this has the number of its task's last event, and its runs as of then.
     _runs: dict[Card, tuple[int, list[PastRun]]] = field(default_factory=dict)
@@ -44,7 +49,8 @@ class Notebooks:
         if not file:
             return None
         shown = await self._from_page(task.origin.notebook, whole)
-        saved = None if shown and not any(map(_has_card, shown)) else await _from_file(file)
+        needs_file = not shown or any(map(_has_card, shown))
+        saved = await self._from_file(file, task.origin.notebook) if needs_file else None
         try:
             found = [
                 cells.read(number, raw, not whole.isdisjoint({raw.get("id"), str(number)}))
@@ -63,7 +69,17 @@ class Notebooks:
                 is_whole = not whole.isdisjoint({cell.id, str(cell.number)})
                 cell.runs = await self._runs_of(cell, in_file, link, is_whole)
             _hide(cell, link)
-        return Notebook(found, own, self.is_private) if found else None
+        is_elsewhere = self.is_private or self.pages.holding(task.origin.notebook or "")
+        return Notebook(found, own, not shown and bool(is_elsewhere)) if found else None
+
+    async def _from_file(self, file: Path, path: str | None) -> list[Json] | None:
+        """The contents manager validates a notebook, which is too slow to do for each request."""
+        with suppress(OSError, ValueError, RecursionError, HTTPError):
+            if isinstance(self.contents, FileContentsManager):
+                return await asyncio.to_thread(_parsed, file, stamp(file))
+            model = await ensure_async(self.contents.get(path, type="notebook"))
+            return list(model["content"]["cells"])
+        return None
 
     async def _from_page(self, path: str | None, whole: frozenset[str]) -> list[Json] | None:
         if page := self.pages.holding(path or ""):
@@ -130,13 +146,6 @@ def _hide(cell: Cell, link: Link | None) -> None:
         cell.source, cell.traceback = hidden.source, ""
         if hidden.outputs:
             cell.outputs, cell.error = [], cell.error.partition(":")[0]
-
-
-async def _from_file(file: Path) -> list[Json] | None:
-    try:
-        return await asyncio.to_thread(_parsed, file, stamp(file))
-    except (OSError, ValueError, RecursionError):
-        return None
 
 
 class _File(msgspec.Struct):

@@ -65,7 +65,9 @@ class Service:
         self.actions = Actions(settings, folder, tasks, kernels, models, housekeeping)
         self.cell_runs = CellRuns(settings, tasks, kernels, models, records, self.actions)
         self._slots = Slots(traits.max_running_tasks)
-        notebooks = Notebooks(settings, tasks, kernels, pages, door.private)
+        notebooks = Notebooks(
+            settings, tasks, kernels, pages, server.contents_manager, door.private
+        )
         parts = folder, tasks, kernels, models, self.tools, records, housekeeping, notebooks
         self._host = ServerHost(settings, self.masker, *parts)
 

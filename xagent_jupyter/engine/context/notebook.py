@@ -159,7 +159,7 @@ def _marks(above: list[Cell]) -> Iterator[str]:
 
 
 def _position(book: Notebook) -> str:
-    saved = " Outputs are as the notebook was last saved." * book.as_saved
+    saved = " It is shown as it was last saved." * book.as_saved
     if book.own is None:
         return f"The notebook has {len(book.cells)} cells.{saved}"
     return f"The request is in cell {book.own + 1} of {len(book.cells)}.{saved}"

@@ -73,7 +73,9 @@ class ReadNotebook(Use):
         seen = [*known[:earlier], *now[min(earlier, len(known)) :]]
         seen = seen[:shown] + as_known(seen[shown:], known)
         context.record(CellsSeen(context.lane, 0, len(known), seen))
-        return page_of(text, self.offset, context.task)
+        return "[As it was last saved.]\n" * book.as_saved + page_of(
+            text, self.offset, context.task
+        )
 
 
 class EditNotebook(Use):

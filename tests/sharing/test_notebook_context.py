@@ -81,7 +81,7 @@ def test_a_colleague_and_the_command_line_take_charts_from_the_saved_record(mode
     assert (done.returncode, "The output of cell 2 has changed" in done.stdout) == (0, True), (
         done.stdout
     )
-    assert "0.75" in report.read_text()
+    assert "1.285714" in report.read_text()
 
 
 def test_runs_that_were_undone_or_are_out_of_date_are_marked(model, record):
