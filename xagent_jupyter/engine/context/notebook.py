@@ -6,8 +6,10 @@ what is particular to the task comes last. So each cell's request begins as the 
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, takewhile
+
+from msgspec.structs import replace
 
 from ...disk.fingerprints import short
 from ...protocol import events as e
@@ -15,7 +17,7 @@ from ...protocol.cells import Cell, Notebook
 from ...protocol.kernel.state import RanCell
 from ...protocol.observed import listed
 from ...protocol.task import Task
-from ...tools.files.cells import Mask, Sizes, cell_input, cell_text, cell_texts, facts
+from ...tools.files.cells import Mask, Sizes, cell_input, cell_text, facts
 from ...tools.notebook.targets import mark
 
 SMALL_WINDOW = 8192  # A model with no more than this may read slowly, so it is told little.
@@ -53,7 +55,7 @@ def told(
     if passages and not small:
         passages.insert(0, e.Passage("Cells that are new or changed:" if known else _INTRODUCTION))
     for cell in [] if small else _named(task.request, above):
-        passages.append(telling.named(cell, fresh=cell in new))
+        passages.append(telling.named(cell, cell in new))
     elsewhere = _ran_elsewhere(ran, everything, mask, room // 6 if book else min(room, 8000))
     ending = [*_marks(above), *elsewhere, *([_position(book)] if book and not small else [])]
     last = next((note.text for note in reversed(task.background) if note.kind == "notebook"), "")
@@ -75,60 +77,57 @@ class _Telling:
         self._spare = room // 6
 
     def tersely(self) -> Iterator[e.Passage]:
-        texts = cell_texts(self._cells, self._mask, TERSE)
-        kept = _last(texts, self._room)
-        for cell, text in zip(
-            self._cells[len(texts) - kept :], texts[len(texts) - kept :], strict=True
-        ):
-            yield self._passage(cell, text, TERSE)
+        for cell in self._last(self._cells, TERSE, self._room):
+            yield self._passage(cell, TERSE)
 
     def by_age(self) -> Iterator[e.Passage]:
         """Between a quarter and a half of the room is for whole cells, and a quarter for short."""
         cells, step = self._cells, self._room // 4
-        texts = cell_texts(cells, self._mask, self._whole)
-        ends = list(accumulate(map(len, texts)))
+        ends = list(accumulate(_length(cell, self._whole) for cell in cells))
         border = bisect_left(ends, (ends[-1] // step - 1) * step) if cells else 0
         # The text that opens a notebook says what it is for, and often what its words mean.
         opening = next((at for at, cell in enumerate(cells[:3]) if cell.kind == "markdown"), border)
         first = opening + 1 if opening < border else 0
-        for cell, text in zip(cells[:first], texts, strict=False):
-            yield self._in_full(cell, text)
+        yield from map(self._in_full, cells[:first])
         if older := cells[first:border]:
-            shorts = [cell_text(cell, self._mask, SHORT) for cell in older]
-            gone = len(older) - _last(shorts, step)
-            left_out = f"[Cells {older[0].number} to {older[gone - 1].number} are left out.]"
-            text = "\n".join([*[left_out] * bool(gone), "[Shortened:]", *shorts[gone:]])
-            plain = (
-                s for cell, s in zip(older[gone:], shorts[gone:], strict=True) if not cell.runs
-            )
-            cited = (line for cell in older[gone:] for run in cell.runs for line in run.cited)
-            yield e.Passage(text, facts=self._mask("\n".join([*plain, *cited]))[-step:])
-        for cell, text in zip(cells[border:], texts[border:], strict=True):
-            yield self._in_full(cell, text)
+            kept = self._last(older, SHORT, step)
+            gone = older[: len(older) - len(kept)]
+            lines = [f"[Cells {gone[0].number} to {gone[-1].number} are left out.]"] if gone else []
+            passages = [self._passage(cell, SHORT) for cell in kept]
+            sources = "\n".join(p.text if p.facts is None else p.facts for p in passages)
+            text = "\n".join([*lines, "[Shortened:]", *(passage.text for passage in passages)])
+            yield e.Passage(text, facts=sources if any(cell.runs for cell in kept) else None)
+        yield from map(self._in_full, cells[border:])
 
-    def named(self, cell: Cell, fresh: bool) -> e.Passage:
+    def named(self, cell: Cell, is_new: bool) -> e.Passage:
         """A cell that the request names comes whole, unless it has already, or there is no room."""
-        text = (
-            ""
-            if cell.number in self._told or not fresh
-            else cell_text(cell, self._mask, self._whole)
-        )
-        self._spare -= len(text)
-        passage = self._passage(cell, text if self._spare >= 0 else "", self._whole)
-        return e.Passage(passage.text, passage.cell, passage.facts, shared=False, named=True)
+        if is_new and cell.number not in self._told and self._spare > 0:
+            self._spare -= _length(cell, self._whole)
+            return replace(self._in_full(cell), shared=False, named=True)
+        return e.Passage("", cell.id or str(cell.number), named=True)
 
-    def _in_full(self, cell: Cell, text: str) -> e.Passage:
+    def _in_full(self, cell: Cell) -> e.Passage:
         self._told.add(cell.number)
-        return self._passage(cell, text, self._whole)
+        return self._passage(cell, self._whole)
 
-    def _passage(self, cell: Cell, text: str, sizes: Sizes) -> e.Passage:
-        sources = facts(cell, self._mask, sizes) if cell.runs and text else None
+    def _passage(self, cell: Cell, sizes: Sizes) -> e.Passage:
+        text = cell_text(cell, self._mask, sizes)
+        if len(text) > (most := self._room // 2) and sizes is self._whole:  # It has many calls.
+            text = f"{text[: most // 2]}\n[…]\n{text[-most // 2 :]}"
+        sources = facts(cell, self._mask, sizes)[-most:] if cell.runs else None
         return e.Passage(text, cell.id or str(cell.number), sources)
 
+    def _last(self, cells: list[Cell], sizes: Sizes, room: int) -> list[Cell]:
+        return cells[len(cells) - _fitting((_length(c, sizes) for c in reversed(cells)), room) :]
 
-def _last(texts: list[str], room: int) -> int:
-    """How many of the last texts fit."""
-    return sum(size <= room for size in accumulate(map(len, reversed(texts))))
+
+def _length(cell: Cell, sizes: Sizes) -> int:
+    """Masking is slow, so a cell is measured without it."""
+    return len(cell_text(cell, str, sizes))
+
+
+def _fitting(lengths: Iterable[int], room: int) -> int:
+    return len(list(takewhile(lambda total: total <= room, accumulate(lengths))))
 
 
 def _named(request: str, above: list[Cell]) -> list[Cell]:
@@ -180,6 +179,6 @@ def _ran_elsewhere(ran: list[RanCell], cells: list[Cell], mask: Mask, room: int)
             end = f"\n→ failed with {brief(one.error, 280)}" if one.error else ""
             end = end or (one.answer and f"\n→ you answered: {brief(one.answer, 280)}")
             texts.append(f"- {brief(one.source, 400)}{end}")
-    kept = texts[len(texts) - _last(texts, room) :]
+    kept = texts[len(texts) - _fitting(map(len, reversed(texts)), room) :]
     title = "Also run in this kernel:" if cells else "Run in this kernel so far:"
     return [title, *kept] if kept else []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ...disk.fingerprints import short
 from ...protocol.cells import Cell, PastRun
@@ -36,7 +37,7 @@ def heading(cell: Cell) -> str:
 
 def cell_texts(cells: list[Cell], mask: Mask, sizes: Sizes = READ) -> list[str]:
     for cell in cells:  # A secret can be printed above the cell that says what it is.
-        mask(cell.source[:_MASKED])
+        _digest(cell.source, mask)
     return [cell_text(cell, mask, sizes) for cell in cells]
 
 
@@ -108,10 +109,15 @@ def cell_input(cell: Cell, mask: Mask, as_saved: bool = False) -> Input:
     shown = [_ends(_NO_DATA.sub("", text).strip()) for text in (*texts, cell.error)]
     for run in cell.runs:
         shown += [run.answer, *(call.digest for call in run.calls)]
-    text = mask("\n".join(filter(None, shown)))
-    parts = {"output": short(text)} if text and (cell.runs or not as_saved) else {}
-    name, digest = cell.id or str(cell.number), short(mask(cell.source).strip())
+    text = "\n".join(filter(None, shown))
+    parts = {"output": _digest(text, mask)} if text and (cell.runs or not as_saved) else {}
+    name, digest = cell.id or str(cell.number), _digest(cell.source, mask)
     return Input("cell", name, f"Cell {cell.number}", digest, parts=parts)
+
+
+@lru_cache(4096)  # Every request goes through every cell above it, and masking is the slow part.
+def _digest(text: str, mask: Mask) -> str:
+    return short(mask(text).strip())
 
 
 def _ends(text: str) -> str:
