@@ -174,7 +174,7 @@ def unanswerable(task: Task) -> list[e.Event]:
         if call.review.access == "always":
             reason += "To allow it, tick it in the settings, and run with --approve bypass."
         else:
-            value = "bypass" if call.review.guarded else "auto"
+            value = "bypass" if call.review.is_guarded else "auto"
             # A strict replay ignores any --approve that the cell itself gives.
             theirs = task.replay and task.replay.started.strict
             how = "use jupyter xagent replay" if theirs else "run the cell with"

@@ -72,6 +72,12 @@ class Review(Struct, frozen=True, omit_defaults=True):
     asks: bool = False
     waived_by: str | None = None  # This names the rule that lets the call run without asking.
     target: str = ""  # The tool notes here what the arguments referred to when they were proposed.
+    cautions: list[str] = []  # These are the tool's reasons to ask as a guarded path does.
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether only Bypass lets the call run unasked."""
+        return bool(self.guarded or self.cautions)
 
 
 class Choice(Struct, frozen=True):

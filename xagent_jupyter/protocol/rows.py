@@ -181,6 +181,7 @@ class Call(TypedDict):
     shown: list[Shown]
     access: Access
     guarded: list[str]
+    cautions: NotRequired[list[str]]
     editable: str | None
     edited: bool
     status: CallStatus

@@ -257,6 +257,7 @@ def _row(
                 "shown": _json(call.shown) if call.open or call.reply.step else [],
                 "access": call.review.access,
                 "guarded": call.review.guarded,
+                "cautions": call.review.cautions,
                 "editable": call.review.editable,
                 "edited": call.edited is not None,
                 "status": call.status,

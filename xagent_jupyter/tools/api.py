@@ -30,6 +30,17 @@ class ToolError(Exception):
     """The call failed, and the model is told why."""
 
 
+class ReviewAgain(Exception):
+    """`run` has found that it must do something that its action did not show.
+
+    The action is worked out anew, with this `target` in the context. Once that is allowed, `run`
+    is called again.
+    """
+
+    def __init__(self, target: str) -> None:
+        self.target = target
+
+
 class Context(Protocol):
     task: Task
     lane: int
@@ -87,6 +98,8 @@ class Action(msgspec.Struct, frozen=True):
     basis: str = ""  # A digest of whatever it would overwrite.
     low_risk: bool = False  # It only reads, or only writes to scratch folders.
     editable: str | None = None  # The text argument that the user may change before allowing.
+    # Each makes it ask as a guarded path does, and ends the sentence "This asks because".
+    cautions: list[str] = []
 
 
 class Use(msgspec.Struct, forbid_unknown_fields=True):

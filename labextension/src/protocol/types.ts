@@ -41,6 +41,7 @@ export interface Call {
   access: "always" | "asks" | "free";
   arguments: unknown;
   at: number;
+  cautions?: string[];
   changed?: string;
   decided_by: string | null;
   delay?: string;

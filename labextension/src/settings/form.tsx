@@ -5,7 +5,10 @@ import { Model } from "./model";
 
 const MODES: Record<Approve, [string, string]> = {
   ask: ["Ask", "Code, commands and edits wait for you."],
-  auto: ["Auto-approve", "They run unasked. Always-ask tools and guarded paths still ask."],
+  auto: [
+    "Auto-approve",
+    "They run unasked. Always-ask tools, guarded paths and private addresses still ask.",
+  ],
   bypass: ["Bypass", "Nothing asks, except the always-ask tools that are not ticked."],
 };
 

@@ -29,11 +29,11 @@ def judged(tool: str, review: Review, options: Options, rules: Rules) -> Review:
     """The review with its verdict: whether the call asks, or else which rule waives that."""
     approve = options.approve if options.approve in rules.modes else "ask"
     waiver = None
-    if review.access == "free" and not review.guarded:
+    if review.access == "free" and not review.is_guarded:
         return replace(review, asks=False, waived_by=None)
     if approve == "bypass" and (review.access != "always" or tool in rules.ticked):
         waiver = "Bypass"
-    elif review.access == "asks" and not review.guarded:
+    elif review.access == "asks" and not review.is_guarded:
         if approve == "auto":
             waiver = "Auto-approve"
         elif tool in options.allowed and "auto" in rules.modes:

@@ -18,6 +18,7 @@ from ...protocol.outputs import Plain
 from ...protocol.secrets import MASK
 from ...protocol.task import Call
 from ...tools import Tool, ToolError, Use
+from ...tools.api import ReviewAgain
 from ...tools.files import credentials
 from .. import moves
 from ..context import prompts
@@ -64,7 +65,17 @@ async def run(journal: Journal, call: Call) -> None:
             return
         if not use.observed:
             context.read(Input("other", call.part.tool, gap="tool"))
-        if text := await (_backed_up(use, context) if use.writes else use.run(context)):
+        try:
+            text = await (_backed_up(use, context) if use.writes else use.run(context))
+        except ReviewAgain as again:
+            context.target = again.target
+            _, now = await _prepare(
+                context, call.part.tool, partial(_arguments, journal, call), call
+            )
+            if call.open:
+                journal.record(e.CallReviewed(call.id, now))
+            return
+        if text:
             context.show(Plain(text, "value"))
     except Unanswered:
         return
@@ -139,7 +150,7 @@ async def _backed_up(use: Use, context: CallContext) -> str | None:
 
 
 def _footing(review: e.Review) -> object:
-    return review.basis, review.guarded
+    return review.basis, review.guarded, review.cautions
 
 
 async def bind(context: CallContext, name: str, parse: Callable[[], Any]) -> tuple[Tool, Use]:
@@ -176,6 +187,7 @@ async def _prepare(
         action.low_risk,
         use.polls,
         target=context.target,
+        cautions=action.cautions,
     )
     review = policy.judged(name, review, context.task.options, journal.host.rules())
     typed = call is not None and call.edited is not None

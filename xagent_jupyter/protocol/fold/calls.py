@@ -46,6 +46,7 @@ def propose(task: Task, event: e.CallProposed) -> None:
 def set_review(task: Task, call: Call, review: e.Review, approved: bool = False) -> None:
     call.review, call.edit_reviewed = review, True
     call.waited |= review.asks
+    call.started = None  # If the call has come back for a review, its new action has yet to start.
     if not approved:
         call.decided_by = None
         call.status = "pending_approval" if review.asks else "running"

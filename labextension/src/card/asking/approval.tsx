@@ -7,7 +7,7 @@ import { ClickGuard } from "../parts/click-guard";
 import { useSession } from "../parts/context";
 import { typed } from "../parts/drafts";
 import { Button, moveFocusFrom, TextBox, useDraft } from "../parts/inputs";
-import { allowAsShown, editableText, editOf, sendEditsFirst } from "./edits";
+import { allowAsShown, editableText, editOf, isGuarded, sendEditsFirst } from "./edits";
 
 export function Approval({ call }: { call: Call }) {
   if (useSession().kernelBusy.value) return <AtThePrompt />;
@@ -104,7 +104,7 @@ function Choice({ call }: { call: Call }) {
           Always allow for this cell
         </Button>
       )}
-      {session.mayAutoApprove && !replay && call.access !== "always" && !call.guarded.length && (
+      {session.mayAutoApprove && !replay && call.access !== "always" && !isGuarded(call) && (
         <Button
           look="quiet"
           title={`Allow this, and ${call.tool} for the rest of the task`}
@@ -129,7 +129,7 @@ export function AtThePrompt() {
 }
 
 /** Explains why a call asks for approval even when Auto-approve is on. */
-export function Why({ access, guarded }: Call) {
+export function Why({ access, guarded, cautions = [] }: Call) {
   return (
     <>
       {access === "always" && (
@@ -140,6 +140,9 @@ export function Why({ access, guarded }: Call) {
           This asks because it reaches a path that is hidden, outside the server’s root, or holds
           settings or credentials: <span class="xa-tool">{visible(guarded.join(", "))}</span>
         </div>
+      )}
+      {cautions.length > 0 && (
+        <div class="xa-note">This asks because {visible(cautions.join(", and "))}.</div>
       )}
     </>
   );

@@ -14,6 +14,11 @@ export function editableText({ editable, arguments: given }: Call): string | und
   return typeof text === "string" ? text : undefined;
 }
 
+/** Says whether a call asks even under Auto-approve and Allow for this task. */
+export function isGuarded({ guarded, cautions = [] }: Call): boolean {
+  return guarded.length + cautions.length > 0;
+}
+
 /** Allows a call with the text that is in its editor, if that is open. */
 export async function allowAsShown(session: Session, call: Call): Promise<boolean> {
   const edit = editOf(session, call);
@@ -31,8 +36,7 @@ export async function sendEditsFirst(session: Session, tool?: string): Promise<b
   for (const id of session.current.value?.approvals ?? []) {
     const call = session.store.row("calls", id);
     if (!call || editOf(session, call).value === null) continue;
-    const waived =
-      call.access === "asks" && !call.guarded.length && (tool ?? call.tool) === call.tool;
+    const waived = call.access === "asks" && !isGuarded(call) && (tool ?? call.tool) === call.tool;
     if (waived && !(await allowAsShown(session, call))) return false;
   }
   return true;
