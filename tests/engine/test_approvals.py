@@ -16,6 +16,7 @@ CALLS = {
     "Asks": Review("", access="asks"),
     "Asks, low risk": Review("", access="asks", low_risk=True),
     "Asks, guarded": Review("", access="asks", guarded=[".env"], low_risk=True),
+    "Asks, private address or redirect": Review("", access="asks", cautions=["it is private"]),
     "Always asks": Review("", access="always", low_risk=True),
 }
 SETTINGS = {

@@ -14,7 +14,7 @@ for point in entry_points(group="xagent_jupyter.tools"):
         assert asyncio.run(family(Setup(settings, None, Masker())).tools()) or "mcp" in point.name
 print(*sys.modules)
 """
-HEAVY = "aiohttp docx httpx2 markdown_it mcp nbformat openpyxl pandas PIL pyarrow pydantic"
+HEAVY = "aiohttp bs4 docx httpx2 markdown_it mcp nbformat openpyxl pandas PIL pyarrow pydantic yarl"
 
 
 def test_listing_the_tools_loads_no_heavy_library(monkeypatch):

@@ -28,6 +28,12 @@ FIGURES = 200  # This many of an answer's figures are traced to their sources.
 SOURCE_CHARACTERS = 2_000_000  # This much of a task's outputs is searched for them.
 IMAGE_BYTES = 3 * 2**20  # In base64 this stays under the strictest provider's 5 MB.
 
+URL_CHARACTERS = 8000
+FETCH_BYTES = 5 * 2**20  # This much of a web page is read, counted after decompression.
+FETCH_CHARACTERS = 380_000  # With its address and notes, a page's text fits `KEPT_CHARACTERS`.
+FETCH_SECONDS = 30
+FETCH_REDIRECTS = 10
+
 CHECKED_BYTES = 2 * 2**30  # One call fingerprints this much of files, and of each array.
 CHECKED_ITEMS = 5_000_000  # One variable's fingerprint looks at this many Python objects.
 CHECKED_FILES = 500  # One call's record names this many files that it read, and that it changed.
