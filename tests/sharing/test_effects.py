@@ -63,6 +63,8 @@ def test_effects_are_told_in_one_line(run):
         ("os.mkdir('raw'); df.to_csv('raw/a.csv')", "shutil.move('raw', 'done')"),
         ("df.to_csv('a.csv'); df.to_json('b.csv')", "os.replace('a.csv', 'b.csv')"),
         ("df.to_parquet('a.parquet')", "df.head(0).to_parquet('a' + '.parquet')"),
+        ("os.makedirs('a/b'); df.to_csv('a/b/c.csv')", "shutil.rmtree('a'); df.to_csv('a')"),
+        ("df.to_csv('a')", "os.remove('a'); os.mkdir('a'); df.to_csv('a/b.csv')"),
         ("", "df.to_parquet('parts', partition_cols=['s'])"),
         ("import polars as pl; df.to_csv('a.csv')", "pl.DataFrame({'a': [1]}).write_csv('a.csv')"),
         ("df.to_csv('a.csv'); os.symlink('a.csv', 'link')", "open('link', 'w').close()"),
@@ -125,6 +127,25 @@ def test_a_file_past_the_budget_is_listed_and_not_copied(run, server):
     run(f"{shrink}\nopen('big', 'w').write('x' * 2000)", "open('big', 'w').close(); made = 1")
     assert not [p for p in Path(server.data, "backups", run.task.id).rglob("*") if p.is_file()]
     assert run.undo() == {"big"}
+
+
+@pytest.mark.parametrize(
+    ("limit", "agents", "copy"),
+    [
+        ("BYTES = 1000", "shutil.move('raw', 'done')", "done/big"),
+        ("BYTES = 1000", "os.replace('raw/big', 'old')", "old"),
+        ("BYTES = 1000", "shutil.copy('raw/big', 'bak'); open('raw/big', 'w').close()", "bak"),
+        ("BYTES = 1000", "shutil.make_archive('a', 'zip', 'raw'); shutil.rmtree('raw')", "a.zip"),
+        ("FILES = 2", "shutil.copytree('raw', 'done'); shutil.rmtree('raw')", "done/big"),
+    ],
+)
+def test_undo_never_removes_the_last_copy_of_a_file(run, limit, agents, copy):
+    shrink = f"from xagent_jupyter.protocol import limits; limits.BACKUP_{limit}"
+    files = "os.mkdir('raw'); open('raw/big', 'w').write('x' * 2000); open('old', 'w').close()"
+    run(f"{shrink}\n{files}", agents)
+    content = run.files()[copy]
+    assert {"raw/big", copy} <= run.undo()
+    assert run.files()[copy] == content
 
 
 def test_a_secret_gets_no_digest(run):

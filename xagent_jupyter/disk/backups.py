@@ -91,6 +91,8 @@ class Backups:
                 for folder in takewhile(self._made_folders.__contains__, path.parents):
                     folder.rmdir()
         elif backup.before == FOLDER:
+            if path.is_file():
+                path.unlink()
             path.mkdir(parents=True, exist_ok=True)
             set_rights(path, backup.mode, backup.owner)
         else:
@@ -98,6 +100,8 @@ class Backups:
             with replacing(path) as draft:
                 shutil.copyfile(self.copy_of(path), draft)
                 set_rights(draft, backup.mode, backup.owner)
+                if path.is_dir():
+                    path.rmdir()
         self._write(replace(backup, after=backup.before))
         self.copy_of(path).unlink(missing_ok=True)
 

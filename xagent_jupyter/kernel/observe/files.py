@@ -50,10 +50,13 @@ class Files:
     def changes(self, path: Path) -> None:
         if path in self._before:
             return
+        stamp = _stamp(path)
         if len(self._before) >= limits.BACKUP_FILES:
             self.gaps["many"] = None
+            # Undo has to know that a file was lost, or it would remove the copies that were made.
+            if stamp and len(self._before) < limits.BACKUP_FILES + limits.CHECKED_FILES:
+                self._before[path] = self._look(path), stamp
             return
-        stamp = _stamp(path)
         self._before[path] = self._look(path), stamp
         # Most new files are temporary, so those that last get their entries when the call ends.
         if stamp and self._backups and self._has_room(self._backups, path, stamp[1]):

@@ -12,6 +12,7 @@ import msgspec
 from ...disk.backups import IRREGULAR, Backup, stamp
 from ...engine.context import prompts
 from ...protocol import events as e
+from ...protocol import observed
 from ...protocol.errors import Conflict, NotFound
 from ...protocol.kernel import messages as m
 from ...protocol.observed import ABSENT, FOLDER, Gap
@@ -29,6 +30,7 @@ NO_BACKUP = (
     "It has no backup: it was over the budget, or a child process or native code changed it."
 )
 NOT_HERE = "The recorded run changed it, and there is no backup of that here."
+LAST_COPY = "It stays, since it may be all that is left of a file that cannot be restored."
 _BEYOND: dict[Gap | None, str] = {
     "connection": "It used a database connection. Any change that it made there stays.",
     "network": "It used the network. Any change that it made there stays.",
@@ -37,6 +39,7 @@ _BEYOND: dict[Gap | None, str] = {
     "cut_short": "It was cut short, so not all of its changes are known.",
     "dynamic": "It may have changed a variable without naming it.",
 }
+_FILES = ("file", "workspace")
 _under_way: WeakSet[Task] = WeakSet()
 
 
@@ -119,18 +122,39 @@ class Undo:
             elif found.gap in _BEYOND and found.kind == "other":
                 yield Obstacle(title, _BEYOND[found.gap])
         for effect in call.effects:
-            base = self._places.workspace if effect.kind == "workspace" else self._places.folder
             if effect.kind == "cell":
                 yield Obstacle(title, use.not_undone)
             elif effect.kind != "variable" and not (effect.after and effect.after == effect.before):
-                path = Path(os.path.normpath(base / effect.name))
+                path = self._path(effect)
                 if str(path) not in kept:
                     yield Obstacle(
                         self._places.label(path), NO_BACKUP if call.started else NOT_HERE
                     )
 
+    def _path(self, file: observed.Input | observed.Change) -> Path:
+        base = self._places.workspace if file.kind == "workspace" else self._places.folder
+        return Path(os.path.normpath(base / file.name))
+
+    def _last_copies(self, backups: list[Backup]) -> set[str]:
+        """The files to which the run may have moved, packed or copied one that has no backup."""
+        safe = {backup.path for backup in backups if self._backups.can_restore(backup)}
+        effects = [x for call in self._calls for x in call.effects if x.kind in _FILES]
+        first = {effect.key: effect for effect in reversed(effects)}
+        lost = [x for x in first.values() if x.before != ABSENT and str(self._path(x)) not in safe]
+        if not lost:
+            return set()
+        keys = {effect.key for effect in lost}
+        read = (x for call in self._calls for x in call.inputs or () if x.key in keys)
+        # A file that was too large for a digest has an empty one, and so has its copy.
+        contents = {*(x.before for x in lost), *(x.digest for x in read)} - {ABSENT, FOLDER}
+        copies = {str(self._path(effect)) for effect in effects if effect.after in contents}
+        if any(effect.after == ABSENT for effect in effects if effect.key in keys):
+            copies.update(backup.path for backup in backups if backup.before == ABSENT)
+        folders = {str(folder) for path in copies for folder in Path(path).parents}
+        return copies | folders
+
     def _files(self, backups: list[Backup]) -> tuple[list[tuple[Change, Backup]], list[Obstacle]]:
-        changes, obstacles = [], []
+        changes, obstacles, last_copies = [], [], self._last_copies(backups)
         for backup in (backup for backup in backups if backup.before != backup.after):
             name = self._places.label(Path(backup.path)) + "/" * (
                 FOLDER in (backup.before, backup.after)
@@ -146,6 +170,8 @@ class Undo:
                 obstacles.append(
                     Obstacle(name, "Its backup was dropped to stay within the budget.")
                 )
+            elif now not in (backup.before, ABSENT) and backup.path in last_copies:
+                obstacles.append(Obstacle(name, LAST_COPY))
             elif now != backup.before:
                 since = backup.disturbed or now != backup.after
                 made = backup.before == ABSENT
