@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import ensemble, neighbors
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from xagent_jupyter.disk.fingerprints import of_file
 from xagent_jupyter.kernel.observe import names, values
@@ -95,6 +97,37 @@ def test_a_polars_table_is_looked_into():
     table = pl.DataFrame({"a": [1, None], "s": ["x", "y"], "l": [[1], [2]]})
     assert digest(table) == digest(table.clone()) != digest(table.with_columns(s=pl.lit("x")))
     assert values.look("v", table.lazy()).input.gap == "opaque"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        neighbors.KNeighborsRegressor(1),
+        ensemble.HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=1),
+        ensemble.RandomForestRegressor(2, random_state=0),
+    ],
+)
+def test_a_model_goes_by_what_it_has_learnt(model):
+    digests = [digest(model.fit([[0], [x], [9]], [0, 1, 5])) for x in (1, 1, 2)]
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_sparse_matrix_and_the_weights_of_words_are_looked_into():
+    words = TfidfVectorizer()
+    one, other = (
+        (digest(words.fit_transform(texts)), digest(words))
+        for texts in (["aa bb", "aa"], ["aa bb", "bb"])
+    )
+    assert one[0] != other[0] and one[1] != other[1]
+
+
+def test_groups_go_by_their_table_and_their_keys():
+    table = pd.DataFrame({"k": [1, 1], "x": [1, 2], "y": [3, 4]})
+    before = digest(groups := table.groupby("k"))
+    groups.sum(), groups.x.mean()
+    assert digest(groups) == before
+    others = [groups[["x"]], table.groupby("x"), table.assign(x=0).groupby("k")]
+    assert before not in map(digest, others)
 
 
 def test_line_ends_do_not_count_in_a_file(tmp_path):

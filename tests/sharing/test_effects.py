@@ -49,6 +49,8 @@ def test_effects_are_told_in_one_line(run):
         ("df = df.dropna()", "`df`: set, as it was"),
         ("n += 1; xs.append(1); m = 0", "`n`: 1 → 2; `xs`: 0 → 1 items; made `m`"),
         ("del df; open('a.txt', 'w').close()", "`df`: removed; made `a.txt`"),
+        ("df = df.astype({'x': 'float32'})", "`df`: changed"),
+        ("df.columns = ['a', 'a']", "`df`: gains `a`, loses `x`, `s`"),
         ("df.dropna()", ""),
     ]:
         assert run("n = 1; xs = []", code) == line
@@ -65,6 +67,9 @@ def test_effects_are_told_in_one_line(run):
         ("df.to_parquet('a.parquet')", "df.head(0).to_parquet('a' + '.parquet')"),
         ("os.makedirs('a/b'); df.to_csv('a/b/c.csv')", "shutil.rmtree('a'); df.to_csv('a')"),
         ("df.to_csv('a')", "os.remove('a'); os.mkdir('a'); df.to_csv('a/b.csv')"),
+        ("import polars as pl; df.to_csv('a')", "%%time\npl.DataFrame({'a': [1]}).write_csv('a')"),
+        ("import pyarrow as pa; df.to_csv('a')", "pa.OSFile('a', 'wb').close()"),
+        ("from pathlib import Path", "Path('a.md').write_text('https://example.org')"),
         ("", "df.to_parquet('parts', partition_cols=['s'])"),
         ("import polars as pl; df.to_csv('a.csv')", "pl.DataFrame({'a': [1]}).write_csv('a.csv')"),
         ("df.to_csv('a.csv'); os.symlink('a.csv', 'link')", "open('link', 'w').close()"),
@@ -83,6 +88,8 @@ def test_undo_restores_the_files_that_python_changed(run, users, agents):
 @pytest.mark.parametrize(
     ("users", "agents", "listed"),
     [
+        ("os.mkdir('sub')", "os.chdir('sub')", {"Run Python"}),
+        ("open('s.py', 'w').write('df.pop(\"x\")')", "%run -i s.py", {"Run Python"}),
         ("df.to_csv('a.csv')", "!rm a.csv", {"a.csv", "Run Python"}),
         ("rows = [{'v': 1} for _ in range(30_000)]", "for r in rows: r['v'] = 0", {"rows"}),
         (
@@ -112,6 +119,37 @@ def test_what_undo_cannot_restore_is_listed(run, users, agents, listed):
     run(users, f"made = 1\n{agents}")
     assert run.undo() == listed
     assert run.task.get()["runs"][0]["partly_undone"]
+
+
+def test_everyday_code_leaves_nothing_unchecked(run):
+    users = (
+        "from sklearn import cluster, ensemble; import tempfile; X = df[['x']]\n"
+        "forest = ensemble.RandomForestClassifier(3).fit(X, [0, 1, 1]); groups = df.groupby('s')"
+    )
+    agents = (
+        "forest.predict(X), groups.x.sum(), cluster.KMeans(2).fit(X)\n"
+        "with tempfile.TemporaryDirectory() as folder: os.listdir(folder)"
+    )
+    assert run(users, agents) == "made `folder`"
+    assert {found["name"] for found in run.task.calls()[0]["inputs"]} == {"X", "forest", "groups"}
+    assert (run.task.get()["runs"][0]["caveats"], run.undo()) == ([], set())
+
+
+def test_a_change_to_one_of_two_columns_with_one_name_is_not_miscounted(run):
+    for code in "df.iloc[0, 0] = 9", "df.iloc[0, 0] = 9; df.iloc[:, 1] = 'z'":
+        assert run("df.columns = ['a', 'a']", code) == "`df`: values in `a`"
+
+
+@pytest.mark.parametrize(
+    ("users", "agents"),
+    [
+        ("import polars as pl", "list(map(pl.read_csv, ['a.csv']))"),
+        ("from polars import read_csv\ndef load(): return read_csv('a.csv')", "load()"),
+    ],
+)
+def test_a_native_reader_that_is_called_out_of_sight_is_not_checked(run, users, agents):
+    run(f"df.to_csv('a.csv')\n{users}", agents)
+    assert "native code" in run.task.get()["runs"][0]["caveats"][0]
 
 
 def test_the_files_that_were_written_are_named_among_thousands(run):

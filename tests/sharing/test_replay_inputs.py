@@ -77,6 +77,30 @@ def test_a_file_or_module_that_python_read_is_named(model, record, code, name, o
     assert again(notebook, model) == f"`{name}` has changed."
 
 
+HELPERS = "D = open('sales.csv').read()\ndef text(): return D\ndef size(): return len(text())"
+
+
+@pytest.mark.parametrize(
+    ("setup", "code", "name"),
+    [
+        ("pick = min if df.sales[1] == 4 else max", "t = pick(1, 2)", "pick"),
+        ("import polars as pl", "%%time\nt = pl.read_csv('sales.csv')", "sales.csv"),
+        ("from pyarrow import csv", "t = csv.read_csv(input_file='sales.csv')", "sales.csv"),
+        (f"open('h.py', 'w').write({HELPERS!r}); import h", "t = h.size()", "h.D"),
+        (
+            "import statsmodels.formula.api as smf; w = df.sales.values",
+            "t = smf.ols('y ~ w', pd.DataFrame({'y': [1.0, 2]})).fit()",
+            "w",
+        ),
+    ],
+)
+def test_what_code_reads_indirectly_is_an_input(model, record, setup, code, name):
+    notebook = record(python(code), sources=with_setup(setup))
+    assert again(notebook, model) == ""
+    notebook.csv.write_text(OTHER)
+    assert again(notebook, model) == f"`{name}` has changed."
+
+
 def test_a_file_that_a_pattern_now_finds_is_a_difference_and_another_file_is_not(model, record):
     notebook = record(python("import glob\nall = [pd.read_csv(f) for f in glob.glob('*.csv')]"))
     notebook.path.with_name("README.md").touch()

@@ -55,7 +55,10 @@ _GAPS: dict[Gap, str] = {
     "tool": "what it works on cannot be observed",
 }
 # What lies behind these can be changed as well as read.
-CHANGEABLE: set[Gap | None] = {"large", "opaque", "connection", "network", "process", "cut_short"}
+CHANGEABLE: set[Gap | None] = {
+    *("large", "opaque", "dynamic"),
+    *("connection", "network", "process", "cut_short"),
+}
 _NAMED = 6  # A summary names this many things of one kind.
 
 

@@ -20,7 +20,7 @@ from ..describe import variables
 from ..secrets import finder
 from ..undo import dataframes, snapshots
 from ..undo.objects import package_of
-from . import hooks, modules, names, values
+from . import hooks, modules, names, tables, values
 from .files import Files
 
 # A database's driver is often native code, which raises no audit event. These names give it away.
@@ -31,6 +31,7 @@ _OF_DATABASES = {
 _MAY_WRITE = re.compile(
     r"save|write_|imwrite|dump_|export|sink_|to_(?:parquet|feather|hdf|netcdf|file)"
 )
+_NATIVE = {"polars", "pyarrow"}
 _NEARBY = 20  # This many of the folders that the code names are watched.
 
 
@@ -50,16 +51,16 @@ def observing(
         reach = names.reach(tree, shell.user_ns, called)
     except RecursionError:
         reach = names.Reach(dynamic=True)
-    observed, space = Observed(), _Variables(shell, reach)
+    observed, space, folder = Observed(), _Variables(shell, reach), _working_folder()
     backups = Backups(Path(work.backups)) if work.backups else None
     files = Files(finder.current().masker, backups, work.call, lambda: _folders(reach.texts))
     used = reach.named | reach.attributes | reach.inside
-    if _gaps(reach) or space.opaque or any(map(_MAY_WRITE.search, used)):
+    if _gaps(shell, reach) or space.opaque or any(map(_MAY_WRITE.search, used)):
         files.watch_folders()
 
     with snapshots.of(shell).watching(work.key, reach.named, reach.deleted) as call:
         try:
-            with hooks.listening(files):
+            with hooks.listening(shell, files):
                 yield observed
         finally:
             space.look_again(call)
@@ -69,8 +70,10 @@ def observing(
         from_modules = modules.inputs(reach.imported | space.modules, reach, files)
         from_files, effects = files.finish()
         observed.effects += effects
+        if _working_folder() != folder:
+            observed.effects.append(Change("other", "cwd", "the working folder"))
         observed.timings = [t for n in reach.named for t in _timings(shell.user_ns.get(n))][:2000]
-        gaps = map(Input.unchecked, _gaps(reach) | files.gaps)
+        gaps = map(Input.unchecked, _gaps(shell, reach) | files.gaps)
         observed.inputs = [*space.inputs, *from_modules, *from_files, *gaps]
 
 
@@ -134,25 +137,33 @@ def _change(name: str, then: values.Look | None, now: values.Look | None, value:
         return Change("variable", name)
     change = then.change_to(now, value)
     # Equal digests prove equal content only if they cover all of it.
-    return replace(change, before="") if now.input.gap and change.before == change.after else change
+    unproved = now.input.gap or tables.is_retyped(then.table, value)
+    return replace(change, before="") if unproved and change.before == change.after else change
 
 
-def _gaps(reach: names.Reach) -> dict[Gap, None]:
+def _gaps(shell: InteractiveShell, reach: names.Reach) -> dict[Gap, None]:
     used = reach.attributes | reach.inside
+    readers = (shell.user_ns.get(name) for name in reach.inside if hooks.READER.fullmatch(name))
+    packages = {str(reader.__module__).partition(".")[0] for reader in readers if callable(reader)}
     found: dict[Gap, object] = {
         "connection": _OF_DATABASES & (used | reach.imported),
         "environment": {"environ", "getenv"} & (used | reach.named),
-        "native": any(map(hooks.NATIVE_READER.fullmatch, reach.inside)),
+        "native": any(map(hooks.NATIVE_READER.fullmatch, reach.inside)) or packages & _NATIVE,
         "dynamic": reach.dynamic,
     }
     return {gap: None for gap, is_there in found.items() if is_there}
 
 
+def _working_folder() -> Path | None:
+    try:
+        return Path.cwd()
+    except OSError:  # It has been deleted.
+        return None
+
+
 def _folders(texts: list[str]) -> set[Path]:
     """Code writes where it says, or else in the working folder."""
-    try:
-        here = Path.cwd()
-    except OSError:  # The working folder has been deleted.
+    if not (here := _working_folder()):
         return set()
     words = (word for text in texts[:1000] if "/" in text for word in text[:1000].split())
     named = list(dict.fromkeys(word.strip("'\"") for word in words if "/" in word))[:_NEARBY]

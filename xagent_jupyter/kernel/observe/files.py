@@ -41,6 +41,8 @@ class Files:
             self._inputs["file", path] = found
 
     def lists(self, folder: Path) -> None:
+        if folder in self._before and self._before[folder][1] is None:  # The call has made it.
+            return
         if ("folder", folder) not in self._inputs and len(self._inputs) < limits.CHECKED_FILES:
             names = (name for name in os.listdir(folder) if _is_data(name))  # noqa: PTH208 (It is faster.)
             self._inputs["folder", folder] = fingerprints.of_listing(

@@ -20,6 +20,7 @@ from traceback import walk_stack
 from typing import Any, TypeVar
 
 import platformdirs
+from IPython.core.interactiveshell import InteractiveShell
 
 from ...protocol import limits
 from ...protocol.observed import Gap
@@ -46,8 +47,18 @@ _CHANGES = {
 _EVENTS = {*_BEYOND, *_CHANGES, "open", "os.rename", "shutil.rmtree", "os.listdir", "os.scandir"}
 _WRITING, _REPLACING = os.O_WRONLY | os.O_RDWR, os.O_TRUNC | os.O_EXCL
 _FORMATS = "parquet|feather|orc|hdf|netcdf|zarr|ipc|avro|delta|file|raster"
-_WRITER = re.compile(rf"to_(?:{_FORMATS})|(?:write|sink|save|dump)_\w+|imwrite")
-_READER = re.compile(r"(?:read|scan|open|load)_\w+|imread|File|[dD]ataset|Parquet(?:File|Dataset)")
+# What pathlib's `write_text` and `write_bytes` take is the content, and not a path.
+_WRITER = re.compile(
+    rf"to_(?:{_FORMATS})|(?:write|sink|save|dump)_(?!text$|bytes$)\w+|imwrite|(?:Parquet|CSV)Writer"
+)
+READER = re.compile(
+    r"(?:read|scan|open|load)_\w+|imread|(?:OS)?File|HDFStore|[dD]ataset|Parquet(?:File|Dataset)"
+)
+_PATH_KEYWORD = re.compile(r"path|source|file|where|path_or_buf|file_?name|input_file|root_path")
+_WRITING_MODE = re.compile(r"(?:[wax]|r\+)b?\+?")
+_URL = re.compile(r"[\w+:]+://")
+# These modules start a process or read a file only to find out about this machine.
+_OF_THE_MACHINE = ("platform", "ctypes.util", "joblib.externals.loky.backend.context")
 # In a function, these read files that nothing tells us of.
 NATIVE_READER = re.compile(rf"(?:read|open)_(?:{_FORMATS}|table|dataset)|scan_\w+|polars|pl")
 
@@ -55,14 +66,18 @@ _listening: "_Listener | None" = None
 
 
 @contextmanager
-def listening(files: Files) -> Iterator[None]:
+def listening(shell: InteractiveShell, files: Files) -> Iterator[None]:
     global _listening
     patches.add_audit_hook(_audit)
     _listening = _Listener(files)
+    # Magics such as `%%time` compile their code themselves.
+    shell.ast_transformers.append(notes := NotePaths())
     try:
         yield
     finally:
         _listening = None
+        with suppress(ValueError):
+            shell.ast_transformers.remove(notes)
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -134,7 +149,7 @@ class _Listener:
                 self._files.changes(path)
 
     def _hands_over(self, name: str, writes: bool) -> None:
-        if "://" in name:
+        if _URL.match(name):
             self._files.gaps["network"] = None
             return
         name = os.path.expanduser(name)  # noqa: PTH111 (Path's raises on "~x".)
@@ -166,13 +181,30 @@ class NotePaths(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node, ast.Call):
             name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-            if (writes := bool(_WRITER.fullmatch(name))) or _READER.fullmatch(name):
+            if _WRITER.fullmatch(name):
                 # A writer that is no method takes the table first, and the path second.
-                node.args[: 1 + writes] = [_noting(a, writes) for a in node.args[: 1 + writes]]
-                for keyword in node.keywords:
-                    if keyword.arg in ("path", "source", "file", "where", "path_or_buf"):
-                        keyword.value = _noting(keyword.value, writes)
+                _note_paths(node, 2, writes=True)
+            elif READER.fullmatch(name):
+                mode = _mode(node) or "a" * (name == "HDFStore")
+                if not mode.startswith(("w", "x")):
+                    _note_paths(node, 1, writes=False)
+                if mode:
+                    _note_paths(node, 1, writes=True)
         return node
+
+
+def _mode(call: ast.Call) -> str:
+    """The mode of a call such as `h5py.File(path, "w")`, if it is one for writing."""
+    given = [*call.args[1:2], *(word.value for word in call.keywords if word.arg == "mode")]
+    texts = (str(node.value) for node in given if isinstance(node, ast.Constant))
+    return next(filter(_WRITING_MODE.fullmatch, texts), "")
+
+
+def _note_paths(call: ast.Call, places: int, writes: bool) -> None:
+    call.args[:places] = [_noting(argument, writes) for argument in call.args[:places]]
+    for keyword in call.keywords:
+        if _PATH_KEYWORD.fullmatch(keyword.arg or ""):
+            keyword.value = _noting(keyword.value, writes)
 
 
 def _noting(argument: ast.expr, writes: bool) -> ast.expr:
@@ -218,6 +250,6 @@ def _is_a_librarys_own() -> bool:
         if frame.f_code.co_filename.startswith("<agent-"):
             return False
         module = str(frame.f_globals.get("__name__"))
-        if module.startswith(("importlib.", "_frozen_importlib", "platform", "ctypes.util")):
+        if module.startswith(("importlib.", "_frozen_importlib")) or module in _OF_THE_MACHINE:
             return True
     return False

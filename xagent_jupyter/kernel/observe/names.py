@@ -11,13 +11,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache, partial
-from itertools import islice
+from itertools import islice, pairwise
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
 # Magics call `get_ipython`. Each of these can use any variable that is named in a text.
 _RUNS_TEXT = {"get_ipython", "exec", "eval", "globals", "locals", "sql"}
 _IN_A_QUERY = re.compile(r"@(\w+)")  # This is how `DataFrame.query` names a variable.
+_FORMULA = re.compile(r"\w[\w .()+]{0,100}~")  # A model's formula can name a variable too.
 _ITEMS = 100  # This many of a container's items are searched for functions.
 # Each of these types holds a function in the attributes that are listed.
 WRAPPERS: dict[type, tuple[str, ...]] = {
@@ -53,6 +54,9 @@ def reach(tree: ast.Module, namespace: dict[str, object], called: Iterable[objec
     if _RUNS_TEXT & (found.read | found.attributes):
         in_text = re.findall(r"\w+", text)
         found.attributes.update(in_text)
+    for formula in filter(_FORMULA.match, found.texts):
+        in_text += re.findall(r"\w+", formula)
+    found.dynamic |= any(a == "run" and "-i" in b.split() for a, b in pairwise(found.texts))
     found.read.update(in_text)
     return follow(found, namespace, called)
 
@@ -62,7 +66,7 @@ def follow(found: Reach, namespace: dict[str, object], called: Iterable[object] 
     pending = [*called, *(namespace[name] for name in found.read & namespace.keys())]
     while pending:
         for function in functions(pending.pop()):
-            loaded, stored, used = _names_in(function.__code__)
+            loaded, stored, used = names_in(function.__code__)
             if function.__globals__ is namespace:
                 pending += (namespace[name] for name in (loaded - found.read) & namespace.keys())
                 found.read |= loaded
@@ -103,6 +107,9 @@ class _Walk:
             case ast.Attribute(value, attribute):
                 (found.inside if self.depth else found.attributes).add(attribute)
                 self.visit(value, bound)
+            case ast.Call(args=[ast.Attribute(ast.Name(owner), reader), *_]) if _is_reader(reader):
+                found.inside |= {owner, reader}  # As in `map`, another function calls it.
+                self._children(node, bound)
             case ast.Assign(targets, value):
                 self.block([value, *targets], bound)
             case ast.AugAssign(ast.Name(name) as target, _, value):
@@ -149,6 +156,10 @@ class _Walk:
             self.visit(ast.Name(alias.asname or alias.name.partition(".")[0], ast.Store()), bound)
 
 
+def _is_reader(name: str) -> bool:
+    return name.startswith(("read_", "scan_"))
+
+
 def functions(value: Any) -> list[FunctionType]:
     """Return the functions that using a value may run."""
     pending, seen, found = [value], set(), []
@@ -172,7 +183,7 @@ def functions(value: Any) -> list[FunctionType]:
 
 
 @lru_cache(1024)
-def _names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
+def names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
     """Return the globals that code loads, those that it sets, and all its names and attributes."""
     codes = list(_nested(code))
     steps = [step for inner in codes for step in dis.get_instructions(inner)]

@@ -79,7 +79,10 @@ def _fingerprint(table: Any, of_objects: OfObjects) -> Input:
     names = list(map(str, table.index.names)) if dataframes.is_frame(table) else []
     whole = xxh3_64_hexdigest(ascii((table.shape, digests, names, levels)).encode())
     named = len(table.shape) == 2 and len(digests) <= limits.LISTED_PARTS
-    parts = {name: digest[:8] for name, digest in digests} if named else {}
+    parts: dict[str, str] = {}
+    for name, digest in digests if named else ():  # Two columns can have one name.
+        both = xxh3_64_hexdigest((parts[name] + digest).encode()) if name in parts else digest
+        parts[name] = both[:8]
     return Input("variable", "", digest=whole, gap=gap, size=table.shape[0], parts=parts)
 
 
@@ -132,6 +135,14 @@ def _index(table: Any) -> list[tuple[str, Any]]:
     return [(str(name), index.get_level_values(at)) for at, name in enumerate(index.names)]
 
 
+def is_retyped(old: Any, new: Any) -> bool:
+    """Whether a pandas table's columns have other types, which a digest may not tell."""
+    if old is None or not dataframes.is_frame(new):
+        return False
+    then, now = ([table.dtype] if table.ndim == 1 else list(table.dtypes) for table in (old, new))
+    return then != now
+
+
 def counted(change: Change, old: Any, new: Any) -> Change:
     """Add what only the two pandas tables themselves can tell."""
     if old is None or not dataframes.is_frame(new) or old.ndim != new.ndim or change.sizes:
@@ -140,7 +151,7 @@ def counted(change: Change, old: Any, new: Any) -> Change:
         return replace(change, values={}, reindexed=True)
     values, missing, isna = dict(change.values), {}, sys.modules["pandas"].isna
     olds, news = _names(old), _names(new)
-    for name in list(values)[:_COUNTED]:
+    for name in [name for name in values if news.count(name) == 1][:_COUNTED]:
         with suppress(Exception):  # Not every two types can be compared.
             then, now = _at(old, olds.index(name)).array, _at(new, news.index(name)).array
             if then.dtype != now.dtype and not {then.dtype.kind, now.dtype.kind} <= set("iuf"):

@@ -27,6 +27,7 @@ from .names import WRAPPERS
 TIMINGS = ("fit_time", "score_time", "refit_time_")
 _BY_TEXT = ("datetime", "decimal", "fractions", "uuid", "zoneinfo", "typing")
 _SIZED = (list, tuple, set, frozenset, deque, *MAPPINGS)
+_OF_GROUPS = ("_cache", "_grouper", "grouper")
 _OPAQUE = "<opaque>"
 _NOTHING = xxh3_64_hexdigest(_OPAQUE.encode())
 _CONTAINER_COST = 15  # Looking into a container takes as long as looking at so many numbers.
@@ -73,7 +74,9 @@ def look(name: str, value: Any) -> Look:
         secret = is_secret_name(name)
         return Look(replace(found, value=text), secret=secret)
     if is_imported(value):
-        return Look(found, modules=walk.modules, is_imported=True)
+        # Under another name, as in `score = f1_score`, it is a choice that can change.
+        plain = issubclass(type(value), ModuleType) or value.__name__ == name
+        return Look(found, modules=walk.modules, is_imported=plain)
     return Look(found, modules=walk.modules, secret=finder.current().holds_one(name, value))
 
 
@@ -138,6 +141,8 @@ class _Walk:
             found = tables.look(value, self.digest).fingerprint
             self.gap = self.gap or found.gap
             return found.digest
+        if is_array(value) and value.dtype.names:
+            return self._text({name: value[name] for name in value.dtype.names})
         if is_array(value):
             return f"array{value.shape}{of_array(value, self.digest)}"
         if issubclass(kind, Enum):
@@ -154,10 +159,13 @@ class _Walk:
             return ascii((value.pattern, value.flags))
         if package in ("numpy", "pandas"):
             return self._of_numpy_or_pandas(value)
-        if package == "sklearn" and kind.__dictoffset__:
+        if _is_sparse(value) and value.format in ("csr", "csc"):
+            return self._each([value.format, value.shape, value.data, value.indices, value.indptr])
+        if package == "sklearn" and (kind.__dictoffset__ or kind.__name__ == "Tree"):
             self.maker = f"scikit-learn {sys.modules['sklearn'].__version__}"
-            public = {name: item for name, item in vars(value).items() if name[0] != "_"}
-            return kind.__name__ + self._text(dict(sorted(public.items())))
+            state = vars(value) if kind.__dictoffset__ else value.__getstate__()
+            learnt = {name: item for name, item in state.items() if _is_learnt(name, item)}
+            return kind.__name__ + self._text(dict(sorted(learnt.items())))
         own = all(_is_own(base) for base in kind.__mro__[:-1])
         if kind is SimpleNamespace or (own and kind is not object):
             stored = vars(value) if kind is SimpleNamespace else dict(attributes(value, None))
@@ -178,6 +186,8 @@ class _Walk:
             return self._text(value.get_state() if name[0] == "R" else value.bit_generator.state)
         if name in ("Timestamp", "Timedelta", "Period", "Interval", "NaTType", "NAType"):
             return ascii(str(value))
+        if name == "DataFrameGroupBy":  # The groups themselves follow from the table and the keys.
+            return self._text({k: v for k, v in vars(value).items() if k not in _OF_GROUPS})
         is_index = "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].Index)
         return of_column(value.to_series(), self.digest) if is_index else None
 
@@ -212,6 +222,17 @@ class _Walk:
     def _opaque(self, value: Any) -> str:
         self.gap = self.gap or "opaque"
         return _OPAQUE
+
+
+def _is_sparse(value: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return bool(sparse and package_of(type(value)) == "scipy" and sparse.issparse(value))
+
+
+def _is_learnt(name: str, item: Any) -> bool:
+    """Some models keep their data or trees in private attributes, among seeds and thread counts."""
+    is_data = is_array(item) or type(item) is list or tables.is_table(item) or _is_sparse(item)
+    return name[0] != "_" or is_data or name == "_tfidf"
 
 
 def _is_own(kind: type) -> bool:

@@ -124,6 +124,8 @@ class Undo:
         for effect in call.effects:
             if effect.kind == "cell":
                 yield Obstacle(title, use.not_undone)
+            elif effect.kind == "other":
+                yield Obstacle(title, f"It changed {effect.title}, which stays as it is.")
             elif effect.kind != "variable" and not (effect.after and effect.after == effect.before):
                 path = self._path(effect)
                 if str(path) not in kept:
