@@ -1,8 +1,10 @@
 """A replay goes by what the recorded run read and changed."""
 
 import re
+from datetime import date
 
 import nbformat
+import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_output
 from support.notebook import ASK, SALES, command, runs
@@ -10,6 +12,7 @@ from support.scripted import call, python, say
 from support.server import until
 
 from xagent_jupyter.protocol.record.compare import digest
+from xagent_jupyter.protocol.record.loose import wiped
 from xagent_jupyter.protocol.record.mime import RECORD
 
 REPLAYED = [(True, "completed", "It is 7.")]
@@ -213,6 +216,11 @@ def test_clocks_timings_and_order_are_overlooked_and_the_card_says_so(model, rec
     notebook = record(python(code), sources=with_setup(setup))
     assert (again(notebook, model), runs(again.cell)) == ("", REPLAYED)
     assert "overlooked" in again.cell.record["remarks"][0]["text"]
+
+
+def test_a_timing_with_fewer_digits_is_overlooked_too():
+    texts = [wiped(str(np.array(t)), date.today(), t) for t in ([0.125, 0.25], [0.125, 0.375])]
+    assert texts[0] == texts[1]
 
 
 def test_nothing_is_overlooked_beside_an_input_that_was_not_checked(model, record):

@@ -40,6 +40,7 @@ def wiped(text: str, today: date, timings: Iterable[float] = (), own: Collection
 
     if known := sorted(timings):
         text = _DECIMAL.sub(lambda figure: "…" if _is_among(figure, known) else figure[0], text)
+        text = re.sub(r"… +\]", "…]", text)  # NumPy pads a figure that has fewer digits.
     if str(today.year) in text:
         text = _days_around(today).sub("…", text)
     text = _UNORDERED.sub(in_order, _TIME_OF_DAY.sub("…", text))
