@@ -271,6 +271,47 @@ def test_a_replay_never_overwrites_a_later_edit_unasked(model, record, server, w
     assert notes.read_text() == "mine"
 
 
+def test_an_edit_between_two_turns_is_not_overwritten_unasked(model, record):
+    notebook = record(call("write_file", path="notes.md", content="one"))
+    (notes := notebook.path.with_name("notes.md")).write_text("one, and mine")
+    model.script(call("edit_file", path="notes.md", old="one", new="two"), say("Done."))
+    record.task.say("Change it.")
+    record.task.until(lambda detail: detail["answer"] == "Done.")
+    cell, task = notebook.restart().submit()
+    approvals = task.wait("waiting_for_user", "completed", "failed")["approvals"]
+    assert notes.read_text() == "two, and mine"
+    assert "later edits of notes.md" in approvals[0]["title"]
+    task.decide(allow=False)
+    cell.wait()
+
+
+def test_a_folder_that_the_run_moved_is_moved_to_the_same_place_again(model, record):
+    notebook = record(sources=[ASK])
+    (folder := notebook.path.parent / "raw").mkdir()
+    (folder / "a.txt").write_text("one")
+    model.script(python("import shutil; shutil.move('raw', 'done');"), say("It is 7."))
+    notebook.run()
+    for _ in range(2):
+        assert (again(notebook, model), runs(again.cell)) == ("", REPLAYED)
+        assert list(folder.parent.rglob("*.txt")) == [folder.parent / "done/a.txt"]
+    again.task.server.json("POST", f"{again.task.path}/undo", json={})
+    assert list(folder.parent.rglob("*.txt")) == [folder / "a.txt"]
+
+
+def test_a_replay_that_removes_a_file_of_the_users_says_so(model, record):
+    code = (
+        "import os, shutil, uuid; shutil.rmtree('out', ignore_errors=True); os.mkdir('out')\n"
+        "df.to_csv(f'out/{uuid.uuid4()}.csv')"
+    )
+    notebook = record(python(code))
+    for _ in range(2):
+        assert (again(notebook, model), runs(again.cell)) == ("", REPLAYED)
+    (mine := notebook.path.parent / "out/mine.txt").write_text("mine")
+    assert "`out/mine.txt`, which the recorded run left alone" in again(notebook, model)
+    again.task.server.json("POST", f"{again.task.path}/undo", json={})
+    assert mine.read_text() == "mine"
+
+
 def test_a_file_that_the_next_cell_changed_is_not_the_users_edit(model, record):
     sources = [ASK, "%xagent --approve auto Shorter."]
     notebook = record(call("write_file", path="notes.md", content="one"), sources=sources)

@@ -23,6 +23,7 @@ class _Entry(msgspec.Struct):
     digest: str = ""
     # For each cell's key, this has its first run that changed the file. Nobody else has, since.
     runs: dict[str, Run] = {}
+    replaced_own: bool = False  # What the last change replaced was a cell's work too.
 
 
 class Written:
@@ -32,10 +33,15 @@ class Written:
     def note(self, path: Path, change: Change, key: str, task_id: str, turn: int) -> None:
         old = self._read(path)
         runs = old.runs if old.digest and old.digest == change.before else {}
+        replaced_own = bool(runs)
         if runs.get(key, ("", 0))[0] != task_id:
             runs[key] = task_id, turn
         with suppress(OSError), replacing(self._entry(path)) as draft:
-            draft.write_bytes(msgspec.json.encode(_Entry(_stamp(path), change.after, runs)))
+            entry = _Entry(_stamp(path), change.after, runs, replaced_own)
+            draft.write_bytes(msgspec.json.encode(entry))
+
+    def replaced_own(self, path: Path) -> bool:
+        return self._read(path).replaced_own
 
     def by(self, key: str, path: Path, digest: str) -> Run | None:
         """The run of a cell that wrote a file, unless something other than a cell has since."""

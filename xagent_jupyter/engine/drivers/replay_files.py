@@ -6,7 +6,8 @@ These methods read the disk, so they are for a thread.
 """
 
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
 
 from ...disk.backups import Backups, stamp
 from ...disk.fingerprints import of_file
@@ -55,6 +56,7 @@ class Files:
                         "is as the recorded run left it, and there is no copy here of what it read"
                     )
                     raise Differs(f"`{name}` {what}")
+                edited += [name] * self._was_edited_meanwhile(name)
             elif not is_data:
                 edited += [name] * self._is_known_to_differ(file)
             elif file.now.digest and not self._replay.started.rerun:
@@ -74,16 +76,21 @@ class Files:
         written = {name for call in calls for name in _written_by(call)}
         read = {found.name for call in calls for found in call.inputs or () if found.kind == "file"}
         done = {x.name for call in self._task.calls.values() if call.started for x in call.effects}
-        for name in sorted((written | (read & self._replay.script.written.keys())) - done):
+        due = (written | (read & self._replay.script.written.keys())) - done
+        for name in sorted(due, reverse=True):  # A folder comes after what is in it.
             if not self._acts or not (file := self._look(name)).backups:
                 continue
             rewinds = not file.is_as_found and self._needs_earlier_form(name)
             if rewinds or name in written:
                 own.inherit(file.backups, file.path)
             if rewinds and (backup := own.of(file.path)) and own.can_restore(backup):
-                own.restore(backup)
-                rewound.append(name)
-        return rewound
+                try:
+                    own.restore(backup)
+                    rewound.append(name)
+                except OSError as error:
+                    if not file.path.is_dir():  # A folder that holds other files too stays.
+                        raise Differs(f"`{name}` cannot be put back: {error.strerror}") from error
+        return sorted(rewound)
 
     def _look(self, name: str) -> _File:
         path, script = self._places.resolve(name), self._replay.script
@@ -107,6 +114,16 @@ class Files:
         recorded = not any(run.unrecorded for run, _ in self._replay.script.runs)
         return recorded or bool(self._first_releases(file.path, current=False))
 
+    def _was_edited_meanwhile(self, name: str) -> bool:
+        """Whether the file has an edit that was made between two of the run's own changes."""
+        script = self._replay.script
+        for (first, one), (last, other) in pairwise(script.written[name]):
+            between = script.calls[first + 1 : last]
+            unseen = any(_runs_code(call) and not declared(call.tool).observed for call in between)
+            if one.after and other.before and one.after != other.before and not unseen:
+                return True
+        return False
+
     def _earlier_form(self, file: _File) -> bool:
         backup = file.backups and file.backups.of(file.path)
         return bool(file.backups and backup and file.backups.can_restore(backup))
@@ -121,7 +138,10 @@ class Files:
     def _needs_earlier_form(self, name: str) -> bool:
         script = self._replay.script
         (first, change), (last, _) = script.written[name][0], script.written[name][-1]
-        if change.before == FOLDER or any(_reads(call, name) for call in script.calls[: last + 1]):
+        # Code that found a folder missing has to find what it then put there missing too.
+        needed = [name, *(n for n in map(str, PurePosixPath(name).parents) if n in script.written)]
+        calls = script.calls[: last + 1]
+        if change.before == FOLDER or any(_reads(call, n) for call in calls for n in needed):
             return True
         # What a run reads of its own work is not recorded, and neither is what a command reads.
         unobserved = (call for call in script.calls[:first] if not declared(call.tool).observed)

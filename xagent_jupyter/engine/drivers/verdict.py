@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ...disk.fingerprints import of_file
 from ...protocol import events as e
-from ...protocol.observed import ABSENT, Input, Key, listed
+from ...protocol.observed import ABSENT, FOLDER, Input, Key, listed
 from ...protocol.outputs import Output, abridged
 from ...protocol.record import compare, format1
 from ...protocol.record.inputs import compare_inputs
@@ -64,6 +64,9 @@ def judge(
         if difference and run.replayed and not found.changes:
             found.differences = [difference.what]
         return found
+    if taken := listed(_others_files(journal, replay, call, recorded)):
+        what = f"{where} changed or removed {taken}, which the recorded run left alone"
+        news = "; ".join(filter(None, [news, what]))
     if difference and call.status == "error" != recorded.status:
         difference.what = "; ".join(filter(None, [f"{where} failed this time", news]))
     elif news:
@@ -82,6 +85,20 @@ def _own_work(journal: Journal, replay: Replay) -> dict[Key, set[str]]:
         if effect.kind != "variable":
             own.setdefault(effect.key, set()).add(effect.after)
     return own
+
+
+def _others_files(
+    journal: Journal, replay: Replay, call: Call, recorded: RecordedCall
+) -> Iterator[str]:
+    """The files, of no cell's making, that the call has changed and the recorded run has not."""
+    places, written = journal.host.places(journal.task), journal.host.written
+    if recorded.inputs is None or places.remote or any(i.gap == "many" for i in recorded.inputs):
+        return
+    for effect in call.effects:
+        is_lost = effect.before not in ("", ABSENT, FOLDER, effect.after)
+        is_other = effect.kind == "file" and effect.name not in replay.script.written
+        if is_lost and is_other and not written.replaced_own(places.resolve(effect.name)):
+            yield effect.title
 
 
 def _not_read_again(journal: Journal, call: Call, recorded: RecordedCall) -> Iterator[Input]:

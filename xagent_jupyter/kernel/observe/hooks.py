@@ -125,6 +125,8 @@ class _Listener:
             for top in _users(arguments[0], False):
                 for path in tree(top):
                     self._takes(path)
+                if targets and top.is_dir() and not targets[0].exists():
+                    files.reads(targets[0])  # If it were there, the folder would go into it.
             for target in targets:
                 files.may_change(target)
         elif event == "native":
