@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn import ensemble, neighbors
+from sklearn import compose, ensemble, neighbors, preprocessing
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from xagent_jupyter.disk.fingerprints import of_file
@@ -102,6 +102,7 @@ def test_a_polars_table_is_looked_into():
 @pytest.mark.parametrize(
     "model",
     [
+        compose.ColumnTransformer([("scaled", preprocessing.StandardScaler(), [0])]),
         neighbors.KNeighborsRegressor(1),
         ensemble.HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=1),
         ensemble.RandomForestRegressor(2, random_state=0),

@@ -4,7 +4,7 @@ from pathlib import Path
 from uuid import uuid4
 
 import pytest
-from support.scripted import python, say
+from support.scripted import call, python, say
 
 TABLE = "import pandas as pd\ndf = pd.DataFrame({'x': [1.0, 2, 3], 's': ['1', '2k', '3k']})"
 
@@ -88,6 +88,7 @@ def test_undo_restores_the_files_that_python_changed(run, users, agents):
 @pytest.mark.parametrize(
     ("users", "agents", "listed"),
     [
+        ("df.to_csv('a')", "!echo 1 > a\nopen('a', 'a').close()", {"a", "Run Python"}),
         ("os.mkdir('sub')", "os.chdir('sub')", {"Run Python"}),
         ("open('s.py', 'w').write('df.pop(\"x\")')", "%run -i s.py", {"Run Python"}),
         ("df.to_csv('a.csv')", "!rm a.csv", {"a.csv", "Run Python"}),
@@ -184,6 +185,14 @@ def test_undo_never_removes_the_last_copy_of_a_file(run, limit, agents, copy):
     content = run.files()[copy]
     assert {"raw/big", copy} <= run.undo()
     assert run.files()[copy] == content
+
+
+def test_a_copy_stays_if_a_command_has_removed_its_original(run, model):
+    run.kernel.run("%load_ext xagent_jupyter\nimport shutil; open('a', 'w').write('x')")
+    model.script(python("shutil.copy('a', 'b')"), call("run_command", command="rm a"), say("Done."))
+    cell, run.task = run.kernel.agent("%%xagent --approve auto\nGo.")
+    cell.wait()
+    assert (run.undo(), run.files()) == ({"b", "Run rm a"}, {"b": b"x"})
 
 
 def test_a_secret_gets_no_digest(run):

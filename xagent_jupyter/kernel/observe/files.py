@@ -59,6 +59,11 @@ class Files:
             if stamp and len(self._before) < limits.BACKUP_FILES + limits.CHECKED_FILES:
                 self._before[path] = self._look(path), stamp
             return
+        watched = (self._nearby or {}).get(path.parent, {})
+        if (earlier := watched.get(path.name, stamp)) != stamp:
+            # Native code or a child process has been first, so it is too late for a backup.
+            self._before[path] = Input("file", str(path)), earlier
+            return
         self._before[path] = self._look(path), stamp
         # Most new files are temporary, so those that last get their entries when the call ends.
         if stamp and self._backups and self._has_room(self._backups, path, stamp[1]):

@@ -149,6 +149,8 @@ class _Walk:
             return f"{kind.__name__}.{value.name}"
         if issubclass(kind, type | FunctionType | ModuleType | BuiltinFunctionType):
             return self._code(value)
+        if kind is slice:
+            return f"slice{self._each([value.start, value.stop, value.step])}"
         if kind in WRAPPERS:
             return self._each([getattr(value, name) for name in WRAPPERS[kind]])
         if package in _BY_TEXT:

@@ -141,16 +141,19 @@ class Undo:
         """The files to which the run may have moved, packed or copied one that has no backup."""
         safe = {backup.path for backup in backups if self._backups.can_restore(backup)}
         effects = [x for call in self._calls for x in call.effects if x.kind in _FILES]
+        inputs = [found for call in self._calls for found in call.inputs or ()]
+        read = [x for x in inputs if x.kind in _FILES and x.digest != ABSENT]
         first = {effect.key: effect for effect in reversed(effects)}
         lost = [x for x in first.values() if x.before != ABSENT and str(self._path(x)) not in safe]
-        if not lost:
-            return set()
         keys = {effect.key for effect in lost}
-        read = (x for call in self._calls for x in call.inputs or () if x.key in keys)
+        is_removed = any(effect.after == ABSENT for effect in effects if effect.key in keys)
+        if any(found.gap in ("tool", "process") for found in inputs):  # These remove files unseen.
+            paths = {str(self._path(found)) for found in read} - safe
+            is_removed |= not all(map(os.path.lexists, paths))
         # A file that was too large for a digest has an empty one, and so has its copy.
-        contents = {*(x.before for x in lost), *(x.digest for x in read)} - {ABSENT, FOLDER}
-        copies = {str(self._path(effect)) for effect in effects if effect.after in contents}
-        if any(effect.after == ABSENT for effect in effects if effect.key in keys):
+        contents = {x.before for x in lost} | {x.digest for x in read if x.key in keys}
+        copies = {str(self._path(x)) for x in effects if x.after in contents - {FOLDER}}
+        if is_removed:
             copies.update(backup.path for backup in backups if backup.before == ABSENT)
         folders = {str(folder) for path in copies for folder in Path(path).parents}
         return copies | folders
