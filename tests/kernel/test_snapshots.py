@@ -80,6 +80,7 @@ class Space:
     """A namespace, with the little of a shell that snapshots use."""
 
     def __init__(self, code=""):
+        self.ast_transformers = []
         self.user_ns, self.user_ns_hidden = {"__name__": "__main__"}, {}
         self.history_manager = SimpleNamespace(input_hist_raw=[])
         self.snapshots = snapshots.of(self)

@@ -298,6 +298,17 @@ def test_a_folder_that_the_run_moved_is_moved_to_the_same_place_again(model, rec
     assert list(folder.parent.rglob("*.txt")) == [folder / "a.txt"]
 
 
+def test_a_moved_folder_with_no_backup_is_not_removed_for_a_replay(model, record):
+    notebook = record(sources=[ASK])
+    (folder := notebook.path.parent / "raw").mkdir()
+    (folder / "a.txt").write_text("one")
+    notebook.kernel.run("from xagent_jupyter.protocol import limits; limits.BACKUP_BYTES = 1")
+    model.script(python("import shutil; shutil.move('raw', 'done');"), say("It is 7."))
+    notebook.run()
+    again(notebook, model)
+    assert [path.read_text() for path in folder.parent.rglob("a.txt")] == ["one"]
+
+
 def test_a_replay_that_removes_a_file_of_the_users_says_so(model, record):
     code = (
         "import os, shutil, uuid; shutil.rmtree('out', ignore_errors=True); os.mkdir('out')\n"
@@ -377,7 +388,7 @@ def test_a_record_without_inputs_overlooks_no_figure_and_says_so(model, record, 
             text = re.sub(r"\d+\.\d+", "…", row["outputs"][0]["text"].strip())
             row["digest"] = digest(text)
             for name in "inputs", "effects", "loose", "grid":
-                del row[name]
+                row.pop(name, None)
 
     elsewhere.json("PATCH", "api/chat/settings", json={"approval_mode": "bypass"})
     notebook = record(python("print(f'Mean runtime: {df.sales.mean()}')")).copy_to(elsewhere)

@@ -6,6 +6,7 @@ These methods read the disk, so they are for a thread.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
@@ -81,6 +82,8 @@ class Files:
             if not self._acts or not (file := self._look(name)).backups:
                 continue
             rewinds = not file.is_as_found and self._needs_earlier_form(name)
+            if rewinds and file.changes[0].before == ABSENT and self._has_lost_a_file:
+                rewinds = False  # It may be all that is left of that file.
             if rewinds or name in written:
                 own.inherit(file.backups, file.path)
             if rewinds and (backup := own.of(file.path)) and own.can_restore(backup):
@@ -91,6 +94,14 @@ class Files:
                     if not file.path.is_dir():  # A folder that holds other files too stays.
                         raise Differs(f"`{name}` cannot be put back: {error.strerror}") from error
         return sorted(rewound)
+
+    @cached_property
+    def _has_lost_a_file(self) -> bool:
+        """Whether the run has removed a file that cannot be put back."""
+        written = self._replay.script.written.items()
+        removed = (n for n, c in written if c[0][1].before != ABSENT == c[-1][1].after)
+        files = (file for file in map(self._look, removed) if file.now.digest == ABSENT)
+        return not all(map(self._earlier_form, files))
 
     def _look(self, name: str) -> _File:
         path, script = self._places.resolve(name), self._replay.script
