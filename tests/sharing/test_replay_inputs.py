@@ -1,8 +1,10 @@
 """A replay goes by what the recorded run read and changed."""
 
 import re
+from datetime import date
 
 import nbformat
+import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_output
 from support.notebook import ASK, SALES, command, runs
@@ -10,6 +12,7 @@ from support.scripted import call, python, say
 from support.server import until
 
 from xagent_jupyter.protocol.record.compare import digest
+from xagent_jupyter.protocol.record.loose import wiped
 from xagent_jupyter.protocol.record.mime import RECORD
 
 REPLAYED = [(True, "completed", "It is 7.")]
@@ -74,6 +77,30 @@ def test_a_file_or_module_that_python_read_is_named(model, record, code, name, o
     notebook = record(python(code), sources=with_setup(setup))
     assert again(notebook, model) == ""
     notebook.path.with_name(name).write_text(new)
+    assert again(notebook, model) == f"`{name}` has changed."
+
+
+HELPERS = "D = open('sales.csv').read()\ndef text(): return D\ndef size(): return len(text())"
+
+
+@pytest.mark.parametrize(
+    ("setup", "code", "name"),
+    [
+        ("pick = min if df.sales[1] == 4 else max", "t = pick(1, 2)", "pick"),
+        ("import polars as pl", "%%time\nt = pl.read_csv('sales.csv')", "sales.csv"),
+        ("from pyarrow import csv", "t = csv.read_csv(input_file='sales.csv')", "sales.csv"),
+        (f"open('h.py', 'w').write({HELPERS!r}); import h", "t = h.size()", "h.D"),
+        (
+            "import statsmodels.formula.api as smf; w = df.sales.values",
+            "t = smf.ols('y ~ w', pd.DataFrame({'y': [1.0, 2]})).fit()",
+            "w",
+        ),
+    ],
+)
+def test_what_code_reads_indirectly_is_an_input(model, record, setup, code, name):
+    notebook = record(python(code), sources=with_setup(setup))
+    assert again(notebook, model) == ""
+    notebook.csv.write_text(OTHER)
     assert again(notebook, model) == f"`{name}` has changed."
 
 
@@ -191,6 +218,11 @@ def test_clocks_timings_and_order_are_overlooked_and_the_card_says_so(model, rec
     assert "overlooked" in again.cell.record["remarks"][0]["text"]
 
 
+def test_a_timing_with_fewer_digits_is_overlooked_too():
+    texts = [wiped(str(np.array(t)), date.today(), t) for t in ([0.125, 0.25], [0.125, 0.375])]
+    assert texts[0] == texts[1]
+
+
 def test_nothing_is_overlooked_beside_an_input_that_was_not_checked(model, record):
     setup = "import sqlite3, time; con = sqlite3.connect(':memory:')"
     notebook = record(python("con.execute('select 1').fetchall()"), sources=with_setup(setup))
@@ -239,6 +271,58 @@ def test_a_replay_never_overwrites_a_later_edit_unasked(model, record, server, w
     assert notes.read_text() == "mine"
 
 
+def test_an_edit_between_two_turns_is_not_overwritten_unasked(model, record):
+    notebook = record(call("write_file", path="notes.md", content="one"))
+    (notes := notebook.path.with_name("notes.md")).write_text("one, and mine")
+    model.script(call("edit_file", path="notes.md", old="one", new="two"), say("Done."))
+    record.task.say("Change it.")
+    record.task.until(lambda detail: detail["answer"] == "Done.")
+    cell, task = notebook.restart().submit()
+    approvals = task.wait("waiting_for_user", "completed", "failed")["approvals"]
+    assert notes.read_text() == "two, and mine"
+    assert "later edits of notes.md" in approvals[0]["title"]
+    task.decide(allow=False)
+    cell.wait()
+
+
+def test_a_folder_that_the_run_moved_is_moved_to_the_same_place_again(model, record):
+    notebook = record(sources=[ASK])
+    (folder := notebook.path.parent / "raw").mkdir()
+    (folder / "a.txt").write_text("one")
+    model.script(python("import shutil; shutil.move('raw', 'done');"), say("It is 7."))
+    notebook.run()
+    for _ in range(2):
+        assert (again(notebook, model), runs(again.cell)) == ("", REPLAYED)
+        assert list(folder.parent.rglob("*.txt")) == [folder.parent / "done/a.txt"]
+    again.task.server.json("POST", f"{again.task.path}/undo", json={})
+    assert list(folder.parent.rglob("*.txt")) == [folder / "a.txt"]
+
+
+def test_a_moved_folder_with_no_backup_is_not_removed_for_a_replay(model, record):
+    notebook = record(sources=[ASK])
+    (folder := notebook.path.parent / "raw").mkdir()
+    (folder / "a.txt").write_text("one")
+    notebook.kernel.run("from xagent_jupyter.protocol import limits; limits.BACKUP_BYTES = 1")
+    model.script(python("import shutil; shutil.move('raw', 'done');"), say("It is 7."))
+    notebook.run()
+    again(notebook, model)
+    assert [path.read_text() for path in folder.parent.rglob("a.txt")] == ["one"]
+
+
+def test_a_replay_that_removes_a_file_of_the_users_says_so(model, record):
+    code = (
+        "import os, shutil, uuid; shutil.rmtree('out', ignore_errors=True); os.mkdir('out')\n"
+        "df.to_csv(f'out/{uuid.uuid4()}.csv')"
+    )
+    notebook = record(python(code))
+    for _ in range(2):
+        assert (again(notebook, model), runs(again.cell)) == ("", REPLAYED)
+    (mine := notebook.path.parent / "out/mine.txt").write_text("mine")
+    assert "`out/mine.txt`, which the recorded run left alone" in again(notebook, model)
+    again.task.server.json("POST", f"{again.task.path}/undo", json={})
+    assert mine.read_text() == "mine"
+
+
 def test_a_file_that_the_next_cell_changed_is_not_the_users_edit(model, record):
     sources = [ASK, "%xagent --approve auto Shorter."]
     notebook = record(call("write_file", path="notes.md", content="one"), sources=sources)
@@ -254,6 +338,17 @@ def test_a_change_in_place_is_never_made_twice_on_another_machine(record, elsewh
     doubled = notebook.csv.read_text()
     assert "no copy here of what it read" in notebook.restart().submit()[0].wait().error
     assert notebook.csv.read_text() == doubled
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_change_that_a_cell_above_loads_again_is_not_made_twice(model, record, together):
+    steps = "df['sales'] *= 2", "df.to_csv('sales.csv', index=False)"
+    notebook = record(python("\n".join(steps)) if together else python(steps[0]) + python(steps[1]))
+    doubled = notebook.csv.read_text()
+    assert (again(notebook, model), notebook.csv.read_text()) == (
+        "`df`: values in `sales`.",
+        doubled,
+    )
 
 
 def test_a_rerun_marks_the_old_answer_and_one_request_updates_it(model, record, server):
@@ -304,7 +399,7 @@ def test_a_record_without_inputs_overlooks_no_figure_and_says_so(model, record, 
             text = re.sub(r"\d+\.\d+", "…", row["outputs"][0]["text"].strip())
             row["digest"] = digest(text)
             for name in "inputs", "effects", "loose", "grid":
-                del row[name]
+                row.pop(name, None)
 
     elsewhere.json("PATCH", "api/chat/settings", json={"approval_mode": "bypass"})
     notebook = record(python("print(f'Mean runtime: {df.sales.mean()}')")).copy_to(elsewhere)

@@ -55,8 +55,8 @@ class Kernel(Protocol):
         self,
         job: str,
         arguments: dict[str, Any],
-        claim: Callable[[], Awaitable[bool]],
-        show: Callable[[list[Output]], None],
+        claim: Callable[[], Awaitable[bool]] | None = None,
+        show: Callable[[list[Output]], None] = lambda _: None,
     ) -> Result:
         """Queue a job. It runs only if `claim` agrees at that moment. Cancelling interrupts it."""
 

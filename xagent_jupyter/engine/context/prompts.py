@@ -29,7 +29,6 @@ FLASH = "Answer now, from what you know and can see. You have no tools this time
 THINK = "Begin by calling `plan` with the steps that this request needs."
 RESUME = "Continue where you left off."
 UPDATE = "Update the answer."
-FROM_THE_RECORD = "[This is from the record. It could not be read again, and may have changed.]"
 EMPTY = "Your reply was empty. Call a tool, or give your answer."
 NOT_RUN = "This call was not run."
 INTERRUPTED = "This call was interrupted, and may have done a part of its work."

@@ -17,8 +17,8 @@ from ...protocol import events as e
 from ...protocol import limits, previews
 from ...protocol.chat import Part, Text, ToolCall
 from ...protocol.kernel.state import KernelState
-from ...protocol.observed import Input, listed
-from ...protocol.outputs import Output, Plain, clipped
+from ...protocol.observed import listed
+from ...protocol.outputs import Output, clipped
 from ...protocol.previews import Preview
 from ...protocol.record import compare
 from ...protocol.record import script as s
@@ -34,7 +34,7 @@ from ..context import background, kernel_summary, prompts
 from ..driver import Decide, Move
 from ..journal import Journal
 from .replay_files import Files
-from .verdict import Differs, judge, own_work
+from .verdict import Differs, judge, look_ahead, own_work
 
 WINDOW = 32_768  # A replay has no model, so this stands in for its context.
 
@@ -166,12 +166,9 @@ async def _check(journal: Journal, replay: Replay, run: s.RecordedRun) -> list[e
 async def _take_back(journal: Journal, replay: Replay) -> None:
     """Code that has run once in this kernel must not be applied to its own results."""
 
-    async def claim() -> bool:
-        return not journal.task.ending
-
     for key in replay.started.takes_back:
         kernel = journal.host.kernel(journal.task, e.MAIN)
-        await kernel.do("undo", {"key": key, "overwrite": []}, claim, lambda _: None)
+        await kernel.do("undo", {"key": key, "overwrite": []})
 
 
 async def _gate(journal: Journal, replay: Replay) -> list[e.Event]:
@@ -228,6 +225,7 @@ def _labelled(block: e.Shown, tool: str, title: str) -> e.Shown:
 
 async def _say(journal: Journal, replay: Replay, beat: s.Say) -> list[e.Event]:
     task = journal.task
+    await look_ahead(journal, replay, beat.calls)
     rewound = await asyncio.to_thread(Files(journal, replay).prepare, beat.calls)
     skipped = [await _as_recorded(journal, replay, call) for call in beat.calls]
     lane, plan = _lane(task, beat.step), task.plan
@@ -279,8 +277,6 @@ async def _as_recorded(journal: Journal, replay: Replay, call: s.RecordedCall) -
     kind = declared(call.tool)
     if kind.replayed == "never" or not replay.started.acts:
         return kind.replayed != "always"
-    if kind.judged_by == "inputs_alone":
-        return call.tool not in {tool.spec.name for tool in await journal.driver.tools(e.MAIN)}
     if kind.builds_on_file and await asyncio.to_thread(Files(journal, replay).are_finished, call):
         return True
     context = CallContext(journal, e.MAIN)
@@ -296,9 +292,6 @@ def _recalled(call_id: str, call: s.RecordedCall, acts: bool) -> e.CallEnded:
     ended = e.CallEnded(call_id, status, call.results, digest=call.digest, inputs=call.inputs)
     ended.loose, ended.grid, ended.failed_line = call.loose, call.grid, call.failed_line
     ended.effects = call.effects if status == "done" or not acts else []
-    if acts and status == "done" and declared(call.tool).judged_by == "inputs_alone":
-        ended.outputs = [Plain(prompts.FROM_THE_RECORD, "value"), *call.results]
-        ended.inputs = [Input("other", call.tool, gap="unread")]
     return ended
 
 

@@ -1,5 +1,6 @@
 """Whether a call that was made again has read and given what the record says."""
 
+import asyncio
 import difflib
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from ...disk.fingerprints import of_file
 from ...protocol import events as e
-from ...protocol.observed import ABSENT, Input, Key, listed
+from ...protocol.observed import ABSENT, CHANGEABLE, FOLDER, Input, Key, listed
 from ...protocol.outputs import Output, abridged
 from ...protocol.record import compare, format1
 from ...protocol.record.inputs import compare_inputs
@@ -64,6 +65,9 @@ def judge(
         if difference and run.replayed and not found.changes:
             found.differences = [difference.what]
         return found
+    if taken := listed(_others_files(journal, replay, call, recorded)):
+        what = f"{where} changed or removed {taken}, which the recorded run left alone"
+        news = "; ".join(filter(None, [news, what]))
     if difference and call.status == "error" != recorded.status:
         difference.what = "; ".join(filter(None, [f"{where} failed this time", news]))
     elif news:
@@ -72,6 +76,28 @@ def judge(
     if difference:
         raise difference
     return found
+
+
+async def look_ahead(journal: Journal, replay: Replay, calls: list[RecordedCall]) -> None:
+    """Raise `Differs` before calls that reach beyond the kernel would run on changed inputs.
+
+    Other calls are judged once they have run, so that the card can show their new results.
+    """
+    recorded = [found for call in calls for found in call.inputs or () if found.digest]
+    writes = any(call.file_changes for call in calls)
+    beyond = any(i.kind == "other" and i.gap in CHANGEABLE for c in calls for i in c.inputs or ())
+    if not (recorded and (writes or beyond) and replay.started.acts) or replay.started.rerun:
+        return
+    # A file that is not there may be named from another folder here, which the call will show.
+    files = await asyncio.to_thread(lambda: list(_files_now(journal, recorded)))
+    now = [found for found in files if found.digest != ABSENT]
+    if names := [found.name for found in recorded if found.kind == "variable"]:
+        kernel = journal.host.kernel(journal.task, e.MAIN)
+        now += (await kernel.do("look", {"names": names})).inputs or ()
+    looked = {found.key for found in now}
+    recorded = [found for found in recorded if found.key in looked]
+    if changes := compare_inputs(recorded, now, own_work(journal, replay), False)[0]:
+        raise Differs(listed(dict.fromkeys(change.news for change in changes), "; "))
 
 
 def own_work(journal: Journal, replay: Replay) -> dict[Key, set[str]]:
@@ -84,13 +110,33 @@ def own_work(journal: Journal, replay: Replay) -> dict[Key, set[str]]:
     return own
 
 
+def _others_files(
+    journal: Journal, replay: Replay, call: Call, recorded: RecordedCall
+) -> Iterator[str]:
+    """The files, of no cell's making, that the call has changed and the recorded run has not."""
+    places, written = journal.host.places(journal.task), journal.host.written
+    if recorded.inputs is None or places.remote or any(i.gap == "many" for i in recorded.inputs):
+        return
+    for effect in call.effects:
+        is_lost = effect.before not in ("", ABSENT, FOLDER, effect.after)
+        is_other = effect.kind == "file" and effect.name not in replay.script.written
+        if is_lost and is_other and not written.replaced_own(places.resolve(effect.name)):
+            yield effect.title
+
+
 def _not_read_again(journal: Journal, call: Call, recorded: RecordedCall) -> Iterator[Input]:
     """The recorded inputs that the call has passed over, as they are now."""
-    places, again = journal.host.places(journal.task), {found.key for found in call.inputs or ()}
-    for then in (found for found in recorded.inputs or () if found.key not in again):
-        if then.kind == "variable" and call.status != recorded.status:
-            yield Input("variable", then.name, digest=ABSENT)
-        elif then.kind == "file" and not places.remote and "\0" not in then.name:
+    again = {found.key for found in call.inputs or ()}
+    passed = [found for found in recorded.inputs or () if found.key not in again]
+    if call.status != recorded.status:
+        yield from (Input(f.kind, f.name, digest=ABSENT) for f in passed if f.kind == "variable")
+    yield from _files_now(journal, passed)
+
+
+def _files_now(journal: Journal, recorded: list[Input]) -> Iterator[Input]:
+    places = journal.host.places(journal.task)
+    for then in recorded:
+        if then.kind == "file" and not places.remote and "\0" not in then.name:
             path = places.resolve(then.name)
             if not places.is_guarded(path):
                 yield replace(of_file(path, journal.host.masker), name=then.name)

@@ -11,6 +11,7 @@ from ...protocol.outputs import Output, Plain, Table
 from ..describe import variables
 from ..errors import AgentError
 from ..link.connection import Connection
+from ..observe import values
 from ..secrets import finder
 from ..undo import snapshots
 from . import execute, mirror
@@ -29,6 +30,10 @@ def do(
             state = variables.kernel_state(shell, focus)
             before_output()
             return Result(value=state)
+        case m.Look(names):
+            finder.current().look(shell)
+            found = variables.reachable(shell, set(names))
+            return Result(inputs=[values.look(n, found[n]).input for n in names if n in found])
         case m.Undoable(key):
             return Result(value=snapshots.of(shell).offer(key))
         case m.Undo(key, overwrite):

@@ -41,6 +41,8 @@ class Files:
             self._inputs["file", path] = found
 
     def lists(self, folder: Path) -> None:
+        if folder in self._before and self._before[folder][1] is None:  # The call has made it.
+            return
         if ("folder", folder) not in self._inputs and len(self._inputs) < limits.CHECKED_FILES:
             names = (name for name in os.listdir(folder) if _is_data(name))  # noqa: PTH208 (It is faster.)
             self._inputs["folder", folder] = fingerprints.of_listing(
@@ -50,10 +52,18 @@ class Files:
     def changes(self, path: Path) -> None:
         if path in self._before:
             return
+        stamp = _stamp(path)
         if len(self._before) >= limits.BACKUP_FILES:
             self.gaps["many"] = None
+            # Undo has to know that a file was lost, or it would remove the copies that were made.
+            if stamp and len(self._before) < limits.BACKUP_FILES + limits.CHECKED_FILES:
+                self._before[path] = self._look(path), stamp
             return
-        stamp = _stamp(path)
+        watched = (self._nearby or {}).get(path.parent, {})
+        if (earlier := watched.get(path.name, stamp)) != stamp:
+            # Native code or a child process has been first, so it is too late for a backup.
+            self._before[path] = Input("file", str(path)), earlier
+            return
         self._before[path] = self._look(path), stamp
         # Most new files are temporary, so those that last get their entries when the call ends.
         if stamp and self._backups and self._has_room(self._backups, path, stamp[1]):

@@ -225,6 +225,12 @@ class Describe(_Work):
     focus: str
 
 
+class Look(_Work):
+    """Fingerprints these variables."""
+
+    names: list[str]
+
+
 class Undoable(_Work):
     key: str
 
@@ -234,7 +240,7 @@ class Undo(_Work):
     overwrite: list[str]
 
 
-Work = Run | Inspect | Call | Describe | Undoable | Undo
+Work = Run | Inspect | Call | Describe | Look | Undoable | Undo
 
 
 class Answer(Struct, tag="answer", omit_defaults=True):

@@ -41,14 +41,17 @@ class LaneKernel:
         self,
         job: str,
         arguments: dict[str, Any],
-        claim: Callable[[], Awaitable[bool]],
-        show: Callable[[list[Output]], None],
+        claim: Callable[[], Awaitable[bool]] | None = None,
+        show: Callable[[list[Output]], None] = lambda _: None,
     ) -> Result:
+        async def goes_on() -> bool:
+            return not self._task.ending
+
         explaining = asyncio.create_task(self._explain(self._task.lanes[self._lane].open_calls))
         try:
             link = await self._kernels.reach(self._task, self._owner)
             work = msgspec.convert({"op": job, **arguments}, Work)
-            return await link.do(work, Job(self._task.id, claim, show))
+            return await link.do(work, Job(self._task.id, claim or goes_on, show))
         finally:
             explaining.cancel()
 
