@@ -68,6 +68,7 @@ class Site:
             "POST task/{id}/command": {"type": "message", "text": "Later.", "delivery": "hold"},
             "POST cells": saved,
             "POST adoption": saved,
+            "POST skills": saved | {"name": self.done.id, "description": "Hi.", "overwrite": True},
             "POST model-test": {"model": NAME},
             "PATCH settings": {"bypassed_tools": [self.done.id]},
         }

@@ -8,6 +8,7 @@ from ..protocol.chat import Model
 from ..protocol.events import Choice, Event
 from ..protocol.kernel.jobs import Result
 from ..protocol.kernel.state import KernelState
+from ..protocol.observed import Change
 from ..protocol.outputs import Output
 from ..protocol.secrets import Masker
 from ..protocol.task import Task
@@ -83,6 +84,12 @@ class Host(Protocol):
 
     def trusts(self, task: Task) -> bool:
         """Whether the user has allowed this cell to replay exactly these actions."""
+
+    def personal_instructions(self) -> str:
+        """The text that the user has written in Settings."""
+
+    async def changes_below(self, task: Task) -> list[Change]:
+        """What the saved runs of the cells below the task's own have done to files."""
 
     def rules(self) -> Rules: ...
 

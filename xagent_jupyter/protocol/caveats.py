@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from . import instructions
 from .observed import listed
 from .task import Run
 
@@ -19,6 +20,8 @@ def out_of_date(run: Run) -> str:
 
 
 def caveats(run: Run) -> Iterator[str]:
+    if followed := instructions.in_one_line(run.given):
+        yield f"Instructions: {followed}."
     if run.replayed and run.unrecorded and not run.recalled:
         yield "Its inputs were not recorded, so only its results were compared."
     if run.unchecked:

@@ -15,6 +15,7 @@ Name = Annotated[str, Meta(max_length=limits.NAME_CHARACTERS)]
 Names = Annotated[list[Name], Meta(max_length=limits.LIST_ITEMS)]
 Folder = Annotated[str, Meta(pattern=r"^[^\x00]+$", max_length=limits.NAME_CHARACTERS)]
 Folders = Annotated[list[Folder], Meta(max_length=limits.LIST_ITEMS)]
+Instructions = Annotated[str, Meta(max_length=limits.PERSONAL_CHARACTERS)]
 Tokens = Annotated[int, Meta(gt=0, le=10**12)]
 Dollars = Annotated[float, Meta(gt=0)]
 
@@ -67,6 +68,7 @@ class SettingsChange(Struct, forbid_unknown_fields=True):
     low_risk: bool | UnsetType | None = UNSET
     scratch_folders: Folders | UnsetType | None = UNSET
     bypassed_tools: Names | UnsetType | None = UNSET
+    instructions: Instructions | UnsetType | None = UNSET
 
 
 class _Command(Struct, forbid_unknown_fields=True):

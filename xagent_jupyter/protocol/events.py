@@ -259,6 +259,7 @@ class Passage(Struct, frozen=True, omit_defaults=True):
     text: str
     cell: str = ""  # If it tells of one cell, this is the cell's id.
     facts: str | None = None  # If not all of its text can be a figure's source, this part can.
+    subject: str = ""  # If this is set, a later passage on the same subject replaces this one.
 
 
 class Told(_Event, tag="told"):
@@ -267,6 +268,8 @@ class Told(_Event, tag="told"):
     topic: Literal["rules", "notebook"]
     passages: list[Passage]
     inputs: list[Input]  # These are all that the topic now rests on.
+    # In a replay, `inputs` has the recorded rules as they are now. A model would go by these.
+    in_force: list[Input] | None = None
 
 
 class KernelSeen(_Event, tag="kernel_seen"):

@@ -28,6 +28,16 @@ FIGURES = 200  # This many of an answer's figures are traced to their sources.
 SOURCE_CHARACTERS = 2_000_000  # This much of a task's outputs is searched for them.
 IMAGE_BYTES = 3 * 2**20  # In base64 this stays under the strictest provider's 5 MB.
 
+INSTRUCTIONS_BYTES = 2**20  # A larger AGENTS.md or SKILL.md is not read.
+INSTRUCTIONS_CHARACTERS = 16_000  # The model gets this much of all the instructions together.
+SMALL_CONTEXT_TOKENS = 8_192  # A context up to this size gets no skills, and SMALL_CHARACTERS.
+SMALL_CHARACTERS = 600
+PERSONAL_CHARACTERS = 8_000  # This limits the user's own instructions in Settings.
+REMEMBERED_CHARACTERS = 1_000
+SKILLS = 1_000
+SKILLS_CHARACTERS = 8_000  # This limits the list of skills that the model gets.
+DESCRIPTION_CHARACTERS = 1_024  # The Agent Skills format limits a description to this.
+
 CHECKED_BYTES = 2 * 2**30  # One call fingerprints this much of files, and of each array.
 CHECKED_ITEMS = 5_000_000  # One variable's fingerprint looks at this many Python objects.
 CHECKED_FILES = 500  # One call's record names this many files that it read, and that it changed.

@@ -14,7 +14,7 @@ FOLDER = "folder"  # This is the digest of a folder that stands where a file cou
 
 # A file's name is relative to the notebook's folder if it is near it, and a `workspace` file's to
 # the workspace. A `folder` stands for a listing of it, and a cell's name is its id.
-Kind = Literal["variable", "file", "workspace", "folder", "cell", "other"]
+Kind = Literal["variable", "file", "workspace", "folder", "cell", "instructions", "other"]
 Key = tuple[Kind, str]
 Gap = Literal[
     "secret",
@@ -34,6 +34,9 @@ Gap = Literal[
     "many",
     "cut_short",
     "tool",
+    "guarded",
+    "outside",
+    "personal",
 ]
 _GAPS: dict[Gap, str] = {
     "secret": "it holds a secret",
@@ -53,6 +56,9 @@ _GAPS: dict[Gap, str] = {
     "many": "further files, of which there are too many",
     "cut_short": "a call that was cut short",
     "tool": "what it works on cannot be observed",
+    "guarded": "it leads to a guarded file",
+    "outside": "it was above this server's root",
+    "personal": "it is its author's own",
 }
 # What lies behind these can be changed as well as read.
 CHANGEABLE: set[Gap | None] = {"large", "opaque", "connection", "network", "process", "cut_short"}
@@ -90,10 +96,13 @@ class Input(_Thing, frozen=True):
         return cls("other", name, gap=gap)
 
     @property
+    def why(self) -> str:
+        return _GAPS[self.gap or "unread"]
+
+    @property
     def summary(self) -> str:
         """What was not checked, and why."""
-        why = _GAPS[self.gap or "unread"]
-        return f"{self.title} ({why})" if self.name else why
+        return f"{self.title} ({self.why})" if self.name else self.why
 
 
 class Change(_Thing, frozen=True):

@@ -243,6 +243,7 @@ class Settings(TypedDict):
     low_risk: bool
     scratch_folders: list[str]
     bypassed_tools: list[str]
+    instructions: str
     approval_modes: list[Approve]  # The operator permits only these.
     always_ask_tools: list[str]
     model_is_fixed: bool

@@ -342,6 +342,7 @@ class Task:
     shared: list[Note] = field(default_factory=list)  # Steps that start later get these notes.
     background: list[Note] = field(default_factory=list)  # They get these too, in any turn.
     told: dict[str, list[Input]] = field(default_factory=dict)  # The key is the topic.
+    instructions: list[Input] = field(default_factory=list)  # These are in force for a model.
     tick: int = 0
     _touched: dict[Entity, int] = field(default_factory=dict)
 

@@ -18,7 +18,7 @@ from ..tools import Setup
 from .kernels.link_file import remove_link_file, write_link_file
 from .kernels.socket import KernelSocket
 from .patches import Patches
-from .routes import files, pages, panel, rest, sharing, sockets
+from .routes import files, pages, panel, rest, sharing, skills, sockets
 from .routes.access import Access
 from .service import Service
 
@@ -38,6 +38,7 @@ ROUTES = [
     (r"/api/chat/workspace/([^/]+)/files/(.+)", files.File),
     (r"/api/chat/cells", sharing.Cells),
     (r"/api/chat/adoption", sharing.Adopt),
+    (r"/api/chat/skills", skills.Skills),
     (r"/api/chat/settings", rest.Settings),
     (r"/api/chat/openapi\.yaml", rest.Description),
     (r"/api/chat/model-test", panel.ModelTest),

@@ -44,6 +44,8 @@ class ServerHost:
         self.other_models = models.alternatives
         self.workspace, self.backups = folder.workspace, folder.backups
         self.written = folder.written
+        self.personal_instructions = settings.personal_instructions
+        self.changes_below = records.changes_below
 
     def append(self, task: Task, events: Sequence[e.Event]) -> None:
         self._tasks.append(task, events)
@@ -86,7 +88,8 @@ class ServerHost:
 
     async def tools(self, task: Task) -> list[Tool]:
         link = self._kernels.links.get(task.origin.kernel_id or "")
-        return await self._tools.tools(link.tools if link else [])
+        tools = await self._tools.tools(link.tools if link else [])
+        return [tool for tool in tools if tool.is_offered(task)]
 
     def kernel(self, task: Task, lane: int) -> Kernel:
         return LaneKernel(self._kernels, self._tasks.runner(task.id), lane)

@@ -47,6 +47,49 @@ paths:
               schema: { type: object, required: [task_id] }
         4XX: { $ref: "#/components/responses/Refusal" }
         "503": { $ref: "#/components/responses/Refusal" }
+  /api/chat/skills:
+    get:
+      operationId: listSkills
+      summary: The skills that a notebook's tasks can load, the nearest first.
+      parameters:
+        - name: notebook
+          in: query
+          description: The notebook's path. Without it, the search starts at the server's root.
+          schema: { type: string, maxLength: 1000 }
+      responses:
+        "200":
+          description: "`skills`, each with `name` and `description`."
+          content:
+            application/json:
+              schema: { type: object, required: [skills] }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
+    post:
+      operationId: saveSkill
+      summary: Save a run's request and code as a skill. If there is one, 409 asks for `overwrite`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [data, name, description]
+              properties:
+                data: { type: object, description: An output's MIME bundle. }
+                name: { type: string, maxLength: 64, pattern: "^[a-z0-9]+(-[a-z0-9]+)*$" }
+                description: { type: string, minLength: 1, maxLength: 1024 }
+                notebook: { anyOf: [{ $ref: "#/components/schemas/Path" }, { type: "null" }] }
+                personal: { type: boolean, description: Save it in the user's home. }
+                overwrite: { type: boolean }
+      responses:
+        "200":
+          description: The file's `path`, from the notebook's folder or from `~`.
+          content:
+            application/json:
+              schema: { type: object, required: [path] }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/cells:
     post:
       operationId: exportCells
@@ -385,6 +428,7 @@ paths:
                   maxItems: 1000
                   items: { $ref: "#/components/schemas/Path" }
                 bypassed_tools: { anyOf: [{ $ref: "#/components/schemas/Names" }, { type: "null" }] }
+                instructions: { type: [string, "null"], maxLength: 8000 }
       responses:
         "200": { $ref: "#/components/responses/Settings" }
         4XX: { $ref: "#/components/responses/Refusal" }
@@ -439,6 +483,7 @@ components:
               low_risk: { type: boolean }
               scratch_folders: { type: array, items: { type: string } }
               bypassed_tools: { type: array, items: { type: string } }
+              instructions: { type: string, description: The user's own text for every model. }
               always_ask_tools: { type: array, items: { type: string } }
     Files:
       description: A list of files.

@@ -50,6 +50,9 @@ class Settings:
     def model(self) -> str | None:
         return self.traits.model or self.preferences.read().model
 
+    def personal_instructions(self) -> str:
+        return self.preferences.read().instructions or ""
+
     def modes(self) -> tuple[Approve, ...]:
         if not self.traits.allow_auto_approve:
             return ("ask",)
@@ -66,6 +69,10 @@ class Settings:
     def places(self, task: Task) -> Places:
         workspace = self.folder.workspace(task)
         return self._cached(task.origin.folder, workspace.root, *self._loosened("scratch_folders"))
+
+    def places_in(self, folder: str) -> Places:
+        """The places for a folder below the root, where there is no task and so no workspace."""
+        return self._places(str(self._root / folder), Path(os.devnull))
 
     def _places(self, folder: str | None, workspace: Path, *scratch_folders: str) -> Places:
         configured = (self._root / os.path.expanduser(f) for f in scratch_folders)  # noqa: PTH111

@@ -47,6 +47,12 @@ def cells(
     return result
 
 
+def code(data: dict[str, Any]) -> list[str]:
+    """The sources of the cells that do the run's work, without the old answer."""
+    sources = (cell["source"] for cell in cells(data) if cell["cell_type"] == "code")
+    return [source for source in sources if not source.startswith((_ANSWER, _UNDONE))]
+
+
 def _cell(kind: str, source: str) -> Cell:
     return {"cell_type": kind, "source": source.strip("\n")}
 

@@ -19,6 +19,7 @@ class Chosen(msgspec.Struct, frozen=True):
     low_risk: bool | None = None
     scratch_folders: list[str] | None = None
     bypassed_tools: list[str] | None = None
+    instructions: str | None = None  # This has no trait. Every model is told it.
     trusted_replays: list[str] = []  # Each is a digest of a cell's actions. The newest is last.
 
 

@@ -121,6 +121,11 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
     # It changes a file as it finds it, so a replay does not make it on the file that it has left.
     builds_on_file: ClassVar[bool] = False
 
+    @classmethod
+    def is_offered(cls, task: Task) -> bool:
+        """A tool that a task has no use for would cost bytes in each of its requests."""
+        return True
+
     async def action(self, context: Context) -> Action:
         """Say what `run` would do, and change nothing."""
         raise NotImplementedError
@@ -148,6 +153,7 @@ class Tool:
     bind: Callable[[dict[str, Any]], Use]  # Raises `ToolError` for bad arguments.
     access: Access
     owner: object = None
+    is_offered: Callable[[Task], bool] = Use.is_offered
 
     @classmethod
     def of(cls, use: type[Use], owner: object = None) -> "Tool":
@@ -160,7 +166,8 @@ class Tool:
             except msgspec.ValidationError as error:
                 raise ToolError(f"Bad arguments for {name}: {error}") from error
 
-        return cls(ToolSpec(name, description, schema_of(use)), bind, use.access, owner)
+        spec = ToolSpec(name, description, schema_of(use))
+        return cls(spec, bind, use.access, owner, use.is_offered)
 
 
 @dataclass(frozen=True)

@@ -287,6 +287,7 @@ export interface Settings {
   approval_mode: Approve;
   approval_modes: Approve[];
   bypassed_tools: string[];
+  instructions: string;
   low_risk: boolean;
   model: string | null;
   model_is_fixed: boolean;
@@ -441,6 +442,7 @@ export type Command = Pause | Resume | Cancel | Stop | Background | UpdateAnswer
 export interface SettingsChange {
   approval_mode?: Approve | null;
   bypassed_tools?: string[] | null;
+  instructions?: string | null;
   low_risk?: boolean | null;
   model?: string | null;
   scratch_folders?: string[] | null;

@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import type { Approve, Settings, SettingsChange } from "../protocol/types";
 import { Model } from "./model";
 
+const PERSONAL_CHARACTERS = 8000;
 const MODES: Record<Approve, [string, string]> = {
   ask: ["Ask", "Code, commands and edits wait for you."],
   auto: ["Auto-approve", "They run unasked. Always-ask tools and guarded paths still ask."],
@@ -33,6 +34,18 @@ export function Form({ settings, changes }: FormProps) {
   return (
     <div class="xa-settings">
       <Model model={now.model} fixed={now.model_is_fixed} set={(model) => change({ model })} />
+      <fieldset>
+        <legend>Your instructions</legend>
+        <textarea
+          aria-label="Your instructions"
+          rows={3}
+          maxLength={PERSONAL_CHARACTERS}
+          placeholder="Such as: Answer in German. Plot with seaborn."
+          defaultValue={now.instructions}
+          onInput={({ currentTarget }) => change({ instructions: currentTarget.value })}
+        />
+        <p>Every model is told these. A project’s AGENTS.md wins where they disagree.</p>
+      </fieldset>
       <fieldset>
         <legend>New tasks start in</legend>
         {now.approval_modes.map((mode) => (

@@ -23,6 +23,8 @@ def tell_all(task: Task, note: Note) -> None:
 def tell_background(task: Task, event: e.Told) -> None:
     notes = [Note(passage.text, event.topic, passage=passage) for passage in event.passages]
     task.told[event.topic] = event.inputs
+    if event.topic == "rules":
+        task.instructions = event.inputs if event.in_force is None else event.in_force
     task.background += notes
     at_work = [step.number for step in task.plan.unfinished] if task.plan else []
     for number in {e.MAIN, *at_work} & task.lanes.keys():

@@ -7,6 +7,7 @@ from .. import states
 from ..kernel.state import Variable
 from ..record import script
 from ..task import Effort, Note, Run, Task
+from .instructions import followed
 from .lanes import tell_all
 from .sources import trace_figures
 
@@ -25,7 +26,7 @@ def start_turn(task: Task, event: e.TurnStarted) -> None:
         _close(task, event.time)
     if (replay := task.replay) and isinstance(replay.beat, script.Turn):
         run.replayed, run.recalled = True, not replay.started.acts
-        run.unrecorded = replay.beat.run.unrecorded
+        run.unrecorded, run.given = replay.beat.run.unrecorded, replay.beat.run.given
         run.superseded = {text: text for text in replay.beat.run.superseded}
         if replay.started.rerun and task.runs and task.run.superseded and not task.run.replayed:
             run.replayed, run.superseded = False, dict(task.run.superseded)  # It builds on that.
@@ -74,7 +75,7 @@ def _close(task: Task, time: float) -> None:
     if reply and not reply.calls and reply.turn == run.turn:
         run.answer = reply.text
         trace_figures(task, reply)
-    run.relied_on, run.given = _relied_on(task, run), task.told.get("rules", [])
+    run.relied_on, run.given = _relied_on(task, run), followed(task, run)
     # A run with no outcome was paused, and so were its steps.
     paused: list[states.StepStatus] = [
         "paused" if s.status == "running" else s.status for s in run.plan

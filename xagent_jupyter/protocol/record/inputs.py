@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from .. import instructions
 from ..observed import ABSENT, Change, Input, Key
 
 Own = Mapping[Key, set[str]]  # These are the digests that the run itself gives to what it changes.
@@ -58,7 +59,9 @@ def compare_given(
     recorded: list[Input], told: list[Input], own: Own
 ) -> tuple[list[Change], list[Input]]:
     """Do the same for what a run was told before its request."""
-    return compare_inputs(recorded, told, own, shows_listings=True)
+    others = [found for found in recorded if found.kind != "instructions"]
+    changes, unchecked = compare_inputs(others, told, own, shows_listings=True)
+    return [*instructions.changes(recorded, told), *changes], unchecked
 
 
 def _likeness(found: Input) -> object:

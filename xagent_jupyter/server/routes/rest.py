@@ -91,6 +91,7 @@ class Settings(Api):
                 low_risk=rules.low_risk,
                 scratch_folders=settings.value("scratch_folders"),
                 bypassed_tools=sorted(rules.ticked),
+                instructions=settings.personal_instructions(),
                 approval_modes=list(rules.modes),
                 always_ask_tools=[tool.spec.name for tool in tools if tool.access == "always"],
                 model_is_fixed=bool(settings.traits.model),
@@ -105,6 +106,8 @@ class Settings(Api):
             self.service.settings.rules().permit(mode)
         if change.model:
             await self.service.models.check(change.model)
+        if change.instructions:  # No model may see a secret, so none is kept.
+            change.instructions = self.service.masker.mask(change.instructions)
         await self.service.actions.change_settings(**msgspec.to_builtins(change))
         await self._describe()
 

@@ -16,6 +16,7 @@ import msgspec
 from ...protocol import events as e
 from ...protocol.errors import NotFound, Refusal
 from ...protocol.kernel.messages import CellRun
+from ...protocol.observed import Change
 from ...protocol.record import script
 from ...protocol.record.mime import RECORD
 from ...protocol.task import Task
@@ -57,6 +58,22 @@ class Records:
             alike = [data for data in map(record.in_cell, cells) if data and _key(data) == cell.key]
             saved = next(iter(alike[cell.occurrence :]), None)
         return self._resolve(saved) if saved else None
+
+    async def changes_below(self, task: Task) -> list[Change]:
+        ran = task.cells[max(task.cells)]
+        file = self._root / (task.origin.notebook or ran.file)
+        cells = await asyncio.to_thread(_cells, file)
+        saved = list(map(record.in_cell, cells))
+        by_id = (at for at, c in enumerate(cells) if c.get("id", "") == task.origin.cell_id)
+        by_key = (at for at, data in enumerate(saved) if data and _key(data) == ran.key)
+        start = next(by_id, next(by_key, len(cells))) + 1
+        bundles = [record.standing(data) for data in saved[start:] if data]
+        for cell in filter(_is_agents, cells[start:]):  # Its output may be cleared, or not saved.
+            with suppress(OSError, ValueError):
+                kept = self._kept(file, cell.get("id")).read_bytes()
+                found = self._resolve(msgspec.json.decode(kept, type=Data))
+                bundles += [found.data] if found else []
+        return await asyncio.to_thread(_file_changes, bundles)
 
     def _resolve(self, data: Data, depth: int = 0) -> Found | None:
         """A run that was made here is taken from the log, whatever the notebook says of it."""
@@ -120,6 +137,15 @@ def replayable(found: Found, cell: CellRun) -> bool:
     if not cell.replay or _key(found.data) not in (cell.key, None):
         return False
     return bool(script.read(found.data).beats)
+
+
+def _file_changes(bundles: list[Data]) -> list[Change]:
+    changes = list[Change]()
+    for data in bundles:
+        with suppress(Refusal):
+            calls = (call for _, calls in script.read(data).runs for call in calls)
+            changes += (change for call in calls for change in call.file_changes)
+    return changes
 
 
 def _is_agents(cell: Data) -> bool:

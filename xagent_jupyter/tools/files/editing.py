@@ -65,6 +65,22 @@ def edit(data: bytes, old: str, new: str, masker: Masker, own: Callable[[str], b
     return Edit(changed, _readable(before.shown), _readable(after.shown))
 
 
+def append(data: bytes, lines: str, masker: Masker) -> Edit:
+    """Add lines at the end, in the file's encoding and with the line end that it used last."""
+    real, encoding = _decode(data)
+    if _is_legacy(real) and not lines.isascii():
+        raise ToolError("The file is not UTF-8, and its encoding is unknown. Add only ASCII text.")
+    end = [*_BREAK.findall(real)[-1:], "\n"][0]
+    is_open = real.removeprefix("\ufeff")[-1:] not in "\r\n"
+    added, before = end * is_open + _BREAK.sub(end, lines), shown(data, masker)
+    return Edit(data + added.encode(encoding), before, before + added)
+
+
+def shown(data: bytes, masker: Masker) -> str:
+    """A file's text for display, with its secrets masked."""
+    return masker.mask(_readable(_decode(data)[0].removeprefix("\ufeff")))
+
+
 def rewrite(data: bytes | None, content: str, masker: Masker) -> bytes:
     """A file's new content, with each mask replaced by the file's secret that it stands for."""
     if MASK not in content:

@@ -7,6 +7,7 @@ import { useCell, useSession } from "../parts/context";
 import { Button, moveFocusFrom } from "../parts/inputs";
 import { Keep } from "./keep";
 import { OutOfDate } from "./out-of-date";
+import { canBeSkill, SaveSkill } from "./save-skill";
 import { lastAsked, Sent } from "./sent";
 import { Summary } from "./summary";
 import { Undo } from "./undo";
@@ -14,7 +15,7 @@ import { Undo } from "./undo";
 export function Footer({ run }: { run: Run }) {
   const session = useSession();
   const cell = useCell();
-  const [drawer, setDrawer] = useState<"sent" | "undo">();
+  const [drawer, setDrawer] = useState<"sent" | "skill" | "undo">();
   const [news, setNews] = useState("");
   const { store } = session;
   const head = store.head.value as Head;
@@ -24,7 +25,13 @@ export function Footer({ run }: { run: Run }) {
   const undoable = session.served.value && idle && run.undoable;
   const root = useRef<HTMLDivElement>(null);
   const reply = lastAsked(session, run.id);
+  const teaches = last && canBeSkill(session, run);
 
+  function close(news: string) {
+    moveFocusFrom(root.current);
+    setDrawer(undefined);
+    setNews(news);
+  }
   const opens = (name: typeof drawer) => ({
     expanded: drawer === name,
     onClick: () => setDrawer(drawer === name ? undefined : name),
@@ -46,6 +53,11 @@ export function Footer({ run }: { run: Run }) {
             </Button>
           )}
           {last && <Keep tell={setNews} />}
+          {teaches && (
+            <Button look="quiet" title="Keep this method for later requests" {...opens("skill")}>
+              Save as a skill
+            </Button>
+          )}
           {undoable && (
             <Button look="quiet" title="See what can be put back" {...opens("undo")}>
               Undo…
@@ -59,16 +71,8 @@ export function Footer({ run }: { run: Run }) {
         </span>
       </div>
       {drawer === "sent" && reply !== undefined && <Sent reply={reply} />}
-      {drawer === "undo" && undoable && (
-        <Undo
-          turn={run.id}
-          close={(news) => {
-            moveFocusFrom(root.current);
-            setDrawer(undefined);
-            setNews(news);
-          }}
-        />
-      )}
+      {drawer === "undo" && undoable && <Undo turn={run.id} close={close} />}
+      {drawer === "skill" && teaches && <SaveSkill close={close} />}
       {news && (
         <div class="xa-note xa-news" role="status">
           {news}
