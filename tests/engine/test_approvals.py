@@ -83,7 +83,7 @@ def test_the_manual_lists_every_built_in_tool_and_only_those_set_up_are_offered(
         for row in docs.table("approvals.md", "Classes of tools")
     }
     everything, plain = (request.tools for request in model.requests)
-    assert {*everything, "strict"} == {"page_on_call"}.union(*listed.values())
+    assert {*everything, "strict", "load_skill"} == {"page_on_call"}.union(*listed.values())
     extra = {"ssh_command", "github_read", "github_write", "page_on_call"}
     assert plain == [name for name in everything if name not in extra]
     always = equipped.json("GET", "api/chat/settings")["always_ask_tools"]

@@ -197,6 +197,7 @@ def test_a_body_past_its_limit_is_refused_before_any_of_it_is_sent(server, done)
         ("POST", "api/chat/task", limits.REQUEST_BYTES),
         ("POST", "api/chat/cells", limits.RECORD_REQUEST_BYTES),
         ("POST", "api/chat/adoption", limits.RECORD_REQUEST_BYTES),
+        ("POST", "api/chat/skills", limits.RECORD_REQUEST_BYTES),
         ("PUT", f"api/chat/workspace/{done.id}/files/big", limits.UPLOAD_BYTES),
     ):
         for length in most + 1, 10**12:

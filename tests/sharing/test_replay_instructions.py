@@ -150,3 +150,15 @@ def test_a_file_that_the_run_could_not_have_read_is_not_new(notebook, model, old
     result[1].decide()
     assert runs(result[0].wait()) == [(True, "completed", "It is 7.")]
     assert followed(result[0].record) == ""
+
+
+def test_a_replay_remembers_only_what_is_gone_and_can_be_undone(notebook, server, model):
+    file = write(notebook.here / "AGENTS.md", RULE)
+    record(notebook, model, [call("remember", line="One.")])
+    write(file, RULE)
+    for _ in range(2):
+        cell, task = notebook.restart().run()
+        assert runs(cell) == [(True, "completed", "It is 7.")]
+        assert file.read_text() == f"{RULE}- One.\n"
+    server.json("POST", f"{task.path}/undo", json={"turn": 1})
+    assert file.read_text() == RULE

@@ -22,7 +22,7 @@ include-operation-id = ["followEvents", "followView", "followTasks", "answerForN
 enabled = false
 
 [[operations]]  # A schema cannot say what a sound record or a plain file name is.
-include-operation-id = ["adoptRecord", "exportCells", "attachFile"]
+include-operation-id = ["adoptRecord", "exportCells", "saveSkill", "attachFile"]
 checks.positive_data_acceptance.expected-statuses = ["2xx", "400", "404", "409"]
 """
 

@@ -294,7 +294,8 @@ def test_many_skills_stay_small_and_can_be_searched(server, model, count):
     task = ask(server, model, call("load_skill", name="topic59x"))
     listing = model.requests[0].messages[1]["content"]
     assert len(listing) < 8_300
-    assert ("Does many" in listing, " more" in listing) == (count == 60, count == 900)
+    assert ("Does many" in listing, " more" in listing) == (count < 900, count == 900)
+    assert ("keyword" in listing) == (count > 60)
     assert "- some-long-skill-59: Does" in printed(task.calls()[0])
 
 
@@ -323,6 +324,7 @@ def test_a_run_is_saved_as_a_skill_and_never_over_another_unasked(server, model)
         assert save(name=name) == 400
     assert save(name="b", description=" ") == save(name="b", data={}) == 400
     assert save(name="b", notebook="none/n.ipynb") == 400
+    assert save(name="b", notebook=f"{'a' * 300}/n.ipynb") == 400
     if os.name == "posix":
         (server.root / ".agents").symlink_to(server.folder)
         assert save(name="b", notebook="n.ipynb") == 400

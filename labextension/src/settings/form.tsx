@@ -44,7 +44,7 @@ export function Form({ settings, changes }: FormProps) {
           defaultValue={now.instructions}
           onInput={({ currentTarget }) => change({ instructions: currentTarget.value })}
         />
-        <p>Every model is told these. A project’s AGENTS.md wins where they disagree.</p>
+        <p>These hold in every notebook. A project’s AGENTS.md wins over them.</p>
       </fieldset>
       <fieldset>
         <legend>New tasks start in</legend>

@@ -30,10 +30,10 @@ FOLLOW = (
 )
 FOLLOW_BRIEFLY = "Follow these rules. A later one wins."
 SKILLS = "Skills. If one fits the request, call `load_skill` first, and follow what it says."
-SEARCH = "Given a keyword for a name, `load_skill` describes the skills that have it."
+SEARCH = "Given a keyword for a name, `load_skill` searches all skills, including these:"
 REPLACES = "This has changed, and replaces what you were told before.\n"
 GONE = {"instructions": "There are no standing instructions.", "skills": "There are no skills."}
-_SHORTEST_DESCRIPTION = 30
+_SHORTEST_DESCRIPTION = 100
 _FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.S | re.M)
 # An address, a path and a decorator that is called name no skill.
 _MENTION = re.compile(r"(?<![\w@./-])@([\w-]++)(?![(/@]|\.\w)")
@@ -130,17 +130,22 @@ def _shortened(whole: Text, share: int) -> Text:
 
 
 def _listing(known: dict[str, Skill], room: int, masker: Masker) -> str:
-    """Descriptions are shortened to fit, then left out, and only then are names left out."""
+    """Descriptions are shortened to fit. Then the farthest skills lose theirs."""
     names = [name for name, skill in known.items() if skill.listed]
     descriptions = [masker.mask(known[name].description) for name in names]
-    share = _share(list(map(len, descriptions)), room - sum(len(name) + 5 for name in names))
-    if share >= min(_SHORTEST_DESCRIPTION, max(map(len, descriptions), default=0)):
-        brief = (text if len(text) <= share else f"{text[: share - 1]}…" for text in descriptions)
-        lines = [f"- {name}: {text}" for name, text in zip(names, brief, strict=True)]
-        return "\n".join([SKILLS, *lines]) if lines else ""
-    shown = f"{', '.join(names)}, "[:room].rpartition(", ")[0]
-    more = len(names) - len(shown.split(", "))
-    return f"{SKILLS} {SEARCH}\n{shown}" + (f", and {more:,} more" if more else "")
+    spare = room - sum(len(name) + 5 for name in names)
+    width = max(_share(list(map(len, descriptions)), spare), _SHORTEST_DESCRIPTION)
+    lines = [SKILLS]
+    for name, text in zip(names, descriptions, strict=True):
+        brief = text if len(text) <= width else f"{text[: width - 1]}…"
+        if (spare := spare - len(brief)) < 0:
+            break
+        lines.append(f"- {name}: {brief}")
+    if rest := names[len(lines) - 1 :]:
+        shown = f"{', '.join(rest)}, "[:room].rpartition(", ")[0]
+        more = len(rest) - len(shown.split(", "))
+        lines.append(f"{SEARCH} {shown}" + (f", and {more:,} more" if more else ""))
+    return "\n".join(lines) if names else ""
 
 
 def _named(

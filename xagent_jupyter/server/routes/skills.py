@@ -55,7 +55,11 @@ class Skills(TakesRecord):
         places, mask = self._places(new.notebook or ""), self.service.masker.mask
         data, description = record.standing(new.data), mask(new.description)
         text = await asyncio.to_thread(skill.text, data, new.name, description)
-        self.answer({"path": await asyncio.to_thread(_save, new, mask(text), places)})
+        try:
+            path = await asyncio.to_thread(_save, new, mask(text), places)
+        except (OSError, ToolError) as error:
+            raise Refusal(f"The skill cannot be written: {error}") from error
+        self.answer({"path": path})
 
     def _places(self, notebook: str) -> Places:
         path = PurePosixPath(notebook.replace("\\", "/").lstrip("/"))
@@ -72,20 +76,15 @@ def _save(new: NewSkill, text: str, places: Places) -> str:
     there = reading.spelt(folder, "SKILL")
     path = there or folder / "SKILL.md"
     real = reading.resolved(path)
-    try:
-        if not new.personal and real != path and places.is_guarded(real):
-            raise Refusal(f"{place} leads to a guarded folder, so nothing was saved.")
-        if not places.folder.is_dir():
-            raise Refusal("The notebook's folder does not exist.")
-        if there and not new.overwrite:
-            raise Conflict(f"There is already a skill in {place}.")
-        if (other := skills.find(places).get(new.name)) and other.place != place:
-            raise Refusal(f"The skill in {other.place} has that name. Choose another.")
-        disk.write_atomically(real, text.encode())
-    except (OSError, ToolError) as error:
-        raise Refusal(
-            f"{place} cannot be written ({getattr(error, 'strerror', error)})."
-        ) from error
+    if not new.personal and real != path and places.is_guarded(real):
+        raise Refusal(f"{place} leads to a guarded folder, so nothing was saved.")
+    if not places.folder.is_dir():
+        raise Refusal("The notebook's folder does not exist.")
+    if there and not new.overwrite:
+        raise Conflict(f"There is already a skill in {place}.")
+    if (other := skills.find(places).get(new.name)) and other.place != place:
+        raise Refusal(f"The skill in {other.place} has that name. Choose another.")
+    disk.write_atomically(real, text.encode())
     return f"{place}/{path.name}"
 
 

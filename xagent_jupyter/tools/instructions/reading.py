@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,9 +49,10 @@ def resolved(path: Path) -> Path:
 def permitted(path: Path, base: Path, places: Places) -> Path:
     """Where a path leads. `base` may be hidden or outside the root, but all other guards hold."""
     real = resolved(path)
-    if replace(places, root=base).is_guarded(real) and places.is_guarded(real):
-        raise NotRead("guarded")
-    return real
+    with suppress(OSError):  # It can lead into a folder that may not be entered.
+        if not (replace(places, root=base).is_guarded(real) and places.is_guarded(real)):
+            return real
+    raise NotRead("guarded")
 
 
 def decoded(path: Path) -> str:

@@ -52,17 +52,20 @@ class Skill:
             yield from (p.as_posix() for p in paths if p.name[0] != "." and str(p) != self.main)
 
 
-def read_bundled(path: Path, folder: Path, name: str, places: Places, mask: Masker) -> reading.Text:
+def read_bundled(
+    path: Path, folder: Path, name: str, places: Places, masker: Masker
+) -> reading.Text:
     """A skill's file is an input even if it is not text, such as an image."""
-    found = reading.read(path, folder, name, places, mask)
-    if found.source.gap in ("unreadable", "large") and path.is_file():
-        seen = of_file(reading.resolved(path), mask)
+    found = reading.read(path, folder, name, places, masker)
+    if found.source.gap in ("unreadable", "large"):
+        seen = of_file(reading.resolved(path), masker)
         return reading.Text(Input("instructions", name, digest=seen.digest, gap=seen.gap))
     return found
 
 
 def home() -> Path:
-    return reading.resolved(Path.home())
+    # `Path.home` raises for a user who has none, as in some containers.
+    return reading.resolved(Path(os.path.expanduser("~")))  # noqa: PTH111
 
 
 def find(places: Places) -> dict[str, Skill]:
@@ -77,8 +80,8 @@ def find(places: Places) -> dict[str, Skill]:
             folder = reading.resolved(shelf / name)
             # A project can come from anyone, so its links must not open a guarded folder.
             is_open = place.startswith(HOME) or folder.parent in shelves.values()
-            if (is_open or not places.is_guarded(folder)) and len(found) < limits.SKILLS:
-                with suppress(reading.NotRead, OSError):
+            with suppress(reading.NotRead, OSError):
+                if (is_open or not places.is_guarded(folder)) and len(found) < limits.SKILLS:
                     skill = _skill(folder, f"{place}/{name}", places)
                     found.setdefault(skill.name, skill)
     return found
