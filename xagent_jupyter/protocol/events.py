@@ -267,6 +267,7 @@ class Passage(Struct, frozen=True, omit_defaults=True):
     facts: str | None = None  # If not all of its text can be a figure's source, this part can.
     shared: bool = True  # The next cell's task will be told the same.
     named: bool = False  # The request is about this cell. If it was told already, there is no text.
+    subject: str = ""  # If this is set, a later passage on the same subject replaces this one.
 
 
 class Told(_Event, tag="told"):
@@ -275,6 +276,8 @@ class Told(_Event, tag="told"):
     topic: Literal["rules", "notebook"]
     passages: list[Passage]
     inputs: list[Input]  # These are all that the topic now rests on.
+    # In a replay, `inputs` has the recorded rules as they are now. A model would go by these.
+    in_force: list[Input] | None = None
 
 
 class KernelSeen(_Event, tag="kernel_seen"):

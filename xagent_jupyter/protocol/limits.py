@@ -35,6 +35,16 @@ FETCH_CHARACTERS = 380_000  # With its address and notes, a page's text fits `KE
 FETCH_SECONDS = 30
 FETCH_REDIRECTS = 10
 
+INSTRUCTIONS_BYTES = 2**20  # A larger AGENTS.md or SKILL.md is not read.
+INSTRUCTIONS_CHARACTERS = 16_000  # The model gets this much of all the instructions together.
+SMALL_CONTEXT_TOKENS = 8_192  # A context up to this size gets no skills, and SMALL_CHARACTERS.
+SMALL_CHARACTERS = 600
+PERSONAL_CHARACTERS = 8_000  # This limits the user's own instructions in Settings.
+REMEMBERED_CHARACTERS = 1_000
+SKILLS = 1_000
+SKILLS_CHARACTERS = 8_000  # This limits the list of skills that the model gets.
+DESCRIPTION_CHARACTERS = 1_024  # The Agent Skills format limits a description to this.
+
 CHECKED_BYTES = 2 * 2**30  # One call fingerprints this much of files, and of each array.
 CHECKED_ITEMS = 5_000_000  # One variable's fingerprint looks at this many Python objects.
 CHECKED_FILES = 500  # One call's record names this many files that it read, and that it changed.

@@ -2,11 +2,12 @@
 
 from ...protocol.events import MAIN
 from ..journal import Journal
-from . import notebook
+from . import instructions, notebook
 
 
 async def update(journal: Journal, window: int) -> None:
     """Call this at the start of a turn. It records what the task has not been told yet."""
+    await instructions.update(journal, window)
     task, host = journal.task, journal.host
     book, state = await host.notebook(task, frozenset()), host.kernel(task, MAIN).state
     ran = state.cells if state else []

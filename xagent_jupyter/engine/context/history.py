@@ -33,7 +33,7 @@ from . import prompts
 SHORT = 200  # A shortened result keeps this many characters.
 IMAGE_TOKENS = 800
 MOST_PLOTS = 10  # Every request sends its plots again, and each is tens of kilobytes.
-_KEPT = ("rules", "places", "user", "briefing")  # These notes survive every compaction.
+_RENEWED = ("rules", "places", "scene")
 _ABOUT: dict[NoteKind, Literal["background", "places"]] = {
     "rules": "background",
     "notebook": "background",
@@ -163,7 +163,9 @@ class History:
 
     def _before(self, cut: Compacted) -> list[Message]:
         entries, dropped = self.lane.history[: cut.shortened], cut.dropped
-        scenes = [entry for entry in entries if isinstance(entry, Note) and entry.kind == "scene"]
+        # Of the notes that replace each other, only the last is kept.
+        notes = (entry for entry in entries if isinstance(entry, Note) and entry.kind in _RENEWED)
+        latest = {(note.kind, note.passage and note.passage.subject): note for note in notes}
         messages: list[Message] = []
         gone: list[Call] = []
         for index, entry in enumerate(entries):
@@ -172,8 +174,8 @@ class History:
                 if entry.kind == "user" and most:
                     messages.append(UserMessage(as_text([Plain(entry.text)], most)))
                 elif (
-                    entry.kind in _KEPT
-                    or (scenes and entry is scenes[-1])
+                    entry.kind in ("user", "briefing")
+                    or any(entry is note for note in latest.values())
                     or (entry.kind == "notebook" and not dropped)
                 ):
                     messages += self._full(entry)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from ...disk.fingerprints import short
 from ...protocol import events as e
+from ...protocol import limits
 from ...protocol.cells import Cell, Notebook
 from ...protocol.kernel.state import RanCell
 from ...protocol.observed import listed
@@ -20,7 +21,6 @@ from ...protocol.task import Task
 from ...tools.files.cells import Mask, Sizes, cell_input, cell_text, facts
 from ...tools.notebook.targets import mark
 
-SMALL_WINDOW = 8192  # A model with no more than this may read slowly, so it is told little.
 MOST_CHARACTERS = 60_000
 SHORT = Sizes(source=160, prose=400, output=0, traceback=0, code=0)
 TERSE = Sizes(source=400, prose=280, output=0, traceback=0, code=0)
@@ -35,7 +35,7 @@ def told(
     task: Task, book: Notebook | None, ran: list[RanCell], window: int, mask: Mask
 ) -> list[e.Event]:
     """With no `window`, as in a replay, the cells are only fingerprinted."""
-    small = window <= SMALL_WINDOW
+    small = window <= limits.SMALL_CONTEXT_TOKENS
     room = window // 6 if small else min(window * 3 // 4, MOST_CHARACTERS)
     everything = book.cells if book else []
     above = [cell for cell in everything[: book.own if book else 0] if cell.source.strip()]

@@ -28,6 +28,7 @@ class ModelDriver:
     def __init__(self, journal: Journal, wake: Callable[[], None]) -> None:
         self._journal, self._wake = journal, wake
         self._histories: dict[int, History] = {}
+        self._telling = asyncio.Lock()
         self._told_in = 0  # The background was last brought up to date in this turn.
 
     def moves(self) -> Iterator[tuple[int, Move]]:
@@ -62,9 +63,10 @@ class ModelDriver:
             task.windows.get(model.name) or host.settings.context_tokens or model.context_tokens
         )
         await kernel_summary.update(journal, own, window)
-        if lane == MAIN and self._told_in != task.turn:
-            self._told_in = task.turn
-            await background.update(journal, window)
+        async with self._telling:  # A plan's steps can all begin a turn at once.
+            if self._told_in != task.turn:
+                await background.update(journal, window)
+                self._told_in = task.turn
         if (places := prompts.places(host.places(task))) != own.places:
             journal.record(e.Noted(lane, places, "places"))
         tools = [tool.spec for tool in await self.tools(lane)]

@@ -24,6 +24,8 @@ def tell_background(task: Task, event: e.Told) -> None:
     notes = [Note(p.text, event.topic, passage=p) for p in event.passages if p.text]
     task.run.named_cells |= {passage.cell for passage in event.passages if passage.named}
     task.told[event.topic] = event.inputs
+    if event.topic == "rules":
+        task.instructions = event.inputs if event.in_force is None else event.in_force
     task.background += notes
     at_work = [step.number for step in task.plan.unfinished] if task.plan else []
     for number in {e.MAIN, *at_work} & task.lanes.keys():
