@@ -6,14 +6,14 @@ from typing import Any
 
 from msgspec import inspect
 
-from xagent_jupyter.protocol import answers, commands, events, rows, states, undo
+from xagent_jupyter.protocol import answers, commands, events, rows, states, suggestions, undo
 from xagent_jupyter.tools.notebook.copies import Edit
 
 TARGET = Path(__file__).parents[1] / "src/protocol/types.ts"
 HEADER = "// Generated from xagent_jupyter by scripts/generate_types.py. Do not edit."
 
 RECEIVED = [rows.View, rows.Settings, undo.Offer, undo.Result]
-RECEIVED += [answers.TaskRow, answers.Served, answers.Presence, Edit]
+RECEIVED += [answers.TaskRow, answers.Served, answers.Presence, Edit, suggestions.Suggestion]
 # In what the card sends, it may leave out any field that has a default.
 SENT = [commands.Command, commands.SettingsChange]
 # An alias does not know its own name at run time. One that is not listed here is written out.

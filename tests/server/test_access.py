@@ -66,6 +66,7 @@ class Site:
         self.bodies = {
             "POST task": {"prompt": "Hi."},
             "POST task/{id}/command": {"type": "message", "text": "Later.", "delivery": "hold"},
+            "POST task/{id}/suggestions": {"text": "@"},
             "POST cells": saved,
             "POST adoption": saved,
             "POST model-test": {"model": NAME},

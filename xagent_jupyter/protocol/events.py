@@ -29,7 +29,9 @@ Waits = Literal["queue", "pause", "hold"]
 # A `farewell` closes the last run, so whatever the user said during that run goes before it.
 # The `rules` and the `notebook` come first, since the next cell's task is told them too. `places`
 # has the date and the task's folders.
-NoteKind = Literal["rules", "notebook", "places", "user", "briefing", "scene", "note", "farewell"]
+NoteKind = Literal[
+    "rules", "notebook", "places", "user", "briefing", "scene", "files", "note", "farewell"
+]
 
 
 class Options(Struct, frozen=True):
@@ -264,7 +266,7 @@ class Passage(Struct, frozen=True, omit_defaults=True):
 class Told(_Event, tag="told"):
     """Background for every lane. A later turn is told only what has changed."""
 
-    topic: Literal["rules", "notebook"]
+    topic: Literal["rules", "notebook", "files"]
     passages: list[Passage]
     inputs: list[Input]  # These are all that the topic now rests on.
 

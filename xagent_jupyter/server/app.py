@@ -18,7 +18,7 @@ from ..tools import Setup
 from .kernels.link_file import remove_link_file, write_link_file
 from .kernels.socket import KernelSocket
 from .patches import Patches
-from .routes import files, pages, panel, rest, sharing, sockets
+from .routes import files, mentions, pages, panel, rest, sharing, sockets
 from .routes.access import Access
 from .service import Service
 
@@ -32,6 +32,7 @@ ROUTES = [
     (TASK + "/undo", rest.Undoing),
     (TASK + "/record", sharing.Record),
     (TASK + "/sent", sharing.Sent),
+    (TASK + "/suggestions", mentions.Suggestions),
     (TASK + "/events", sockets.EventSocket),
     (TASK + "/view", sockets.ViewSocket),
     (r"/api/chat/workspace/([^/]+)/(files|output)", files.Listing),

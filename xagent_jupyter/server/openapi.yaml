@@ -274,6 +274,37 @@ paths:
         "101": { description: The socket is open. }
         4XX: { $ref: "#/components/responses/Refusal" }
         "503": { $ref: "#/components/responses/Refusal" }
+  /api/chat/task/{id}/suggestions:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    post:
+      operationId: suggestMentions
+      summary: The variables, columns and files that an unfinished `@` could name.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [text]
+              additionalProperties: false
+              properties:
+                text: { type: string, maxLength: 600, description: "It ends in such as `@df.pr`." }
+                refresh: { type: boolean, description: "Look into the kernel, unless it is busy." }
+      responses:
+        "200":
+          description: Up to 100, each with the text that takes the place of the mention.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [suggestions]
+                properties:
+                  suggestions:
+                    type: array
+                    items: { type: object, required: [name, text, kind, detail] }
+        4XX: { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
   /api/chat/workspace/{id}/files:
     parameters:
       - $ref: "#/components/parameters/Id"

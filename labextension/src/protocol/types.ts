@@ -356,6 +356,13 @@ export interface Edit {
   operation: "delete" | "insert" | "replace";
 }
 
+export interface Suggestion {
+  detail: string;
+  kind: "column" | "file" | "folder" | "skill" | "variable";
+  name: string;
+  text: string;
+}
+
 export interface Pause {
   type: "pause";
 }

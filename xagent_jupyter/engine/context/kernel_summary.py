@@ -4,24 +4,38 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from ...protocol import events as e
-from ...protocol import limits
-from ...protocol.kernel.state import KernelState, RanCell, Variable
+from ...protocol import limits, mentions
+from ...protocol.kernel.state import KernelState, RanCell
 from ...protocol.secrets import Masker
 from ...protocol.task import Lane
 from ..journal import Journal
-from . import prompts
+from . import named_files, prompts, variable_lines
 
 T = TypeVar("T")
 
+SMALL_WINDOW = 8192  # Up to this context, a model is told no more than it must know.
+
 
 async def update(journal: Journal, lane: Lane, window: int) -> None:
-    """Describe the kernel at the start of a turn, and again if it is no longer the same one."""
+    """Describe the kernel at the start of a turn, and again if it is no longer the same one.
+
+    A message that steers the turn and points at something has it described again too.
+    """
     task = journal.task
     kernel = journal.host.kernel(task, lane.number)
     events: list[e.Event] = []
-    if lane.described_in != task.turn or lane.kernel_life not in ("", kernel.life):
-        seen = await kernel.describe(task.request)
-        state = seen and _fitted(seen, limits.result_characters(window), journal.host.masker)
+    begins, characters = lane.described_in != task.turn, limits.result_characters(window)
+    steering = [n.text for n in lane.unheard if n.kind == "user" and n.text != task.request]
+    steering = list(filter(mentions.find, steering))
+    if begins or steering or lane.kernel_life not in ("", kernel.life):
+        seen = await kernel.describe("\n".join([*steering, task.request]))
+        taken = 0
+        if lane.number == e.MAIN and begins and not task.run.resumed:
+            taken += await named_files.update(journal, task.request, characters // 3, False)
+        if lane.number == e.MAIN and steering:
+            taken += await named_files.update(journal, "\n".join(steering), characters // 3, True)
+        small = window <= SMALL_WINDOW
+        state = seen and _fitted(seen, characters, journal.host.masker, small, taken)
         if lane.kernel_life not in ("", kernel.life):
             present = {variable.name for variable in state.variables} if state else set()
             missing = [name for name in reversed(lane.variables) if name not in present]
@@ -35,7 +49,7 @@ async def update(journal: Journal, lane: Lane, window: int) -> None:
 def note(lane: int, state: KernelState) -> e.Noted:
     """The text is logged beside the state, so that a past request can be shown as it was sent."""
     lines = ["Variables in the kernel:" if state.variables else "The kernel has no variables."]
-    lines += map(_variable, state.variables)
+    lines += variable_lines.lines(state.variables)
     if state.more_variables:
         lines.append(f"- and {state.more_variables} more")
     if state.modules:
@@ -43,14 +57,12 @@ def note(lane: int, state: KernelState) -> e.Noted:
             name if name == own else f"{name} ({own})" for name, own in state.modules.items()
         )
         lines.append(f"Modules: {', '.join(modules)}")
+    if state.versions:
+        lines.append(f"Versions: {', '.join(map(' '.join, state.versions.items()))}")
     if state.cells:
         cells = (f"[{number}] {_cell(cell)}" for number, cell in enumerate(state.cells, 1))
         lines += ["", "Cells run so far:", *cells]
     return e.Noted(lane, "\n".join(lines), "scene", state)
-
-
-def _variable(variable: Variable) -> str:
-    return f"- {variable.name}: {variable.summary}"
 
 
 def _cell(cell: RanCell) -> str:
@@ -59,21 +71,27 @@ def _cell(cell: RanCell) -> str:
     return f"{cell.source}\n→ the agent answered: {cell.answer}" if cell.answer else cell.source
 
 
-def _fitted(seen: KernelState, characters: int, masker: Masker) -> KernelState:
-    """As much of the state as there is room for. A cell is masked before it is cut short."""
+def _fitted(
+    seen: KernelState, characters: int, masker: Masker, small: bool, taken: int
+) -> KernelState:
+    """As much of the state as there is room for. A cell is masked before it is cut short.
+
+    In a `small` context, the characters that files have `taken` come out of the variables' share.
+    """
 
     def brief(text: str, width: int) -> str:
         text = masker.mask(text)
         return text if len(text) <= width else f"{text[: width // 2]} … {text[-width // 2 :]}"
 
-    variables = _first(((v, _variable(v)) for v in seen.variables), characters * 2 // 3)
+    share = characters * 2 // 3 - (taken if small else 0)
+    variables = variable_lines.fitted(seen.variables, share, small)
     cells = [
         RanCell(brief(cell.source, 400), brief(cell.error, 280), brief(cell.answer, 280))
         for cell in reversed(seen.cells)
     ]
     cells = _first(((cell, _cell(cell)) for cell in cells), characters // 3)
     more = seen.more_variables + len(seen.variables) - len(variables)
-    return KernelState(variables, more, seen.modules, cells[::-1])
+    return KernelState(variables, more, seen.modules, cells[::-1], {} if small else seen.versions)
 
 
 def _first(worded: Iterable[tuple[T, str]], characters: int) -> list[T]:

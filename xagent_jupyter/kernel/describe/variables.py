@@ -5,28 +5,28 @@ Only types that we know are looked into, and only at what costs nothing: on any 
 """
 
 import re
-import reprlib
+import time
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
 from types import FunctionType, ModuleType
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
+from msgspec.structs import replace
 
-from ...protocol.kernel.state import Column, Content, KernelState, RanCell, Variable
+from ...protocol import mentions
+from ...protocol.kernel.state import COLUMNS, KernelState, RanCell, Variable
 from ...protocol.secrets import is_secret_name
 from ..secrets import finder
 from ..undo.objects import package_of
-from . import cells
+from . import cells, columns, previews, schemas, versions
 
 MOST = 100
-COLUMNS = 60
 CELL_CHARACTERS = 4000
-CLOSELY = 3  # The first so many frames have their content described,
-LABELS = 8  # with at most this many labels for a column,
-SAMPLE = 5000  # from this many rows.
-_FIGURE = re.compile(r"\s*[-+]?[$€£]?\s*\d[\d,. ]*[%kKmMbB]?\s*")
+CLOSELY = 3  # The first so many frames have their content described.
+IN_FULL = 10  # So many variables can be pointed at,
+ALL_COLUMNS = 500  # and each then has so many of its columns described.
+KNOWN_COLUMNS = 20_000  # So many can be completed, and pointed at.
+NAMING_SECONDS = 0.5  # After this long, the other variables' columns are not listed to complete.
 _IPYTHONS = re.compile(r"_+|_i*\d*|_[iod]h|__\w+__")
 _SIZED = (str, bytes, list, tuple, set, frozenset, dict, range)
 
@@ -49,20 +49,50 @@ def reachable(shell: InteractiveShell, named: set[str]) -> dict[str, Any]:
     return of(shell) | {name: space[name] for name in private & space.keys()}
 
 
+def data_of(shell: InteractiveShell) -> dict[str, Any]:
+    """The variables that are no modules, the newest first."""
+    found = reversed(of(shell).items())
+    return {name: value for name, value in found if not issubclass(type(value), ModuleType)}
+
+
 def kernel_state(shell: InteractiveShell, focus: str) -> KernelState:
-    variables = of(shell)
+    variables, data = of(shell), data_of(shell)
     finder.current().look(shell)
-    modules = [
-        (name, str(value.__name__))
-        for name, value in variables.items()
-        if issubclass(type(value), ModuleType)
+    modules = [(name, str(value.__name__)) for name, value in variables.items() if name not in data]
+    pointed, named = _pointed(data, focus), mentions.words_among(data, focus)
+    names = sorted(data, key=lambda n: (n not in pointed, n not in named, not _is_table(data[n])))
+    frames = [name for name in names[:MOST] if _is_frame(data[name])][:CLOSELY]
+    described = [
+        in_full(name, data[name], pointed[name])
+        if name in pointed
+        else describe(name, data[name], name in frames)
+        for name in names[:MOST]
     ]
-    named = set(re.findall(r"\w+", focus))
-    names = [n for n in reversed(variables) if not issubclass(type(variables[n]), ModuleType)]
-    names.sort(key=lambda name: (name not in named, _kind(variables[name]) != "DataFrame"))
-    frames = [name for name in names[:MOST] if _kind(variables[name]) == "DataFrame"][:CLOSELY]
-    described = [describe(name, variables[name], name in frames) for name in names[:MOST]]
-    return KernelState(described, len(names[MOST:]), dict(modules[:40]), list(_cells()))
+    state = KernelState(described, len(names[MOST:]), dict(modules[:40]), list(_cells()))
+    return replace(state, versions=versions.of(variables.values()), names=list(_names(data)))
+
+
+def _pointed(data: dict[str, Any], focus: str) -> dict[str, list[str | None]]:
+    """The columns that are mentioned, by their variable. None stands for the whole of it."""
+    found: dict[str, list[str | None]] = {}
+    known: dict[str, set[str]] = {}
+    for mention in mentions.find(focus):
+        for owner, dot, column in (name.partition(".") for name in mention):
+            if dot and owner in data and owner not in known:
+                known[owner] = {c.name for c in outline(owner, data[owner]).columns}
+            if column in known.get(owner, ()) if dot else owner in data:
+                found.setdefault(owner, []).append(column if dot else None)
+                break
+    return dict(list(found.items())[:IN_FULL])
+
+
+def _names(data: dict[str, Any]) -> Iterator[Variable]:
+    left, deadline = KNOWN_COLUMNS, time.monotonic() + NAMING_SECONDS
+    for name, value in data.items():
+        listed = left and _is_table(value) and time.monotonic() < deadline
+        found = outline(name, value, left).columns if listed else []
+        left -= len(found)
+        yield Variable(name, type_of(value), columns=found)
 
 
 def _cells() -> Iterator[RanCell]:
@@ -90,93 +120,77 @@ def _kind(value: Any) -> str:
     return ""
 
 
-def describe(name: str, value: Any, closely: bool = True) -> Variable:
-    """Only a table that is looked at `closely` has the content of its columns described."""
+def _is_frame(value: Any) -> bool:
+    return _kind(value) == "DataFrame"
+
+
+def _is_table(value: Any) -> bool:
+    return _is_frame(value) or schemas.has_columns(value)
+
+
+def type_of(value: Any) -> str:
+    package, name = package_of(type(value)), type(value).__name__
+    return name if package in ("builtins", "__main__") else f"{package} {name}"
+
+
+def outline(name: str, value: Any, width: int = KNOWN_COLUMNS) -> Variable:
+    """All that can be said of a variable without a look at its data, with so many columns."""
     try:
-        return _variable(name, value, closely)
+        return _outline(Variable(name, type_of(value)), value, width)
     except Exception:  # One odd object must not hide all the others.
-        return Variable(name, type(value).__name__)
+        return Variable(name, type_of(value))
 
 
-def _variable(name: str, value: Any, closely: bool) -> Variable:
+def _outline(bare: Variable, value: Any, width: int) -> Variable:
     cls, kind = type(value), _kind(value)
-    package = package_of(cls)
-    label = cls.__name__ if package in ("builtins", "__main__") else f"{package} {cls.__name__}"
     if kind == "DataFrame":
         levels = getattr(getattr(value, "index", None), "names", ())
         index = [str(level) for level in levels if level is not None]
-        columns = list(_columns(value, closely))
-        return Variable(name, label, "table", list(value.shape), columns=columns, index=index)
+        listed = columns.listed(zip(value.columns, value.dtypes, strict=True), width)
+        return replace(bare, kind="table", shape=list(value.shape), columns=listed, index=index)
     if kind == "Series":
-        return Variable(name, label, "series", [len(value)], str(value.dtype))
+        return replace(bare, kind="series", shape=[len(value)], dtype=str(value.dtype))
     if kind == "ndarray":
-        return Variable(name, label, "array", list(value.shape), str(value.dtype))
+        return replace(bare, kind="array", shape=list(value.shape), dtype=str(value.dtype))
     if cls in _SIZED:
-        return Variable(name, label, "sized", [len(value)])
+        return replace(bare, kind="sized", shape=[len(value)])
     if cls is FunctionType:
         parameters = value.__code__.co_varnames[: value.__code__.co_argcount]
-        return Variable(name, label, "function", parameters=list(parameters))
-    small = cls in (bool, float, type(None)) or (cls is int and value.bit_length() < 128)
-    return Variable(name, label, value=str(value) if small and not is_secret_name(name) else "")
+        return replace(bare, kind="function", parameters=list(parameters))
+    return schemas.described(bare, value, width)
 
 
-def _columns(frame: Any, closely: bool) -> Iterator[Column]:
-    rows = frame.shape[0]
-    sample = frame.iloc[:: rows // SAMPLE + 1] if closely and hasattr(frame, "iloc") else None
-    pairs = islice(zip(frame.columns, frame.dtypes, strict=True), COLUMNS)
-    for place, (name, dtype) in enumerate(pairs):
-        content = None
-        if sample is not None and not is_secret_name(str(name)):
-            content = _content(sample.iloc[:, place], rows)
-        literal = "" if isinstance(name, str) and name.isidentifier() else repr(name)[:80]
-        yield Column(str(name)[: 80 if literal else None], str(dtype), literal, content)
+def describe(name: str, value: Any, closely: bool = True, width: int = COLUMNS) -> Variable:
+    """Only a pandas table that is looked at `closely` has the content of its columns described."""
+    found = replace(outline(name, value, width), value=previews.short(name, value))
+    if closely and _is_frame(value) and columns.library_of(value) == "pandas":
+        return replace(found, columns=columns.with_content(value, found.columns))
+    return found
 
 
-def _content(column: Any, rows: int) -> Content:
-    """`column` is a sample of a column that has so many `rows`."""
-    sampled, missing = len(column) < rows, int(column.isna().sum())
-    missing = min(missing, 1) if sampled else missing
-    if str(column.dtype).startswith(("object", "str", "category")):
-        with suppress(TypeError):  # Cells that hold lists cannot be counted.
-            values = column.dropna().unique()
-            short = [value for value in values[:50] if isinstance(value, str) and len(value) <= 30]
-            if 0 < len(values) == len(short) <= min(LABELS, len(column) // 2):
-                return Content(sampled, missing, labels=list(map(str, short)))
-            figures = [value for value in short if _FIGURE.fullmatch(value)]
-            if len(figures) > 0.8 * len(values[:50]):  # They may be private, so they get no digits.
-                return Content(sampled, missing, figure=re.sub("[0-9]", "9", figures[0]))
-    return Content(sampled, missing)
-
-
-class _MaskedRepr(reprlib.Repr):
-    """A long text is masked before its middle is left out, which could halve a secret."""
-
-    def repr_str(self, x: str, level: int) -> str:
-        return super().repr_str(self._masked(x), level)
-
-    def repr_instance(self, x: Any, level: int) -> str:
-        text = super().repr_instance(x, level)
-        if len(text) < self.maxother:
-            return text
-        text, half = self._masked(repr(x)), self.maxother // 2
-        return text if len(text) <= self.maxother else f"{text[: half - 2]}...{text[1 - half :]}"
-
-    def _masked(self, text: str) -> str:
-        if len(text) < self.maxstring // 2:
-            return text
-        ends = text if len(text) <= 200_000 else text[:100_000] + text[-100_000:]
-        return finder.current().masker.mask(ends)
+def in_full(name: str, value: Any, parts: list[str | None]) -> Variable:
+    """Describe a variable that the user has pointed at. `parts` are as `_pointed` gives them."""
+    found = outline(name, value)
+    every, shown = found.columns, found.columns[: ALL_COLUMNS if None in parts else COLUMNS]
+    if is_secret_name(name):
+        return replace(found, columns=shown, in_full=True)
+    if found.kind in ("series", "array"):
+        pointed = columns.as_column(value, found.dtype)
+    else:
+        pointed = [columns.profiled(value, at, c) for at, c in enumerate(every) if c.name in parts]
+    shown, text = columns.with_content(value, shown), previews.long(name, value)
+    return replace(found, columns=shown, value=text, in_full=True, pointed=pointed[:COLUMNS])
 
 
 def inspect(name: str, value: Any) -> list[Any]:
     """What to show of a variable: text to print, and objects to display."""
-    parts: list[Any] = [f"{name}: {describe(name, value).summary}"]
     finder.current().look_into([(name, value)])
+    found = describe(name, value, width=ALL_COLUMNS if schemas.knows(value) else COLUMNS)
+    parts: list[Any] = [f"{name}: {(found if found.by_schema else found.plain).summary}"]
     if is_secret_name(name):
         return [*parts, "Its name says that it is a secret, so its value is not shown."]
     if _kind(value) in ("DataFrame", "Series"):
         return [*parts, value.head(5)]
-    brief = _MaskedRepr()
-    brief.maxstring = brief.maxother = 2000
-    brief.maxlist = brief.maxtuple = brief.maxset = brief.maxdict = 20
-    return [*parts, brief.repr(value)]
+    if schemas.may_compute(value):
+        return [*parts, "Its values are not shown, since that could start a computation."]
+    return [*parts, previews.inspected(value)]

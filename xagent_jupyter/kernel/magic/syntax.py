@@ -8,8 +8,9 @@ from IPython.core.inputtransformer2 import TokenTransformBase
 
 from .options import split_line
 
-_FIRST_LINE = re.compile(r"[ \t]*(%%?)xagent(?:[ \t]+(.*?))?[ \t]*\r?\n?", re.S)
-_LINE = re.compile(r"%xagent[ \t]+(.*?)\r?\n?", re.S)
+_GAP = r"[^\S\r\n]"  # A Japanese keyboard types a wide space, and a Mac a no-break one.
+_FIRST_LINE = re.compile(rf"{_GAP}*(%%?)xagent(?:{_GAP}+(.*?))?{_GAP}*\r?\n?", re.S)
+_LINE = re.compile(rf"%xagent{_GAP}+(.*?)\r?\n?", re.S)
 
 
 def cell_prompt(lines: list[str]) -> list[str]:

@@ -74,6 +74,10 @@ class Finder:
         strings = objects.strings([(name, value)])
         return any(_secrets_of(*pair) or self.masker.known.find(pair[1]) for pair in strings)
 
+    def masked_value(self, text: str) -> str:
+        """Mask a value that is shown unasked. It may be a copy of any ordinary secret."""
+        return self.hiding(" ".join(self._ordinary), typed_too=True)(self.masker.mask(text))
+
     def masked_source(self, source: str) -> str:
         return self._masked_sources.get(source, source)
 

@@ -86,7 +86,7 @@ def compact(task: Task, event: e.Compacted) -> None:
 def begin_reply(task: Task, event: e.Requested) -> None:
     lane = task.lanes[event.lane]
     # Background comes first and the user's own words last, where a model heeds them most.
-    order = ["rules", "notebook", "places", "scene", "briefing", "note", "user"]
+    order = ["rules", "notebook", "places", "scene", "files", "briefing", "note", "user"]
     lane.history += sorted(lane.unheard, key=lambda note: order.index(note.kind))
     lane.unheard = []
     task.run.kernel = task.run.kernel or lane.kernel or KernelState()

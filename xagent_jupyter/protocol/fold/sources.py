@@ -45,7 +45,7 @@ def _messages(task: Task) -> Iterator[str]:
         described |= dict.fromkeys(cell.source for cell in kernel.cells)
         described |= dict.fromkeys(f"{v.name}: {v.summary}" for v in kernel.variables)
     yield from described
-    yield from (note.text for note in notes if note.kind == "user")
+    yield from (note.text for note in notes if note.kind in ("user", "files"))
 
 
 def _of_call(call: Call) -> Iterator[Source]:

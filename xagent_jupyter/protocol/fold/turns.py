@@ -5,6 +5,7 @@ import re
 from .. import events as e
 from .. import states
 from ..kernel.state import Variable
+from ..mentions import words_among
 from ..record import script
 from ..task import Effort, Note, Run, Task
 from .lanes import tell_all
@@ -75,6 +76,7 @@ def _close(task: Task, time: float) -> None:
         run.answer = reply.text
         trace_figures(task, reply)
     run.relied_on, run.given = _relied_on(task, run), task.told.get("rules", [])
+    run.given = [*run.given, *task.told.get("files", [])]
     # A run with no outcome was paused, and so were its steps.
     paused: list[states.StepStatus] = [
         "paused" if s.status == "running" else s.status for s in run.plan
@@ -95,8 +97,9 @@ def _relied_on(task: Task, run: Run) -> list[Variable]:
     calls = [call for call in task.calls.values() if call.turn == run.turn]
     # A word in a sentence is seldom a variable's name, unless it is written as code.
     named = set(re.findall(r"`(\w+)", f"{run.prompt} {run.answer}"))
+    named |= {variable.name for variable in told if variable.in_full}
     words = " ".join([run.prompt, *(c.part.arguments for c in calls if c.inputs is None)])
-    loosely = set(re.findall(r"\w+", words.replace("\\n", " "))) - run.variables.keys()
+    loosely = words_among((v.name for v in told), words.replace("\\n", " ")) - run.variables.keys()
     observed = any(call.inputs is not None for call in calls)
     used = [
         v for v in told if v.name in named or (v.name in loosely and (v.is_table or not observed))

@@ -145,14 +145,25 @@ def same_plots(one: Iterable[Output], other: Iterable[Output]) -> bool:
 
 
 def same_variable(recorded: Variable, now: Variable) -> bool:
-    """Whether a variable is unchanged. Content counts if both have it, as only a few tables do."""
+    """Whether a variable is unchanged, in all that both descriptions tell of it.
+
+    How much one tells depends on the release, the model's context and the other variables.
+    """
     if recorded.kind == "worded":
-        old, new, plain = recorded.summary, now.summary, format1.without_content
+        old, new, plain = recorded.summary, now.plain.summary, format1.without_content
         return _alike(old, new) or _alike(old, plain(new)) or _alike(plain(old), new)
-    both = all(any(column.content for column in one.columns) for one in (recorded, now))
+    if recorded.by_schema != now.by_schema:
+        return recorded.type == now.type
+    return _alike(_facts(recorded, now), _facts(now, recorded))
 
-    def facts(variable: Variable) -> str:
-        columns = [c if both else replace(c, content=None) for c in variable.columns]
-        return msgspec.json.encode(replace(variable, columns=columns)).decode()
 
-    return _alike(facts(recorded), facts(now))
+def _facts(variable: Variable, other: Variable) -> str:
+    """What a description tells, without what the other one is silent on."""
+    columns = [
+        column if twin.content else replace(column, content=None)
+        for column, twin in zip(variable.columns, other.columns, strict=False)
+    ]
+    value = variable.value if other.value else ""
+    pointed = variable.pointed if other.pointed else []
+    told = replace(variable, columns=columns, value=value, in_full=False, pointed=pointed)
+    return msgspec.json.encode(told).decode()

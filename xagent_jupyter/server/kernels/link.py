@@ -55,12 +55,12 @@ class Link:
         self.jobs: dict[int, Job] = {}
         self._signal, self._process = signal, process
         self._numbers = count(1)
-        self._state: KernelState | None = None
+        self.state: KernelState | None = None  # This is the last description.
         self._fresh = False
 
     def set_state(self, state: KernelState) -> None:
         """A kernel describes itself as it starts a turn, because it may be busy right after."""
-        self._state, self._fresh = state, True
+        self.state, self._fresh = state, True
 
     async def describe(self, task_id: str, focus: str) -> KernelState | None:
         fresh, self._fresh = self._fresh, False
@@ -69,10 +69,15 @@ class Link:
             try:
                 async with asyncio.timeout(BUSY_SECONDS):
                     result = await self.do(m.Describe(focus), job, gently=True)
-                self._state = msgspec.convert(result.value, KernelState)
+                self.state = msgspec.convert(result.value, KernelState)
             except (TimeoutError, ToolError):
                 pass
-        return self._state
+        return self.state
+
+    async def refresh(self, task_id: str) -> None:
+        """Bring `state` up to date, unless a turn that has just begun is about to read it."""
+        if not self._fresh:
+            await self.describe(task_id, "")
 
     async def do(self, work: m.Work, job: Job, gently: bool = False) -> Result:
         number = next(self._numbers)

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from ....protocol.chat import Message, ToolCall, ToolResult, UserMessage
 from ....protocol.figures import Source, find
 from ....protocol.kernel.state import Variable
+from ....protocol.mentions import words_among
 from .prompt import code_of
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
@@ -45,7 +46,7 @@ def _names(messages: list[Message]) -> set[str]:
 
 def concerns_data(question: str, messages: list[Message]) -> bool:
     names = [*_names(messages), "column", "columns", "dataset", "rows"]
-    return any(
+    return bool(words_among(filter(None, names), question)) or any(
         re.search(rf"(?<!\w){re.escape(name)}(?!\w)", question, re.I) for name in names if name
     )
 
