@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support.scripted import Gate, call, fail, python, say
 from support.server import printed, until
@@ -297,7 +299,7 @@ def test_a_cell_that_was_run_again_is_told_once(model, fresh_kernel):
     fresh_kernel.submit("db = connect(password='hunter2hunter2')").wait()
     model.script(say("Hi."))
     fresh_kernel.run("%xagent Hi.")
-    assert model.requests[0].messages[1]["content"] == (
+    assert re.sub("Versions: .*\n", "", model.requests[0].messages[1]["content"]) == (
         "Variables in the kernel:\n- rate: int, 2\n\nCells run so far:\n[1] rate = 2  # new\n"
         "[2] db = connect(password='[masked secret]')\n"
         "→ failed with NameError: name 'connect' is not defined"

@@ -31,12 +31,14 @@ def test_a_lazy_polars_frame_is_not_collected():
     ran = []
     noting = pl.col("n").map_batches(lambda s: ran.append(1) or s, return_dtype=pl.Int64)
     lazy = pl.LazyFrame(DATA).with_columns(noting)
-    assert summaries(lazy=lazy, broken=lazy.select("absent")) == {
+    untyped = lazy.select(pl.col("n").map_elements(lambda n: ran.append(n) or n))
+    assert summaries(lazy=lazy, broken=lazy.select("absent"), untyped=untyped) == {
+        "untyped": "polars LazyFrame",
         "lazy": "polars LazyFrame, not computed, 2 columns: n (Int64), 'unit price' (Float64)",
         "broken": "polars LazyFrame",
     }
     assert not ran
-    assert lazy.collect().height == 4 and ran
+    assert lazy.collect().height == untyped.collect().height == 4 and ran
 
 
 def test_a_schema_that_is_slow_to_come_delays_a_description_once(monkeypatch):

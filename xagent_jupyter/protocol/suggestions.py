@@ -1,15 +1,12 @@
 """What an unfinished mention could become, for the cell's completer and for the card's."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
 
 from . import mentions
 from .kernel.state import Variable
-
-MOST = 100
 
 Kind = Literal["variable", "column", "file", "folder", "skill"]
 
@@ -40,7 +37,7 @@ def of_variables(typed: str, variables: Iterable[Variable]) -> Iterator[Suggesti
                 yield from of("column", column.name, column.dtype, owner)
 
 
-def matching(typed: str, suggestions: Iterable[Suggestion]) -> Iterator[Suggestion]:
+def matching(typed: str, suggestions: Iterable[Suggestion]) -> list[Suggestion]:
     """Those that start as typed, in any letter case. If none does, those that hold the end."""
     whole = typed.casefold()
     split = max(whole.rfind("/"), whole.rfind(".")) + 1
@@ -50,4 +47,4 @@ def matching(typed: str, suggestions: Iterable[Suggestion]) -> Iterator[Suggesti
         for name, one in names
         if name.startswith(whole[:split]) and whole[split:] in name[split:]
     ]
-    return islice(sorted(found, key=lambda one: one.name != typed), MOST)
+    return sorted(found, key=lambda one: one.name != typed)

@@ -4,9 +4,11 @@ Only the attributes named here may be read. Others that look harmless start a co
 `repr`, and even the `npartitions` of a Dask frame, for which its data may be sorted.
 """
 
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from types import FrameType
 from typing import Any
 
 from msgspec.structs import replace
@@ -84,7 +86,19 @@ def _of_spark(value: Any) -> Types:
 def _of_polars(value: Any) -> Types:
     # Polars locks a frame while it works on it, so another thread needs a copy.
     copy = value.clone()
-    return _fetched(lambda: copy.collect_schema().items())
+
+    def types() -> Types:
+        sys.setprofile(_refuse_functions)  # This holds only for the thread, which ends after it.
+        return list(copy.collect_schema().items())
+
+    return _fetched(types)
+
+
+def _refuse_functions(frame: FrameType, event: str, _: object) -> None:
+    """To learn what a mapped function returns, Polars would try it out on made-up values."""
+    module = str(frame.f_globals.get("__name__"))
+    if event == "call" and module.startswith(("__main__", "polars.functions")):
+        raise LookupError("The schema depends on a function of the user's.")
 
 
 def _fetched(types: Callable[[], Types]) -> Types:

@@ -13,10 +13,9 @@ from . import options, syntax
 if TYPE_CHECKING:
     from IPython.core.completer import CompletionContext
 
+MOST = 500  # IPython passes on no more completions than this.
 _LINE = re.compile(r"\s*%%?xagent\s+(.*)")
 _ASSIGNED = re.compile(r"^\s*[\w, ]+=")
-# JupyterLab has an icon for each of these types.
-_TYPES = {"variable": "instance", "column": "property", "file": "path", "folder": "path"}
 
 Offers = list[tuple[str, str]]  # Each is a text and its type.
 
@@ -78,5 +77,4 @@ def _mentions(context: "CompletionContext") -> tuple[str, Offers] | None:
         folder = Path(shell.starting_dir) if "JPY_SESSION_NAME" in os.environ else Path.cwd()
         found += on_disk.of_files(typed, folder / Path(on_disk.folder_in(typed)).expanduser())
         found += on_disk.of_skills(folder)
-    matches = suggestions.matching(typed, found)
-    return word, [(one.text, _TYPES.get(one.kind, one.kind)) for one in matches]
+    return word, [(one.text, one.kind) for one in suggestions.matching(typed, found)[:MOST]]

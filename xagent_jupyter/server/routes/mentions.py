@@ -15,6 +15,8 @@ from ...protocol.task import Task
 from ...tools.places import Places
 from .base import Api, may_execute, parse
 
+MOST = 100
+
 
 class Typed(msgspec.Struct, forbid_unknown_fields=True):
     text: Annotated[str, msgspec.Meta(max_length=2 * mentions.LONGEST)]
@@ -53,7 +55,7 @@ def _suggest(
             found += on_disk.of_files(typed, folder)
     return [
         one
-        for one in suggestions.matching(typed, found)
+        for one in suggestions.matching(typed, found)[:MOST]
         if one.kind in ("variable", "column") or not places.is_guarded(places.resolve(one.name))
         if not masker.known.find(f"{one.name} {one.detail}")
     ]

@@ -6,6 +6,7 @@ import { useCell, useSession } from "../parts/context";
 import { typed } from "../parts/drafts";
 import { Button, moveFocusFrom, TextBox, useDraft } from "../parts/inputs";
 import { Options } from "./options";
+import { useSuggestions } from "./suggestions";
 
 /** Each thing that Enter can do has a placeholder, a button name and a button title. */
 const SENDING = {
@@ -63,6 +64,12 @@ export function Composer({ head }: { head: Head | null }) {
     draft.set(text);
   }
 
+  const [helper, suggestions] = useSuggestions(
+    session.served.value ? head : null,
+    draft.text,
+    type,
+  );
+
   async function send(delivery: Delivery) {
     moveFocusFrom(root.current);
     await draft.submit(async (text) => {
@@ -89,6 +96,7 @@ export function Composer({ head }: { head: Head | null }) {
         <TextBox
           draft={{ ...draft, set: type }}
           label="Message"
+          helper={helper}
           placeholder={steers ? "Queue a message, or steer…" : placeholder}
           onEnter={(event) => send(event.altKey ? "hold" : "queue")}
         />
@@ -135,6 +143,7 @@ export function Composer({ head }: { head: Head | null }) {
           )}
         </span>
       </div>
+      {suggestions}
       <input type="file" multiple hidden ref={picker} onChange={(e) => attach(e.currentTarget)} />
       {meant && !answers && (
         <div class="xa-note">The question is no longer open, so this would go as a message.</div>

@@ -1,7 +1,7 @@
 /** The rest of the card is made of these buttons, folds and text boxes. */
 
 import { useSignal } from "@preact/signals";
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, ComponentProps } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Typed } from "./drafts";
 import { Icon, type IconName } from "./icons";
@@ -89,6 +89,13 @@ export function useDraft(kept?: Typed): Draft {
   return { text, set, blank, submit };
 }
 
+/** Something that helps with typing, such as a list of suggestions, gets a box's keys first. */
+export interface BoxHelper {
+  attributes: ComponentProps<"textarea">;
+  takesKey: (event: KeyboardEvent) => boolean;
+  onInput: (box: HTMLTextAreaElement) => void;
+}
+
 interface TextBoxProps {
   draft: Draft;
   label: string;
@@ -96,9 +103,10 @@ interface TextBoxProps {
   onEnter: (event: KeyboardEvent) => unknown;
   /** A box that can be dismissed was opened by the user, and so takes the focus. */
   onEscape?: () => void;
+  helper?: BoxHelper;
 }
 
-export function TextBox({ draft, label, placeholder, onEnter, onEscape }: TextBoxProps) {
+export function TextBox({ draft, label, placeholder, onEnter, onEscape, helper }: TextBoxProps) {
   const box = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => {
     if (onEscape) box.current?.focus();
@@ -108,7 +116,8 @@ export function TextBox({ draft, label, placeholder, onEnter, onEscape }: TextBo
     // Safari ends an IME composition before the confirming key, which only code 229 then marks.
     // eslint-disable-next-line @typescript-eslint/no-deprecated
     if (event.isComposing || event.keyCode === 229) return;
-    if (event.key === "Enter" && !event.shiftKey) {
+    if (helper?.takesKey(event)) event.preventDefault();
+    else if (event.key === "Enter" && !event.shiftKey) {
       event.preventDefault();
       onEnter(event);
     } else if (event.key === "Escape" && onEscape) {
@@ -119,13 +128,17 @@ export function TextBox({ draft, label, placeholder, onEnter, onEscape }: TextBo
 
   return (
     <textarea
+      {...helper?.attributes}
       ref={box}
       class="xa-text"
       rows={Math.min(draft.text.split("\n").length, 8)}
       aria-label={label}
       placeholder={placeholder}
       value={draft.text}
-      onInput={(event) => draft.set(event.currentTarget.value)}
+      onInput={({ currentTarget }) => {
+        draft.set(currentTarget.value);
+        helper?.onInput(currentTarget);
+      }}
       onKeyDown={onKeyDown}
     />
   );
