@@ -1,26 +1,33 @@
 """Tells the model what is in its kernel. Only here does the kernel's state become English."""
 
-from collections.abc import Iterable
-from typing import TypeVar
-
 from ...protocol import events as e
-from ...protocol import limits
-from ...protocol.kernel.state import KernelState, Variable
+from ...protocol import limits, mentions
+from ...protocol.kernel.state import KernelState
 from ...protocol.task import Lane
 from ..journal import Journal
-from . import prompts
-
-T = TypeVar("T")
+from . import named_files, prompts, variable_lines
 
 
 async def update(journal: Journal, lane: Lane, window: int) -> None:
-    """Describe the kernel at the start of a turn, and again if it is no longer the same one."""
+    """Describe the kernel at the start of a turn, and again if it is no longer the same one.
+
+    A message that steers the turn and points at something has it described again too.
+    """
     task = journal.task
     kernel = journal.host.kernel(task, lane.number)
     events: list[e.Event] = []
-    if lane.described_in != task.turn or lane.kernel_life not in ("", kernel.life):
-        seen = await kernel.describe(task.request)
-        state = seen and _fitted(seen, limits.result_characters(window))
+    begins, characters = lane.described_in != task.turn, limits.result_characters(window)
+    steering = [n.text for n in lane.unheard if n.kind == "user" and n.text != task.request]
+    steering = list(filter(mentions.find, steering))
+    if begins or steering or lane.kernel_life not in ("", kernel.life):
+        seen = await kernel.describe("\n".join([*steering, task.request]))
+        taken = 0
+        if lane.number == e.MAIN and begins and not task.run.resumed:
+            taken += await named_files.update(journal, task.request, characters // 3, False)
+        if lane.number == e.MAIN and steering:
+            taken += await named_files.update(journal, "\n".join(steering), characters // 3, True)
+        small = window <= limits.SMALL_CONTEXT_TOKENS
+        state = seen and _fitted(seen, characters, small, taken)
         if lane.kernel_life not in ("", kernel.life):
             present = {variable.name for variable in state.variables} if state else set()
             missing = [name for name in reversed(lane.variables) if name not in present]
@@ -34,7 +41,7 @@ async def update(journal: Journal, lane: Lane, window: int) -> None:
 def note(lane: int, state: KernelState) -> e.Noted:
     """The text is logged beside the state, so that a past request can be shown as it was sent."""
     lines = ["Variables in the kernel:" if state.variables else "The kernel has no variables."]
-    lines += map(_variable, state.variables)
+    lines += variable_lines.lines(state.variables)
     if state.more_variables:
         lines.append(f"- and {state.more_variables} more")
     if state.modules:
@@ -42,24 +49,17 @@ def note(lane: int, state: KernelState) -> e.Noted:
             name if name == own else f"{name} ({own})" for name, own in state.modules.items()
         )
         lines.append(f"Modules: {', '.join(modules)}")
+    if state.versions:
+        lines.append(f"Versions: {', '.join(map(' '.join, state.versions.items()))}")
     return e.Noted(lane, "\n".join(lines), "scene", state)
 
 
-def _variable(variable: Variable) -> str:
-    return f"- {variable.name}: {variable.summary}"
+def _fitted(seen: KernelState, characters: int, small: bool, taken: int) -> KernelState:
+    """As much of the state as there is room for. Its cells are told with the notebook.
 
-
-def _fitted(seen: KernelState, characters: int) -> KernelState:
-    """As much of the state as there is room for. Its cells are told with the notebook."""
-    variables = _first(((v, _variable(v)) for v in seen.variables), characters * 2 // 3)
+    In a `small` context, the characters that files have `taken` come out of the variables' share.
+    """
+    share = characters * 2 // 3 - (taken if small else 0)
+    variables = variable_lines.fitted(seen.variables, share, small)
     more = seen.more_variables + len(seen.variables) - len(variables)
-    return KernelState(variables, more, seen.modules)
-
-
-def _first(worded: Iterable[tuple[T, str]], characters: int) -> list[T]:
-    kept = []
-    for thing, text in worded:
-        if len(text) <= characters:
-            kept.append(thing)
-            characters -= len(text)
-    return kept
+    return KernelState(variables, more, seen.modules, versions={} if small else seen.versions)

@@ -69,7 +69,7 @@ def _messages(task: Task) -> Iterator[str]:
         described |= dict.fromkeys(cell.source for cell in kernel.cells)
         described |= dict.fromkeys(f"{v.name}: {v.summary}" for v in kernel.variables)
     yield from described
-    yield from (note.text for note in notes if note.kind in ("user", "places"))
+    yield from (note.text for note in notes if note.kind in ("user", "places", "files"))
 
 
 def _of_call(call: Call) -> Iterator[Source]:

@@ -66,7 +66,7 @@ class Link:
         self.jobs: dict[int, Job] = {}
         self._signal, self._process = signal, process
         self._numbers = count(1)
-        self.state: KernelState | None = None
+        self.state: KernelState | None = None  # This is the last description.
         self._fresh = False
 
     def set_state(self, state: KernelState) -> None:
@@ -84,6 +84,11 @@ class Link:
             except (TimeoutError, ToolError):
                 pass
         return self.state
+
+    async def refresh(self, task_id: str) -> None:
+        """Bring `state` up to date, unless a turn that has just begun is about to read it."""
+        if not self._fresh:
+            await self.describe(task_id, "")
 
     async def do(self, work: m.Work, job: Job, gently: bool = False) -> Result:
         number = next(self._numbers)
