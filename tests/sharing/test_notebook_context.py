@@ -2,15 +2,17 @@
 
 import json
 import re
+import subprocess
 from datetime import date
 from itertools import pairwise
 from os.path import commonprefix
 
 import nbformat
+import pandas as pd
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
-from support.notebook import ASK, SALES, command, runs
+from support.notebook import ASK, LOAD, SALES, Notebook, command, runs
 from support.scripted import call, python, say
-from support.server import until
+from support.server import clean_environment, until
 
 LONG = "Sales rose in the south. " * 40 + "Mind that the north has one row only."
 CHART = python("# Chart\nshare = df.sales / 7\ndf.plot.bar()\ndf.assign(share=share)")
@@ -181,3 +183,32 @@ def test_old_plots_leave_the_request_in_rare_steps(model, server, kernel):
     assert max(counts) == 10
     assert sum(later < earlier for earlier, later in pairwise(counts)) == 2
     assert counts[-1] == counts[-2] + 1
+
+
+def test_an_earlier_cell_with_the_same_prompt_is_told_and_a_reworded_one_says_so(model, record):
+    notebook = record(sources=[ASK, ASK, WRITE], answer="The first answer.")
+    told = ask(notebook, model, 2)
+    assert ("The first answer." in told, "When it was run" in told) == (True, False)
+    edit(notebook, lambda cells: cells[1].update(source="%%xagent\nWhat is the median?"))
+    assert "median?\nWhen it was run, it asked: What is the total?" in ask(notebook, model, 3)
+
+
+def test_nbconvert_tells_each_cell_its_own_place_and_each_answer_under_its_cell(model, server):
+    sources = [
+        "%xagent Now describe it.",
+        "%xagent describe it.",
+        "%xagent describe it.",
+        "z = 1\n%xagent Is z one?\nprint(z)",
+        "%%xagent\nUse password='Zq01x9Kp7Lm01Wv' now.",
+        "%%xagent --continue\nMore.",
+        "%xagent Sum up.",
+    ]
+    notebook = Notebook.create(server, "converted", *sources, "below = 1")
+    model.script(*(say(f"Answer {letter}.") for letter in "ABCDEFG"))
+    run = ["jupyter", "nbconvert", "--to=notebook", "--execute", "--inplace", notebook.path]
+    environment = clean_environment(notebook.path.parent / ".home") | model.environment
+    subprocess.run(run, env=environment, check=True, capture_output=True)
+    places = [re.findall(r"request is in cell (\d)", r.text)[-1:] for r in model.requests]
+    assert places == [[number] for number in "2345678"]
+    assert re.findall(r"Answer (\w)", model.requests[-1].text) == list("ABCDEF")
+    assert not any("below = 1" in request.text for request in model.requests)

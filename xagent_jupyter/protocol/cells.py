@@ -21,6 +21,7 @@ Json = dict[str, Any]
 OUTPUTS = 20  # Only this many of a cell's outputs are read, and a page sends no more.
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TABLE_HTML = 2_000_000
+_MAGIC = re.compile(r"%xagent\b(?=(.*))")
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,17 @@ def _displayed(data: Json, whole: bool) -> Output:
         reader.feed(html if whole and len(html) < _TABLE_HTML else "")
         return Table(text, *reader.cells())
     return Plain(_text(data.get("text/markdown")) or text, "value")
+
+
+def asks(source: str, prompt: str) -> bool:
+    """Whether a magic in the source has this prompt, in its own line or in the rest of the cell."""
+    wanted = " ".join(prompt.split())
+    for magic in _MAGIC.finditer(source):
+        for after in magic[1], source[magic.end() :]:
+            text = " ".join(after.split())
+            if text == wanted or (text.startswith("-") and text.endswith(f" {wanted}")):
+                return True
+    return False
 
 
 class _Run(Struct):

@@ -1,6 +1,7 @@
 """Reads a task's notebook as it is now: from the page that has it open, or else from its file."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -22,7 +23,7 @@ from ..protocol.task import Task
 from ..sharing import record
 from ..tools import ToolError
 from ..tools.hosting import Pages
-from .kernels.link import Link
+from .kernels.link import CellTask, Link
 from .kernels.registry import Kernels
 from .settings import Settings
 from .tasks.manager import TaskManager
@@ -60,14 +61,15 @@ class Notebooks:
             return None
         link = self.kernels.links.get(task.origin.kernel_id or "")
         on_disk = {raw.get("id"): raw for raw in saved or ()}
-        own = _own_index(task, found, link)
+        indices = _indices(found, link.begun if link else [])
+        own, cards = _own_index(task, found, indices), {at: card for card, at in indices.items()}
         for cell, raw in zip(found, shown or saved or (), strict=True):
             if cell.number - 1 == own:
                 cell.outputs, cell.runs = [], []
             elif cell.is_agents and (_has_card(raw) or not shown):
                 in_file = on_disk.get(cell.id, {}) if shown else raw
                 is_whole = not whole.isdisjoint({cell.id, str(cell.number)})
-                cell.runs = await self._runs_of(cell, in_file, link, is_whole)
+                cell.runs = await self._runs_of(cell, in_file, cards.get(cell.number - 1), is_whole)
             _hide(cell, link)
         is_elsewhere = self.is_private or self.pages.holding(task.origin.notebook or "")
         return Notebook(found, own, not shown and bool(is_elsewhere)) if found else None
@@ -89,11 +91,11 @@ class Notebooks:
         return None
 
     async def _runs_of(
-        self, cell: Cell, raw: Json, link: Link | None, whole: bool
+        self, cell: Cell, raw: Json, begun: Card | None, whole: bool
     ) -> list[PastRun]:
         """The log is newer than the file, and has whole outputs. Only it has this kernel's runs."""
         data = record.in_cell(raw) or {}
-        card = _begun_by(cell, link) or record.subject(data)
+        card = begun or record.subject(data)
         with suppress(Refusal):  # The run is another machine's, or has been deleted.
             is_saved = card == record.subject(data) and not whole
             if card and not (is_saved and self.tasks.log.is_at_rest(card[0], record.seq(data))):
@@ -117,27 +119,36 @@ def _has_card(raw: Json) -> bool:
     return any(RECORD in output.get("data", ()) for output in raw.get("outputs", ()))
 
 
-def _begun_by(cell: Cell, link: Link | None) -> Card | None:
-    for begun in reversed(link.begun if link else []):
-        if cell.id == begun.cell_id if begun.cell_id else _asks(cell, begun.prompt):
-            return begun.task_id, begun.first_turn
-    return None
+def _indices(found: list[Cell], begun: list[CellTask]) -> dict[Card, int]:
+    """The index of the cell that began each card, oldest first.
+
+    With nbconvert, or a notebook that has no ids, there is only the prompt to go by. Cells with the
+    same prompt are then taken to be run from the top down.
+    """
+    by_id: dict[str | None, int] = {cell.id: cell.number - 1 for cell in found if cell.id}
+    has_ids = any(one.cell_id in by_id for one in begun)
+    indices, times = dict[Card, int](), Counter[str]()
+    for one in begun:
+        if one.cell_id in by_id:
+            indices[one.task_id, one.first_turn] = by_id[one.cell_id]
+        elif not (one.cell_id and has_ids) and (alike := _asking(found, one.prompt)):
+            indices[one.task_id, one.first_turn] = at = alike[times[one.prompt] % len(alike)]
+            times[one.prompt] += 1
+            by_id |= {one.cell_id: at} if one.cell_id else {}
+    return indices
 
 
-def _asks(cell: Cell, prompt: str) -> bool:
-    return cell.is_agents and cell.source.rstrip().endswith(prompt.rstrip())
+def _asking(found: list[Cell], prompt: str) -> list[int]:
+    return [cell.number - 1 for cell in found if cell.is_agents and cells.asks(cell.source, prompt)]
 
 
-def _own_index(task: Task, found: list[Cell], link: Link | None) -> int | None:
-    """A front end that sends no ids, such as nbconvert, leaves only the prompt to go by."""
+def _own_index(task: Task, found: list[Cell], indices: dict[Card, int]) -> int | None:
     if at := [cell.number - 1 for cell in found if cell.id == task.origin.cell_id]:
         return at[0]
-    if not task.cells or task.turn < max(task.cells):
+    if not task.cells or task.turn < (first_turn := max(task.cells)):
         return None
-    prompt = task.runs[max(task.cells) - 1].prompt
-    alike = [cell.number - 1 for cell in found if _asks(cell, prompt)]
-    times = sum(begun.prompt == prompt for begun in link.begun) if link else 1
-    return alike[min(max(times, 1), len(alike)) - 1] if alike else None
+    first = next(iter(_asking(found, task.runs[first_turn - 1].prompt)), None)
+    return indices.get((task.id, first_turn), first)
 
 
 def _hide(cell: Cell, link: Link | None) -> None:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ...disk.fingerprints import short
 from ...protocol import events as e
 from ...protocol import limits
-from ...protocol.cells import Cell, Notebook
+from ...protocol.cells import Cell, Notebook, asks
 from ...protocol.kernel.state import RanCell
 from ...protocol.observed import listed
 from ...protocol.task import Task
@@ -39,9 +39,7 @@ def told(
     room = window // 6 if small else min(window * 3 // 4, MOST_CHARACTERS)
     everything = book.cells if book else []
     above = [cell for cell in everything[: book.own if book else 0] if cell.source.strip()]
-    # The model has this task's own turns, and whatever it was told for an earlier one.
-    asked = tuple(run.prompt.rstrip() for run in task.runs)
-    above = [c for c in above if not (c.is_agents and c.source.rstrip().endswith(asked))]
+    above = _without_own(task, above, mask)
     inputs = [cell_input(cell, mask, bool(book and book.as_saved)) for cell in above]
     if not window:
         return [e.Told("notebook", [], inputs)] if inputs else []
@@ -67,6 +65,16 @@ def told(
     if book and not task.lanes[e.MAIN].cells_turn:
         events.append(e.CellsSeen(e.MAIN, 0, 0, [mark(c.id, c.typed) for c in everything]))
     return events
+
+
+def _without_own(task: Task, above: list[Cell], mask: Mask) -> list[Cell]:
+    """The model has the turns of the cells that this one continues, so those are left out."""
+    kept = list(above)
+    for first_turn in sorted(task.cells)[:-1]:
+        prompt = task.runs[first_turn - 1].prompt
+        if alike := [cell for cell in kept if cell.is_agents and asks(mask(cell.source), prompt)]:
+            kept.remove(alike[-1])
+    return kept
 
 
 class _Telling:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ...disk.fingerprints import short
-from ...protocol.cells import Cell, PastRun
+from ...protocol.cells import Cell, PastRun, asks
 from ...protocol.observed import Input
 from ...protocol.outputs import Image, Output, Plain, Table, as_text
 
@@ -73,6 +73,8 @@ class _Telling:
     def _run(self, run: PastRun, follows: bool) -> Iterator[str]:
         if follows and run.prompt:
             yield f"The user went on: {self._cut(run.prompt, self._sizes.source)}"
+        elif run.prompt and not asks(self._mask(self._cell.source), self._mask(run.prompt)):
+            yield f"When it was run, it asked: {self._cut(run.prompt, self._sizes.source)}"
         for call in run.calls:
             if self._sizes.code:
                 code = self._cut(call.code, self._sizes.code)
