@@ -212,3 +212,15 @@ def test_nbconvert_tells_each_cell_its_own_place_and_each_answer_under_its_cell(
     assert places == [[number] for number in "2345678"]
     assert re.findall(r"Answer (\w)", model.requests[-1].text) == list("ABCDEF")
     assert not any("below = 1" in request.text for request in model.requests)
+
+
+def test_a_follow_up_takes_a_table_by_the_number_that_it_was_last_told(model, record):
+    notebook = record(python("pd.DataFrame({'first': [1]})"), sources=[ASK, WRITE, WRITE])
+    ask(notebook, model, 2, python("pd.DataFrame({'second': [1]})"))
+    model.script(say("Which?"))
+    _, task = notebook.run(3)
+    edit(notebook, lambda cells: cells.insert(0, new_markdown_cell("A title")))
+    model.script(call("create_document", path="r.md", content="![](table:3.1)"), say("Written."))
+    task.say("The first table.")
+    task.until(lambda detail: detail["answer"] == "Written.")
+    assert "first" in notebook.path.with_name("r.md").read_text()

@@ -54,8 +54,12 @@ class CallContext:
         return self.places.notebook(self.task)
 
     async def cells(self, *whole: int) -> tuple[Notebook, list[Cell]]:
-        known = self.task.lanes[self.lane].cells
-        names = [(known[n - 1].id if 0 < n <= len(known) else "") or str(n) for n in whole]
+        lane = self.task.lanes[self.lane]
+        if lane.cells_turn == self.task.turn:
+            ids = {f"Cell {number}": cell.id for number, cell in enumerate(lane.cells, 1)}
+        else:  # A follow-up, or a plan's step, has its numbers from what it was last told.
+            ids = {found.label: found.name for found in self.task.told.get("notebook", [])}
+        names = [ids.get(f"Cell {number}") or str(number) for number in whole]
         book = await self.journal.host.notebook(self.task, frozenset(names))
         if not book:
             raise ToolError("This task has no notebook that can be read.")
