@@ -224,3 +224,33 @@ def test_a_follow_up_takes_a_table_by_the_number_that_it_was_last_told(model, re
     task.say("The first table.")
     task.until(lambda detail: detail["answer"] == "Written.")
     assert "first" in notebook.path.with_name("r.md").read_text()
+
+
+def test_secrets_in_the_saved_outputs_of_cells_that_were_not_run_are_masked(model, record):
+    def shown(table):
+        data = {"text/plain": repr(table), "text/html": table._repr_html_()}
+        return new_code_cell("table", outputs=[new_output("display_data", data)])
+
+    def printed(source, text):
+        return new_code_cell(source, outputs=[new_output("stream", text=text)])
+
+    def users(number):
+        return pd.DataFrame({"user": ["ana"], "password": [f"Zq{number}x9Kp7Lm{number}Wv"]})
+
+    def grow(cells):
+        cells[2:2] = [
+            shown(users(1).set_index("user")),
+            shown(users(2).style),
+            printed("print(k)", "Zq3x9Kp7Lm3Wv"),
+            new_code_cell("password = 'postgres'"),
+            printed("print(password)", "postgres"),
+        ]
+        cells.append(new_code_cell("api_key = 'Zq3x9Kp7Lm3Wv'"))
+
+    notebook = record(sources=[ASK, WRITE])
+    edit(notebook, grow)
+    both = "![](table:3.1)\n\n![](table:4.1)"
+    ask(notebook, model, 7, call("create_document", path="r.md", content=both))
+    written = notebook.path.with_name("r.md").read_text()
+    assert written.count("masked secret") == 2
+    assert not re.search("x9Kp7|postgres", model.requests[-1].text + written)

@@ -1,6 +1,7 @@
 """Reads a task's notebook as it is now: from the page that has it open, or else from its file."""
 
 import asyncio
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from ..protocol.cells import Cell, Json, Notebook, PastRun
 from ..protocol.errors import Refusal
 from ..protocol.kernel.link import stamp
 from ..protocol.record.mime import RECORD
+from ..protocol.secrets.values import is_ordinary, is_secret
 from ..protocol.task import Task
 from ..sharing import record
 from ..tools import ToolError
@@ -30,6 +32,7 @@ from .tasks.manager import TaskManager
 
 PAGE_SECONDS = 3  # A frozen tab holds a request up for this long, and then the file is read.
 REMEMBERED = 500
+_ASSIGNED = re.compile(r"""(?m)^[ \t]*+(\w++)(?:: *str)? *= *["']([^"'\n]{3,40})["']""")
 Card = tuple[str, int]  # This is a task's id, and the first turn that a cell shows.
 
 
@@ -63,6 +66,7 @@ class Notebooks:
         on_disk = {raw.get("id"): raw for raw in saved or ()}
         indices = _indices(found, link.begun if link else [])
         own, cards = _own_index(task, found, indices), {at: card for card, at in indices.items()}
+        passwords = _ordinary_passwords(found)
         for cell, raw in zip(found, shown or saved or (), strict=True):
             if cell.number - 1 == own:
                 cell.outputs, cell.runs = [], []
@@ -70,7 +74,7 @@ class Notebooks:
                 in_file = on_disk.get(cell.id, {}) if shown else raw
                 is_whole = not whole.isdisjoint({cell.id, str(cell.number)})
                 cell.runs = await self._runs_of(cell, in_file, cards.get(cell.number - 1), is_whole)
-            _hide(cell, link)
+            _hide(cell, link, passwords)
         is_elsewhere = self.is_private or self.pages.holding(task.origin.notebook or "")
         return Notebook(found, own, not shown and bool(is_elsewhere)) if found else None
 
@@ -151,12 +155,20 @@ def _own_index(task: Task, found: list[Cell], indices: dict[Card, int]) -> int |
     return indices.get((task.id, first_turn), first)
 
 
-def _hide(cell: Cell, link: Link | None) -> None:
-    """Only the kernel can tell that an ordinary word in a cell is a password."""
-    if hidden := link and link.state and link.state.hidden.get(short(cell.source.strip())):
+def _ordinary_passwords(found: list[Cell]) -> set[str]:
+    """The variables to which a cell gives a password that is too ordinary to mask everywhere."""
+    pairs = (pair for cell in found for pair in _ASSIGNED.findall(cell.source))
+    return {name for name, value in pairs if is_secret(name, value) and is_ordinary(value)}
+
+
+def _hide(cell: Cell, link: Link | None, passwords: set[str]) -> None:
+    """The kernel knows of more passwords than the sources show, but only in cells that it ran."""
+    hidden = link.state.hidden.get(short(cell.source.strip())) if link and link.state else None
+    if hidden:
         cell.source, cell.traceback = hidden.source, ""
-        if hidden.outputs:
-            cell.outputs, cell.error = [], cell.error.partition(":")[0]
+    names_one = passwords and not passwords.isdisjoint(re.findall(r"\w+", cell.source))
+    if names_one or (hidden and hidden.outputs):
+        cell.outputs, cell.error, cell.traceback = [], cell.error.partition(":")[0], ""
 
 
 class _File(msgspec.Struct):

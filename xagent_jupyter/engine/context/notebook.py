@@ -18,7 +18,7 @@ from ...protocol.cells import Cell, Notebook, asks
 from ...protocol.kernel.state import RanCell
 from ...protocol.observed import listed
 from ...protocol.task import Task
-from ...tools.files.cells import Mask, Sizes, cell_input, cell_text, facts
+from ...tools.files.cells import Mask, Sizes, cell_input, cell_text, facts, learn_secrets
 from ...tools.notebook.targets import mark
 
 MOST_CHARACTERS = 60_000
@@ -38,6 +38,7 @@ def told(
     small = window <= limits.SMALL_CONTEXT_TOKENS
     room = window // 6 if small else min(window * 3 // 4, MOST_CHARACTERS)
     everything = book.cells if book else []
+    learn_secrets(everything, mask)
     above = [cell for cell in everything[: book.own if book else 0] if cell.source.strip()]
     above = _without_own(task, above, mask)
     inputs = [cell_input(cell, mask, bool(book and book.as_saved)) for cell in above]

@@ -13,8 +13,8 @@ _HEADER = re.compile(
     \r?\n""",
     re.X,
 )
-_PRINTED_HEADER = re.compile(r"\n( {2}[\w .-]{1,4000}+\\?)\r?\n(?=\d)")
-_PRINTED_ROW = re.compile(r"([\d.][^\r\n]*+)\r?\n?")
+_PRINTED_HEADER = re.compile(r"\n( {2}[\w .-]{1,4000}+\\?)\r?\n(?=\S)")
+_PRINTED_ROW = re.compile(r"([^\r\n]++)\r?\n?")
 
 
 def columns(text: str) -> Iterator[Span]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...protocol.cells import Cell
 from ...protocol.events import Shown
 from ...protocol.outputs import Image, Table
-from ...protocol.secrets.events import mask_event
+from ...protocol.secrets.events import mask_event, mask_json
 from ..api import Context, ToolError
 from ..declared import declared
 from ..files.cells import cell_input
@@ -72,7 +72,13 @@ class Exhibits:
                 "'display.max_columns', None), and use the new number. "
                 "For a large table, use to_excel or to_csv."
             )
-        cells = tables.cells(output)
+        names, *body = tables.cells(output)
+        # A styled frame has no text in which a column of secrets could have been found.
+        named = (zip(row, names, strict=True) for row in body)
+        cells = [
+            names,
+            *([mask_json(self._context.masker, *pair) for pair in row] for row in named),
+        ]
         if any(cell.endswith(("...", "…")) for row in cells for cell in row):
             label += ', and its values that end in "..." may have been shortened for display'
         markdown = tables.markdown(cells)

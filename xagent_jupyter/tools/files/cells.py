@@ -35,9 +35,14 @@ def heading(cell: Cell) -> str:
     return f"## Cell {cell.number} ({cell.kind}{count})"
 
 
-def cell_texts(cells: list[Cell], mask: Mask, sizes: Sizes = READ) -> list[str]:
-    for cell in cells:  # A secret can be printed above the cell that says what it is.
+def learn_secrets(cells: list[Cell], mask: Mask) -> None:
+    """A secret can be printed above the cell that says what it is."""
+    for cell in cells:
         _digest(cell.source, mask)
+
+
+def cell_texts(cells: list[Cell], mask: Mask, sizes: Sizes = READ) -> list[str]:
+    learn_secrets(cells, mask)
     return [cell_text(cell, mask, sizes) for cell in cells]
 
 
