@@ -254,3 +254,15 @@ def test_secrets_in_the_saved_outputs_of_cells_that_were_not_run_are_masked(mode
     written = notebook.path.with_name("r.md").read_text()
     assert written.count("masked secret") == 2
     assert not re.search("x9Kp7|postgres", model.requests[-1].text + written)
+
+
+def test_a_null_in_one_cell_does_not_lose_the_notebook(model, record):
+    notebook = record(sources=[ASK, WRITE])
+    book = json.loads(notebook.path.read_text())
+    odd = {"cell_type": "code", "source": None, "metadata": {}}
+    outputs = [{"output_type": "display_data", "data": None}]
+    book["cells"][:0] = [odd | {"id": "a", "outputs": None}, odd | {"id": "b", "outputs": outputs}]
+    notebook.path.write_text(json.dumps(book))
+    model.script(say("Done."))
+    notebook.kernel.run(WRITE, cell_id="cell2")
+    assert "You answered:\nIt is 7." in model.requests[0].text

@@ -87,15 +87,15 @@ def read(number: int, raw: Json, whole: bool = False) -> Cell:
     cell = Cell(number, str(raw.get("id", "")), str(raw["cell_type"]), _text(raw["source"]))
     cell.typed = cell.source
     cell.count = count if type(count) is int else None
-    for output in raw.get("outputs", [])[:OUTPUTS]:
-        data = output.get("data", {})
+    for output in (raw.get("outputs") or [])[:OUTPUTS]:
+        data = output.get("data") or {}
         if RECORD in data:
             html = {"text/html": _text(data.get("text/html"))} if whole else {}
             with suppress(TypeError, KeyError):
                 cell.runs += runs_in(data[RECORD]["view"], pictures_in(html))
         elif output.get("ename") not in (None, NAME):
             cell.error = f"{output['ename']}: {output.get('evalue', '')}"
-            lines = output.get("traceback", [])
+            lines = output.get("traceback") or []
             cell.traceback = _COLOURS.sub("", "\n".join(map(str, lines)))
         elif "text" in output:
             style: Any = "stderr" if output.get("name") == "stderr" else "stdout"
