@@ -169,7 +169,8 @@ def test_a_figure_from_a_cell_above_makes_that_cell_an_input(model, record):
     model.script(python("len(df)"), say("The margin is 12.75."))
     notebook.restart().run(3)
     edit(notebook, lambda cells: cells[2].update(source="other = 2"))
-    assert runs(replay()) == [(True, "completed", "The margin is 12.75.")]
+    assert runs(cell := replay()) == [(True, "completed", "The margin is 12.75.")]
+    assert cell.record["replies"][-1]["figures"][0]["source"] == "message"
     printing("margin 13.25")
     assert replay().record["remarks"][0]["text"] == "The output of cell 2 has changed."
 
@@ -266,3 +267,19 @@ def test_a_null_in_one_cell_does_not_lose_the_notebook(model, record):
     model.script(say("Done."))
     notebook.kernel.run(WRITE, cell_id="cell2")
     assert "You answered:\nIt is 7." in model.requests[0].text
+
+
+def test_a_small_model_that_takes_a_replay_over_is_told_what_fits(model, start_server):
+    server = start_server("--XAgent.context_tokens=4096")
+    notebook = Notebook.create(server, "small", f"{ASK} See @df and @big.csv.")
+    frame = "pd.DataFrame({f'column_{i}_{j}': [1.5] for j in range(40)})"
+    many = f"{LOAD}\nfor i in range(60): globals()[f'f{{i}}'] = {frame}"
+    edit(notebook, lambda cells: cells[0].update(source=many))
+    notebook.path.with_name("big.csv").write_text(("1234567," * 20 + "\n") * 50)
+    model.script(python("df.sales.sum()"), say("It is 7."), say("It is 16."))
+    notebook.restart().run(1)
+    notebook.csv.write_text(f"{SALES}W,9\n")
+    assert runs(notebook.restart().submit(1)[0].wait()) == [(False, "completed", "It is 16.")]
+    told = model.requests[-1].text
+    assert [told.count(part) for part in ("Variables in", "big.csv has", "## Cell 1")] == [1, 1, 1]
+    notebook.close()

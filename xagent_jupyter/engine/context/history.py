@@ -151,6 +151,8 @@ class History:
     def _full(self, entry: Note | Reply, fresh: bool = False, plots: bool = True) -> list[Message]:
         """An entry's messages, in full. `fresh` says that no compaction has happened since."""
         if isinstance(entry, Note):
+            if entry.kind == "scene" and not entry.text:  # A replay has only compared this one.
+                return []
             about = None if entry.passage and not entry.passage.shared else _ABOUT.get(entry.kind)
             return [UserMessage(entry.text, entry.kind == "user", entry.kernel, about)]
         whole = limits.result_characters(self.window)

@@ -3,7 +3,7 @@
 from ...protocol import events as e
 from ...protocol import limits, mentions
 from ...protocol.kernel.state import KernelState
-from ...protocol.task import Lane
+from ...protocol.task import Lane, Note
 from ..journal import Journal
 from . import named_files, prompts, variable_lines
 
@@ -11,7 +11,8 @@ from . import named_files, prompts, variable_lines
 async def update(journal: Journal, lane: Lane, window: int) -> None:
     """Describe the kernel at the start of a turn, and again if it is no longer the same one.
 
-    A message that steers the turn and points at something has it described again too.
+    A message that steers the turn and points at something has it described again too. A replay
+    only compares, so a model that takes it over is told then, to the size of its own context.
     """
     task = journal.task
     kernel = journal.host.kernel(task, lane.number)
@@ -32,10 +33,12 @@ async def update(journal: Journal, lane: Lane, window: int) -> None:
             present = {variable.name for variable in state.variables} if state else set()
             missing = [name for name in reversed(lane.variables) if name not in present]
             events.append(e.Noted(lane.number, prompts.kernel_gone(missing)))
-        if state and state != lane.kernel:
+        if state and task.replay:
+            events.append(e.Noted(lane.number, "", "scene", state))
+        elif state and (state != lane.kernel or not _is_told(lane)):
             events.append(note(lane.number, state))
     if events or (lane.kernel_life, lane.described_in) != (kernel.life, task.turn):
-        journal.record(e.KernelSeen(lane.number, kernel.life), *events)
+        journal.record(e.KernelSeen(lane.number, kernel.life, not task.replay), *events)
 
 
 def note(lane: int, state: KernelState) -> e.Noted:
@@ -52,6 +55,11 @@ def note(lane: int, state: KernelState) -> e.Noted:
     if state.versions:
         lines.append(f"Versions: {', '.join(map(' '.join, state.versions.items()))}")
     return e.Noted(lane, "\n".join(lines), "scene", state)
+
+
+def _is_told(lane: Lane) -> bool:
+    notes = (entry for entry in reversed([*lane.history, *lane.unheard]) if isinstance(entry, Note))
+    return bool(next((entry.text for entry in notes if entry.kind == "scene"), ""))
 
 
 def _fitted(seen: KernelState, characters: int, small: bool, taken: int) -> KernelState:

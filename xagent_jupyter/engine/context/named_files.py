@@ -56,7 +56,7 @@ async def update(journal: Journal, message: str, characters: int, steers: bool) 
     before = task.told.get("files", [])
     inputs = [places.portable(one.fingerprint) for one in found if one.fingerprint]
     if found or (before and not steers):
-        passages = [e.Passage(one.text) for one in found]
+        passages = [e.Passage(one.text) for one in found if not task.replay]
         journal.record(e.Told("files", passages, before if steers else inputs))
     return sum(len(one.text) for one in found)
 

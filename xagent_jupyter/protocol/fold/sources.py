@@ -21,8 +21,15 @@ _COMMENT = re.compile(r"^[ \t]*#.*", re.M)
 def trace_figures(task: Task, answer: Reply) -> None:
     if not re.search(r"\d", answer.text):
         return
-    recorded = recorded_figures(task, answer) if task.run.recalled else []
-    answer.figures = recorded or _found(task, answer.text)
+    run = task.run
+    recorded = recorded_figures(task, answer) if run.recalled or run.replayed else []
+    if run.recalled and recorded:
+        answer.figures = recorded
+    else:
+        # A replay compares the cells and the files that the run was told of, but has no text of them.
+        told = {(f.start, f.text): f for f in recorded if f.source == "message"}
+        found = _found(task, answer.text)
+        answer.figures = [f if f.source else told.get((f.start, f.text), f) for f in found]
     task.touch(answer)
 
 
