@@ -11,7 +11,7 @@ import nbformat
 import pandas as pd
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from support.notebook import ASK, LOAD, SALES, Notebook, command, runs
-from support.scripted import call, python, say
+from support.scripted import Gate, call, python, say
 from support.server import clean_environment, until
 
 LONG = "Sales rose in the south. " * 40 + "Mind that the north has one row only."
@@ -283,3 +283,17 @@ def test_a_small_model_that_takes_a_replay_over_is_told_what_fits(model, start_s
     told = model.requests[-1].text
     assert [told.count(part) for part in ("Variables in", "big.csv has", "## Cell 1")] == [1, 1, 1]
     notebook.close()
+
+
+def test_a_skill_that_a_steering_message_names_is_told_once(model, record):
+    notebook = record(sources=[ASK, WRITE])
+    folder = notebook.path.parent / ".agents/skills/churn"
+    folder.mkdir(parents=True)
+    (folder / "SKILL.md").write_text("---\ndescription: Churn.\n---\nCount the leavers.")
+    model.script(python("1", gate := Gate()), python("2"), say("Done."))
+    cell, task = notebook.submit(2)
+    gate.wait()
+    task.say("Go by @churn.", "steer")
+    gate.open()
+    cell.wait()
+    assert [request.text.count("Count the leavers.") for request in model.requests] == [0, 1, 1]

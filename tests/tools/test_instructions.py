@@ -280,7 +280,7 @@ def test_a_skill_that_the_prompt_names_is_told_whole(server, model):
     for name in "a", "b", "c", "d":
         skill(server.root, name, body=f"Body of {name}.")
     skill(server.root, "e", "Unlisted.\ndisable-model-invocation: true", "Body of e.")
-    ask(server, model, prompt="Use @a, (@e). Mail x@b, see @c.org, @c(1) and\n```\n@d\n```")
+    ask(server, model, prompt="Use @a, (@e). Mail x@b, see @c.org, `@c` and\n```\n@d\n```")
     (request,) = model.requests
     assert [name for name in "abcde" if f"Body of {name}." in request.text] == ["a", "e"]
     assert "Unlisted" not in request.messages[1]["content"]

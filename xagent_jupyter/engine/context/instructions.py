@@ -5,17 +5,16 @@ same bytes. A skill that the user names is told in an ordinary note for that rea
 """
 
 import asyncio
-import re
 
 from msgspec.structs import replace
 
 from ...disk.fingerprints import short
 from ...protocol import events as e
-from ...protocol import limits
+from ...protocol import limits, mentions
 from ...protocol.instructions import PERSONAL, searched
 from ...protocol.observed import Input
 from ...protocol.secrets import Masker
-from ...protocol.task import Task
+from ...protocol.task import Lane, Task
 from ...tools.instructions import files, reading, skills
 from ...tools.instructions.reading import Text
 from ...tools.instructions.skills import Skill
@@ -34,9 +33,6 @@ SEARCH = "Given a keyword for a name, `load_skill` searches all skills, includin
 REPLACES = "This has changed, and replaces what you were told before.\n"
 GONE = {"instructions": "There are no standing instructions.", "skills": "There are no skills."}
 _SHORTEST_DESCRIPTION = 100
-_FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.S | re.M)
-# An address, a path and a decorator that is called name no skill.
-_MENTION = re.compile(r"(?<![\w@./-])@([\w-]++)(?![(/@]|\.\w)")
 
 
 async def update(journal: Journal, window: int) -> None:
@@ -66,6 +62,18 @@ async def update(journal: Journal, window: int) -> None:
         *([told] if told.passages or is_new else []),
         *(e.Noted(e.MAIN, text) for text, _ in named if text not in waiting),
     )
+
+
+async def steer(journal: Journal, lane: Lane, window: int) -> None:
+    """Tell a lane of the skills that are named by the messages that it has yet to hear."""
+    task, host = journal.task, journal.host
+    said = "\n".join(n.text for n in lane.unheard if n.kind == "user" and n.text != task.request)
+    if window > limits.SMALL_CONTEXT_TOKENS and mentions.find(said):
+        places = host.places(task)
+        known = await asyncio.to_thread(skills.find, places)
+        named = await asyncio.to_thread(_named, said, known, window, places, host.masker)
+        waiting = {note.text for note in lane.unheard}
+        journal.record(*(e.Noted(lane.number, text) for text, _ in named if text not in waiting))
 
 
 def _read(places: Places, masker: Masker, personal: str) -> tuple[list[Text], dict[str, Skill]]:
@@ -152,8 +160,8 @@ def _named(
     prompt: str, known: dict[str, Skill], window: int, places: Places, masker: Masker
 ) -> list[tuple[str, Input]]:
     """A note for each skill that the prompt names with an @, and the input that it is."""
-    mentions = dict.fromkeys(_MENTION.findall(_FENCED.sub("", prompt)))
-    named = [known[name] for name in mentions if name in known]
+    names = dict.fromkeys(name for mention in mentions.find(prompt) for name in mention)
+    named = [known[name] for name in names if name in known]
     texts = _fitted([skill.read(skill.main, places, masker) for skill in named], window // 2)
     return [
         (f"The user named a skill, so follow it. {skill.heading()}\n\n{text.text}", text.source)

@@ -13,7 +13,7 @@ from ...protocol.task import Call, Lane, Task
 from ...tools import Tool
 from .. import controls, moves
 from ..calls import running
-from ..context import background, kernel_summary, prompts
+from ..context import background, instructions, kernel_summary, prompts
 from ..context.history import History, affordable
 from ..driver import Move
 from ..host import NoModel
@@ -67,6 +67,7 @@ class ModelDriver:
             if self._told_in != task.turn:
                 await background.update(journal, window)
                 self._told_in = task.turn
+        await instructions.steer(journal, own, window)
         if (places := prompts.places(host.places(task))) != own.places:
             journal.record(e.Noted(lane, places, "places"))
         tools = [tool.spec for tool in await self.tools(lane)]
