@@ -127,7 +127,7 @@ def standing(data: dict[str, Any]) -> dict[str, Any]:
 
 def in_cell(cell: Any) -> dict[str, Any] | None:
     """The bundle in a cell of a notebook file."""
-    for output in cell.get("outputs", ()) if isinstance(cell, dict) else ():
+    for output in (cell.get("outputs") or ()) if isinstance(cell, dict) else ():
         match output:
             case {"data": dict(data)} if RECORD in data:
                 return {kind: _joined(value) for kind, value in data.items() if kind != WIDGET}

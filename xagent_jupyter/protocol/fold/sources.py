@@ -26,7 +26,7 @@ def trace_figures(task: Task, answer: Reply) -> None:
     if run.recalled and recorded:
         answer.figures = recorded
     else:
-        # A replay compares the cells and the files that the run was told of, but has no text of them.
+        # A replay compares the cells and files that the run was told of, but lacks their text.
         told = {(f.start, f.text): f for f in recorded if f.source == "message"}
         found = _found(task, answer.text)
         answer.figures = [f if f.source else told.get((f.start, f.text), f) for f in found]
