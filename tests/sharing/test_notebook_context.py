@@ -11,7 +11,7 @@ import nbformat
 import pandas as pd
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from support.notebook import ASK, LOAD, SALES, Notebook, command, runs
-from support.scripted import Gate, call, python, say
+from support.scripted import Gate, call, plan, python, say
 from support.server import clean_environment, until
 
 LONG = "Sales rose in the south. " * 40 + "Mind that the north has one row only."
@@ -285,11 +285,22 @@ def test_a_small_model_that_takes_a_replay_over_is_told_what_fits(model, start_s
     notebook.close()
 
 
-def test_a_skill_that_a_steering_message_names_is_told_once(model, record):
-    notebook = record(sources=[ASK, WRITE])
+def with_a_skill(notebook):
     folder = notebook.path.parent / ".agents/skills/churn"
     folder.mkdir(parents=True)
     (folder / "SKILL.md").write_text("---\ndescription: Churn.\n---\nCount the leavers.")
+    return notebook
+
+
+def test_the_steps_of_a_plan_are_told_the_skill_that_the_request_names(model, record):
+    notebook = with_a_skill(record(sources=[ASK, "%xagent --mode think Go by @churn."]))
+    model.script_step("a", say("A is done."))
+    ask(notebook, model, 2, plan("a"))
+    assert [request.text.count("Count the leavers.") for request in model.requests] == [1, 1, 1]
+
+
+def test_a_skill_that_a_steering_message_names_is_told_once(model, record):
+    notebook = with_a_skill(record(sources=[ASK, WRITE]))
     model.script(python("1", gate := Gate()), python("2"), say("Done."))
     cell, task = notebook.submit(2)
     gate.wait()

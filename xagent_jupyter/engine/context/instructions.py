@@ -64,10 +64,12 @@ async def update(journal: Journal, window: int) -> None:
     )
 
 
-async def steer(journal: Journal, lane: Lane, window: int) -> None:
-    """Tell a lane of the skills that are named by the messages that it has yet to hear."""
+async def tell_named_skills(journal: Journal, lane: Lane, window: int) -> None:
+    """Tell a lane of the skills that steering messages name, and a new step of the request's."""
     task, host = journal.task, journal.host
     said = "\n".join(n.text for n in lane.unheard if n.kind == "user" and n.text != task.request)
+    if lane.number != e.MAIN and not lane.history:
+        said = f"{task.request}\n{said}"
     if window > limits.SMALL_CONTEXT_TOKENS and mentions.find(said):
         places = host.places(task)
         known = await asyncio.to_thread(skills.find, places)

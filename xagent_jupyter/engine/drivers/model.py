@@ -67,7 +67,7 @@ class ModelDriver:
             if self._told_in != task.turn:
                 await background.update(journal, window)
                 self._told_in = task.turn
-        await instructions.steer(journal, own, window)
+        await instructions.tell_named_skills(journal, own, window)
         if (places := prompts.places(host.places(task))) != own.places:
             journal.record(e.Noted(lane, places, "places"))
         tools = [tool.spec for tool in await self.tools(lane)]
