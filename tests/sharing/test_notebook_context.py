@@ -308,3 +308,15 @@ def test_a_skill_that_a_steering_message_names_is_told_once(model, record):
     gate.open()
     cell.wait()
     assert [request.text.count("Count the leavers.") for request in model.requests] == [0, 1, 1]
+
+
+def test_a_follow_up_is_told_the_notebook_again_once_it_has_been_dropped(model, start_server):
+    server = start_server("--XAgent.context_tokens=12000", "--XAgent.max_rounds=9")
+    notebook = Notebook.create(server, "long", ASK)
+    calls = (python(f"print('{n}234 ' * 600)  # {'x' * 2500}") for n in range(6))
+    model.script(*calls, say("It is 7."), say("Again."))
+    _, task = notebook.restart().run(1)
+    task.say("And?")
+    task.until(lambda detail: detail["answer"] == "Again.")
+    assert [request.text.count("## Cell 1") for request in model.requests[-2:]] == [0, 1]
+    notebook.close()

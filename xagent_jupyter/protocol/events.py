@@ -280,6 +280,7 @@ class Told(_Event, tag="told"):
     inputs: list[Input]  # These are all that the topic now rests on.
     # In a replay, `inputs` has the recorded rules as they are now. A model would go by these.
     in_force: list[Input] | None = None
+    replaces: bool = False  # New lanes are not given the topic's earlier passages.
 
 
 class KernelSeen(_Event, tag="kernel_seen"):

@@ -17,7 +17,7 @@ from ...protocol import limits
 from ...protocol.cells import Cell, Notebook, asks
 from ...protocol.kernel.state import RanCell
 from ...protocol.observed import listed
-from ...protocol.task import Task
+from ...protocol.task import Lane, Note, Task
 from ...tools.files.cells import Mask, Sizes, cell_input, cell_text, facts, learn_secrets
 from ...tools.notebook.targets import mark
 
@@ -44,8 +44,7 @@ def told(
     inputs = [cell_input(cell, mask, bool(book and book.as_saved)) for cell in above]
     if not window:
         return [e.Told("notebook", [], inputs)] if inputs else []
-    is_told = any(note.kind == "notebook" for note in task.background)
-    known = task.told.get("notebook") if is_told else None
+    known = task.told.get("notebook") if _remembers(task.lanes[e.MAIN]) else None
     old = {found.name: found for found in known or ()}
     new = [cell for cell, found in zip(above, inputs, strict=True) if old.get(found.name) != found]
 
@@ -62,10 +61,19 @@ def told(
         sources = "\n".join(cell.source for cell in ran) if elsewhere else ""
         passages.append(e.Passage("\n".join(ending), facts=mask(sources), shared=False))
 
-    events: list[e.Event] = [e.Told("notebook", passages, inputs)] if passages else []
+    events: list[e.Event] = []
+    if passages:
+        events.append(e.Told("notebook", passages, inputs, replaces=known is None))
     if book and not task.lanes[e.MAIN].cells_turn:
         events.append(e.CellsSeen(e.MAIN, 0, 0, [mark(c.id, c.typed) for c in everything]))
     return events
+
+
+def _remembers(lane: Lane) -> bool:
+    """A compaction that drops calls also drops what the model was told of the notebook."""
+    cut = lane.compaction
+    kept = [*lane.history[cut.shortened if cut and cut.dropped else 0 :], *lane.unheard]
+    return any(isinstance(entry, Note) and entry.kind == "notebook" for entry in kept)
 
 
 def _without_own(task: Task, above: list[Cell], mask: Mask) -> list[Cell]:

@@ -26,6 +26,8 @@ def tell_background(task: Task, event: e.Told) -> None:
     task.told[event.topic] = event.inputs
     if event.topic == "rules":
         task.instructions = event.inputs if event.in_force is None else event.in_force
+    if event.replaces:
+        task.background = [note for note in task.background if note.kind != event.topic]
     task.background += notes
     at_work = [step.number for step in task.plan.unfinished] if task.plan else []
     for number in {e.MAIN, *at_work} & task.lanes.keys():
