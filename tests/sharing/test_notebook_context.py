@@ -213,6 +213,9 @@ def test_nbconvert_tells_each_cell_its_own_place_and_each_answer_under_its_cell(
     assert places == [[number] for number in "2345678"]
     assert re.findall(r"Answer (\w)", model.requests[-1].text) == list("ABCDEF")
     assert not any("below = 1" in request.text for request in model.requests)
+    model.reset()
+    subprocess.run(run, env=environment, check=True, capture_output=True)
+    assert not model.requests
 
 
 def test_a_follow_up_takes_a_table_by_the_number_that_it_was_last_told(model, record):

@@ -108,7 +108,9 @@ def _cell_run(
     fresh = fresh or bool(asked.get("xagent_fresh"))
     how: Any = asked.get("xagent_rerun") or ("code" if rerun and not fresh else None)
     others = _cell_ids.setdefault(key, [])
-    replay = bool(here.replaying or how) or not (fresh or caller.cell_id in others)
+    # nbconvert sends no ids and runs each cell once, so there the same prompt is another cell's.
+    has_run = caller.cell_id in others and bool(caller.cell_id or caller.asks != "nobody")
+    replay = bool(here.replaying or how) or not (fresh or has_run)
     others.append(caller.cell_id)
     # nbconvert names the notebook from wherever it was run, and starts the kernel beside it.
     name = Path(os.environ.get("JPY_SESSION_NAME", "")).name
