@@ -93,9 +93,10 @@ def test_jupyterlab_starts_with_an_operators_examples_and_a_setting_on_its_line(
 
 
 def test_the_examples_of_the_magic_run_as_cells(model, kernel):
-    model.script(say("Nine."), say("None."))
-    line, handle = docs.examples("magic.md", "python")
+    model.script(say("Nine."), say("Returns."), say("None."))
+    line, pointing, handle = docs.examples("magic.md", "python")
     kernel.run(line)
+    assert kernel.run(pointing).status == "ok"
     kernel.run(handle)
     assert kernel.value("answer") == "None."
 

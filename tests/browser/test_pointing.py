@@ -60,7 +60,7 @@ def test_the_message_box_completes_by_keyboard_while_a_cell_runs(lab, model):
         assert lab.page.evaluate("axe.run('.jp-Notebook .xa-composer')")["violations"] == []
     options.first.click()
     keys.type(" and @d")
-    expect(options).to_have_count(1)
+    expect(options.first).to_contain_text("df")
     keys.press("Escape")
     expect(options).to_have_count(0)
     expect(card.message).to_be_focused()

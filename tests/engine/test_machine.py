@@ -41,8 +41,8 @@ class World:
         calls_per_round=4, max_rounds=3, max_parallel_steps=2, context_tokens=None
     )
 
-    def __init__(self, log):
-        self.log, self.masker = log, Masker()
+    def __init__(self, folder):
+        self.folder, self.log, self.masker = folder, Log(folder / "log", "server"), Masker()
         self.asked, self.queued, self.running = [], [], []
         self.requests, self.ran = [], Counter()
 
@@ -65,7 +65,13 @@ class World:
         return Rules()
 
     def places(self, task):
-        return Places(Path(), Path(), Path())
+        return Places(*[self.folder] * 3)
+
+    def personal_instructions(self):
+        return ""
+
+    async def notebook(self, task):
+        return None
 
     def kernel(self, task, lane):
         return self
@@ -101,7 +107,7 @@ class Machine(RuleBasedStateMachine):
         self.folder, self.loop = tempfile.TemporaryDirectory(), asyncio.new_event_loop()
         self.errors = []
         self.loop.set_exception_handler(lambda loop, context: self.errors.append(context))
-        self.world = World(Log(Path(self.folder.name, "log"), "server"))
+        self.world = World(Path(self.folder.name))
         self.runner = Runner(Task("t"), self.world, Slots(1))
         self.numbers = count()
         self.sent, self.allowed, self.statuses = [], set(), []

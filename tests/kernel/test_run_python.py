@@ -170,8 +170,8 @@ def test_the_summary_of_variables_computes_nothing(model, kernel):
     )
     model.script(say("Hi."))
     kernel.run("%xagent Hi.")
-    told = model.requests[0].messages[1]["content"].partition("\n\n")[0].replace("object", "str")
-    assert told.splitlines()[1:-1] == [
+    told = model.requests[0].text.partition("Variables in the kernel:\n")[2]
+    assert told.replace("object", "str").splitlines()[:6] == [
         "- df: pandas DataFrame, 4 rows × 3 columns: 'sex ' (str: 'f', 'm'), 7 (str), id (str)",
         "- name: str, length 12, 'private text'",
         "- grid: numpy ndarray, shape (2, 3) (float64)",

@@ -54,7 +54,7 @@ def state_of(focus="", **values):
 
 
 def told(state, window=200_000):
-    small, characters = window <= kernel_summary.SMALL_WINDOW, limits.result_characters(window)
+    small, characters = window <= limits.SMALL_CONTEXT_TOKENS, limits.result_characters(window)
     fitted = kernel_summary._fitted(replace(state, cells=[]), characters, Masker(), small, 0)
     return kernel_summary.note(0, fitted).text
 
