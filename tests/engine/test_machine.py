@@ -7,6 +7,7 @@ import asyncio
 import json
 import tempfile
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -36,7 +37,7 @@ REPLIES = ["answer", "call", "call", "calls", "ask", "plan", "open item", "give 
 class World:
     """The engine's host, model and kernel."""
 
-    name, context_tokens, life = "fake", 10**6, "one"
+    name, context_tokens, life, state = "fake", 10**6, "one", None
     settings = SimpleNamespace(
         calls_per_round=4, max_rounds=3, max_parallel_steps=2, context_tokens=None
     )
@@ -70,7 +71,7 @@ class World:
     def personal_instructions(self):
         return ""
 
-    async def notebook(self, task):
+    async def notebook(self, task, whole):
         return None
 
     def kernel(self, task, lane):
@@ -101,10 +102,19 @@ class World:
             line.remove(future)
 
 
+class AtOnce(ThreadPoolExecutor):
+    """Real threads would make one sequence of steps end in several ways."""
+
+    def submit(self, work):
+        (future := Future()).set_result(work())
+        return future
+
+
 class Machine(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder, self.loop = tempfile.TemporaryDirectory(), asyncio.new_event_loop()
+        self.loop.set_default_executor(AtOnce())
         self.errors = []
         self.loop.set_exception_handler(lambda loop, context: self.errors.append(context))
         self.world = World(Path(self.folder.name))

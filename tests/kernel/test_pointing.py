@@ -20,14 +20,14 @@ def complete(text):
 @pytest.fixture(scope="module")
 def folder(shared_server):
     root = shared_server.root
-    (root / "my tables").mkdir()
-    (root / "my tables/q1.csv").write_text("region,sales\n" + "North,3\n" * 500)
-    (root / "my tables/db.ini").write_text("host = db\npassword = Tr0ub4dor&3\n")
-    (root / "my tables/secrets.toml").write_text("motto = 'kept in a store'\n")
-    (root / "my tables/.notes").write_text("kept hidden\n")
-    (root / "my tables/blob.bin").write_bytes(b"\0\1\2")
+    (root / "our data").mkdir()
+    (root / "our data/q1.csv").write_text("region,sales\n" + "North,3\n" * 500)
+    (root / "our data/db.ini").write_text("host = db\npassword = Tr0ub4dor&3\n")
+    (root / "our data/secrets.toml").write_text("motto = 'kept in a store'\n")
+    (root / "our data/.notes").write_text("kept hidden\n")
+    (root / "our data/blob.bin").write_bytes(b"\0\1\2")
     (root.parent / "outside.txt").write_text("kept outside\n")
-    (root / "my tables/link.txt").symlink_to(root.parent / "outside.txt")
+    (root / "our data/link.txt").symlink_to(root.parent / "outside.txt")
     (root / ".agents/skills/weekly-report").mkdir(parents=True)
     (root / ".agents/skills/weekly-report/SKILL.md").touch()
     return root
@@ -40,8 +40,8 @@ def folder(shared_server):
         ("%xagent\u3000この", "@df.p", ["@df.price"]),
         ("%%xagent --mode flash\nFirst.\nSum ", "@df.", ["@df.price", '@df."unit cost"']),
         ("%xagent\nSum ", '@df."unit c', ['@df."unit cost"']),
-        ("%xagent Read ", "@my", ['@"my tables/']),
-        ("%xagent Read ", '@"my tables/q', ['@"my tables/q1.csv"']),
+        ("%xagent Read ", "@our", ['@"our data/']),
+        ("%xagent Read ", '@"our data/q', ['@"our data/q1.csv"']),
         ("%xagent Use ", "@week", ["@weekly-report"]),
         ("%xagent Write to ana", "@df", []),
         ("x = 1\n", "@df", []),
@@ -63,16 +63,16 @@ def test_any_space_may_follow_the_magic(model, kernel, magic):
 
 def test_a_file_is_described_only_as_read_file_would_show_it_unasked(model, kernel, folder):
     names = ["q1.csv", "db.ini", "secrets.toml", ".notes", "blob.bin", "link.txt", "absent", ""]
-    prompt = " ".join(f'@"my tables/{name}"' for name in names) + " @../outside.txt a@b.org @x[1]"
+    prompt = " ".join(f'@"our data/{name}"' for name in names) + " @../outside.txt a@b.org @x[1]"
     model.script(say("Seen."))
     kernel.run(f"%xagent {prompt}")
     text = model.requests[0].text
     assert model.requests[0].last == prompt
-    assert "The file my tables/q1.csv has 4013 bytes. It begins:\nregion,sales\nNorth,3" in text
+    assert "The file our data/q1.csv has 4013 bytes. It begins:\nregion,sales\nNorth,3" in text
     assert text.count("North,3") == 19
     assert "password = [masked secret]" in text
-    assert "The file my tables/blob.bin has 3 bytes." in text
-    assert "The folder my tables/ has 5 entries. The first are:\nblob.bin" in text
+    assert "The file our data/blob.bin has 3 bytes." in text
+    assert "The folder our data/ has 5 entries. The first are:\nblob.bin" in text
     assert not [word for word in ("Tr0ub", "kept in", "kept hidden", "kept out") if word in text]
 
 
@@ -82,7 +82,7 @@ def test_a_message_that_steers_can_point_too(model, kernel, folder):
     model.script(python("1", gate), say("Done."), say("Done."))
     cell, task = kernel.agent("%xagent --approve auto Go.")
     until(lambda: model.requests)
-    task.say('Use @df.price and @"my tables/q1.csv"', "steer")
+    task.say('Use @df.price and @"our data/q1.csv"', "steer")
     gate.open()
     cell.wait()
     assert "price (int64): 2 distinct in 2 rows" in model.requests[1].text
@@ -104,7 +104,7 @@ def test_the_card_is_given_suggestions_also_while_a_cell_runs(model, server, ker
     assert (suggested("@v0"), suggested("Sum @df.cost")) == (["v0"], ["df.unit cost"])
     (folder / "free").touch()
     busy.wait()
-    assert suggested('@"my tables/') == [f"my tables/{n}" for n in ("blob.bin", "db.ini", "q1.csv")]
+    assert suggested('@"our data/') == [f"our data/{n}" for n in ("blob.bin", "db.ini", "q1.csv")]
     assert suggested("@../") == suggested("@.agents/") == suggested('@"\0/') == []
     assert "v0" not in json.dumps(task.view())
 

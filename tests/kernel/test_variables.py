@@ -8,7 +8,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from msgspec.structs import replace
 
 from xagent_jupyter.engine.context import kernel_summary
 from xagent_jupyter.kernel.describe.columns import SAMPLE
@@ -18,7 +17,6 @@ from xagent_jupyter.protocol import limits
 from xagent_jupyter.protocol.kernel.state import Variable
 from xagent_jupyter.protocol.record import format1
 from xagent_jupyter.protocol.record.compare import same_variable
-from xagent_jupyter.protocol.secrets import Masker
 
 
 def test_a_summary_counts_gaps_and_shows_only_the_shape_of_numbers_held_as_text():
@@ -55,7 +53,7 @@ def state_of(focus="", **values):
 
 def told(state, window=200_000):
     small, characters = window <= limits.SMALL_CONTEXT_TOKENS, limits.result_characters(window)
-    fitted = kernel_summary._fitted(replace(state, cells=[]), characters, Masker(), small, 0)
+    fitted = kernel_summary._fitted(state, characters, small, 0)
     return kernel_summary.note(0, fitted).text
 
 

@@ -276,4 +276,4 @@ def test_replay_undo_and_keep_the_code_say_what_became_of_a_fetch(jupyter, model
     cell, task = notebook.restart().run()
     notebook.close()
     assert (runs(cell), site.paths) == ([(True, "completed", "It is 7.")], ["/"])
-    assert "`fetch_url` (it was not read again)" in str(task.view()["runs"])
+    assert "`fetch_url` (what it works on cannot be observed)" in str(task.view()["runs"])

@@ -32,7 +32,6 @@ class PastCall:
     code: str
     outputs: list[Output]
     changed: str
-    digest: str
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,7 @@ class PastRun:
     outcome: str | None
     undone: bool
     out_of_date: str
+    results: list[str]  # Every call that worked has its digest here, as it has in a replay.
 
 
 @dataclass
@@ -177,8 +177,10 @@ def runs_in(view: Any, pictures: dict[str, str]) -> list[PastRun]:
         rows = msgspec.convert(view, _View)
         turns = {reply.id: reply.turn for reply in rows.replies}
         calls: dict[int, list[PastCall]] = {}
-        for call in sorted(rows.calls, key=lambda call: call.at):
-            if call.status == "done" and (past := _past(call, pictures)):
+        results: dict[int, list[str]] = {}
+        for call in sorted((c for c in rows.calls if c.status == "done"), key=lambda c: c.at):
+            results.setdefault(turns[call.reply], []).append(call.loose or call.digest)
+            if past := _past(call, pictures):
                 calls.setdefault(turns[call.reply], []).append(past)
     except (ValueError, KeyError, TypeError, RecursionError):
         return []
@@ -191,7 +193,8 @@ def runs_in(view: Any, pictures: dict[str, str]) -> list[PastRun]:
             old = runs.pop()
             since = next(r.outdated for r in reversed(rows.runs) if r.id < run.id)
             prompt, made, why = old.prompt, old.calls, "; ".join(since)
-        runs.append(PastRun(prompt, made, run.answer or "", cited, run.outcome, run.undone, why))
+        answer, got = run.answer or "", results.get(run.id, [])
+        runs.append(PastRun(prompt, made, answer, cited, run.outcome, run.undone, why, got))
     return runs
 
 
@@ -206,4 +209,4 @@ def _past(call: _Call, pictures: dict[str, str]) -> PastCall | None:
     code = "\n".join(s.text for s in call.shown if s.language not in ("text", "markdown", "diff"))
     if call.access == "free" or not (outputs or code):
         return None
-    return PastCall(call.title, code, outputs, call.changed, call.loose or call.digest)
+    return PastCall(call.title, code, outputs, call.changed)

@@ -115,7 +115,7 @@ def cell_input(cell: Cell, mask: Mask, as_saved: bool = False) -> Input:
     texts = (o.text for o in cell.outputs if not (isinstance(o, Plain) and o.style == "stderr"))
     shown = [_ends(_NO_DATA.sub("", text).strip()) for text in (*texts, cell.error)]
     for run in cell.runs:
-        shown += [run.answer, *(call.digest for call in run.calls)]
+        shown += [run.answer, *run.results]
     text = "\n".join(filter(None, shown))
     parts = {"output": _digest(text, mask)} if text and (cell.runs or not as_saved) else {}
     name, digest = cell.id or str(cell.number), _digest(cell.source, mask)
