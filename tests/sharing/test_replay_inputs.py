@@ -298,6 +298,26 @@ def test_a_folder_that_the_run_moved_is_moved_to_the_same_place_again(model, rec
     assert list(folder.parent.rglob("*.txt")) == [folder / "a.txt"]
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        "os.mkdir('out')",
+        "os.makedirs('out/a/b')",
+        "pathlib.Path('out/a').mkdir(parents=True)",
+        "os.makedirs('raw', exist_ok=True); shutil.copytree('raw', 'out')",
+    ],
+)
+def test_code_that_needs_a_new_folder_replays_and_loses_nothing(model, record, make):
+    notebook = record(python(f"import os, pathlib, shutil; {make}; df.to_csv('out/all.csv')"))
+    table = (file := notebook.path.parent / "out/all.csv").read_text()
+    for _ in range(2):
+        assert (again(notebook, model), runs(again.cell)) == ("", REPLAYED)
+        assert file.read_text() == table
+    notebook.csv.write_text(OTHER)
+    assert "`df`" in again(notebook, model)
+    assert file.read_text() == table
+
+
 def test_a_moved_folder_with_no_backup_is_not_removed_for_a_replay(model, record):
     notebook = record(sources=[ASK])
     (folder := notebook.path.parent / "raw").mkdir()

@@ -17,6 +17,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 from traceback import walk_stack
+from types import FrameType
 from typing import Any, TypeVar
 
 import platformdirs
@@ -117,6 +118,8 @@ class _Listener:
             follows = event in ("os.chmod", "os.truncate")
             if folder is None or arguments[folder] == -1:
                 for path in _users(arguments[place], follows):
+                    if event == "os.mkdir" and _needs_a_new_folder():
+                        files.reads(path)
                     self._takes(path) if event == "os.remove" else files.changes(path)
         elif event == "open":
             self._opens(*arguments)
@@ -244,6 +247,15 @@ def _not_the_users() -> tuple[str, ...]:
     ]
     devices = (os.devnull, "/dev/urandom", "/dev/std", "/dev/tty", "/dev/pt")
     return (*(os.path.join(folder, "") for folder in folders), *devices)  # noqa: PTH118
+
+
+def _needs_a_new_folder() -> bool:
+    """Whether the code that is making a folder would fail if the folder were there."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals is globals():
+        frame = frame.f_back
+    is_content = frame and (frame.f_locals.get("exist_ok") or frame.f_code.co_name == "mkdtemp")
+    return not is_content and not _is_a_librarys_own()
 
 
 def _is_a_librarys_own() -> bool:
