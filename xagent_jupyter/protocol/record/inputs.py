@@ -44,8 +44,8 @@ def compare_inputs(
             is_own = found.digest in own.get(then.key, ())
             moved = found.digest == ABSENT and _likeness(then) in alike
             changes += [] if is_own or moved else [Change.between(then, found)]
-        elif then.kind == "cell" and then.parts and then.parts != found.parts:
-            if found.parts:
+        elif then.kind == "cell" and not then.parts.items() <= found.parts.items():
+            if any(found.parts.get(part, digest) != digest for part, digest in then.parts.items()):
                 changes.append(Change("cell", then.name, f"The output of {found.label.lower()}"))
             else:
                 unchecked.append(replace(then, gap="output"))

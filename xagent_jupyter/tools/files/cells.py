@@ -114,10 +114,11 @@ def cell_input(cell: Cell, mask: Mask, as_saved: bool = False) -> Input:
     """Its fingerprint is the same from a page, which cuts long outputs, as from the file."""
     texts = (o.text for o in cell.outputs if not (isinstance(o, Plain) and o.style == "stderr"))
     shown = [_ends(_NO_DATA.sub("", text).strip()) for text in (*texts, cell.error)]
-    for run in cell.runs:
-        shown += [run.answer, *(call.digest for call in run.calls)]
-    text = "\n".join(filter(None, shown))
-    parts = {"output": _digest(text, mask)} if text and (cell.runs or not as_saved) else {}
+    # A call that ran no code has no data in its result, and a replay may find its work done.
+    ran = [call.digest for run in cell.runs for call in run.calls if call.code]
+    both = {"output": [] if as_saved else shown, "runs": [run.answer for run in cell.runs] + ran}
+    joined = {part: "\n".join(filter(None, lines)) for part, lines in both.items()}
+    parts = {part: _digest(text, mask) for part, text in joined.items() if text}
     name, digest = cell.id or str(cell.number), _digest(cell.source, mask)
     return Input("cell", name, f"Cell {cell.number}", digest, parts=parts)
 
