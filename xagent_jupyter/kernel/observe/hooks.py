@@ -17,7 +17,6 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 from traceback import walk_stack
-from types import FrameType
 from typing import Any, TypeVar
 
 import platformdirs
@@ -251,11 +250,9 @@ def _not_the_users() -> tuple[str, ...]:
 
 def _needs_a_new_folder() -> bool:
     """Whether the code that is making a folder would fail if the folder were there."""
-    frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals is globals():
-        frame = frame.f_back
-    is_content = frame and (frame.f_locals.get("exist_ok") or frame.f_code.co_name == "mkdtemp")
-    return not is_content and not _is_a_librarys_own()
+    caller = next(frame for frame, _ in walk_stack(None) if frame.f_globals is not globals())
+    takes_any = caller.f_locals.get("exist_ok") or caller.f_code.co_name == "mkdtemp"
+    return not takes_any and not _is_a_librarys_own()
 
 
 def _is_a_librarys_own() -> bool:
