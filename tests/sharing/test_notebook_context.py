@@ -230,6 +230,16 @@ def test_a_follow_up_takes_a_table_by_the_number_that_it_was_last_told(model, re
     assert "first" in notebook.path.with_name("r.md").read_text()
 
 
+def test_a_replayed_call_that_fails_does_not_say_that_its_cell_is_missing(model, record):
+    notebook = record(python("df"), sources=[ASK, WRITE])
+    ask(notebook, model, 2, call("create_document", path="r.md", content="![](table:2.1)"))
+    edit(notebook, lambda cells: cells[1].update(outputs=[]))
+    model.script(say("Anew."))
+    remarks = notebook.restart().run(2)[0].record["remarks"]
+    (difference,) = (remark["text"] for remark in remarks if remark["kind"] == "difference")
+    assert difference.endswith("failed this time.")
+
+
 def test_secrets_in_the_saved_outputs_of_cells_that_were_not_run_are_masked(model, record):
     def shown(table):
         data = {"text/plain": repr(table), "text/html": table._repr_html_()}

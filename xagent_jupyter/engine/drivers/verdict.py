@@ -42,9 +42,10 @@ def judge(
         return found
     own = own_work(journal, replay)
     now = [*(call.inputs or ()), *_not_read_again(journal, call, recorded)]
-    found.changes, found.unchecked = compare_inputs(
-        recorded.inputs or [], now, own, judged_by != "result"
-    )
+    # A call that ends in another way may not have come to its cells, which are not thereby missing.
+    reached, is_alike = {i.key for i in now}, call.status == recorded.status
+    then = [i for i in recorded.inputs or () if is_alike or i.kind != "cell" or i.key in reached]
+    found.changes, found.unchecked = compare_inputs(then, now, own, judged_by != "result")
 
     step = call.reply.step
     where = f"Step {step.number} ({call.review.title})" if step else call.review.title
