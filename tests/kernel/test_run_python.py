@@ -34,6 +34,12 @@ def run(model, kernel):
         ("from IPython.display import Markdown; display(Markdown('**hi**'))", "**hi**"),
         ("import threading as t; w = t.Thread(target=print, args=[1]); w.start(); w.join()", "1"),
         ("print('bye'); exit()", "bye"),
+        ('!cat; read word; echo "it\'s" over', "it's over"),
+        ("def greet(name):\n    !echo {name}\ngreet('hi')", "hi"),
+        ("!exit 3\n_exit_code", "3"),
+        ("from IPython.display import JSON; JSON({'é': [1, None]})", '{"é": [1, null]}'),
+        ("from IPython.display import Latex; Latex('$x^2$')", "$x^2$"),
+        ("from IPython.display import Math; display(Math('x^2'))", r"$\displaystyle x^2$"),
         ("for n in range(300): print(f'\\r{n}', end='')", "299"),
         ("'\ud83d'", "'?'"),
         ("import asyncio\nawait asyncio.sleep(0, 5)", "5"),
@@ -147,6 +153,31 @@ def test_code_awaits_objects_of_the_kernels_loop_and_no_queued_cell_is_lost(mode
     queued = [kernel.submit(f"print(got + {n})") for n in range(3)]
     assert [later.wait().text for later in queued] == ["9\n", "10\n", "11\n"]
     assert cell.wait().status == "ok"
+
+
+def test_help_goes_to_the_model(run):
+    assert "Return a new list containing all items" in run("sorted?")[1]
+
+
+def test_a_progress_bar_leaves_its_last_frame(run):
+    loop = "for _ in tqdm.tqdm(range(9), mininterval=0): time.sleep(0.05)"
+    told = run(f"import time, tqdm\n{loop}")[1]
+    assert (told.count("%|"), "9/9" in told) == (1, True)
+
+
+def test_the_users_module_is_in_a_traceback_and_is_autoreloaded(model, fresh_kernel, tmp_path):
+    (module := tmp_path / "helpers.py").write_text("import json\ndef f(): return json.loads('x')\n")
+    fresh_kernel.run(f"%load_ext autoreload\n%autoreload 2\n%cd {tmp_path}")
+    edit = f"open({str(module)!r}, 'w').write('def f(): return 7');"
+    model.script(python("import helpers; helpers.f()"), python(edit), python("helpers.f()"))
+    model.script(say("Done."))
+    fresh_kernel.run("%xagent --approve auto Go.")
+    failed, _, mended = model.requests[-1].results
+    assert failed.splitlines()[1:3] == [
+        "  line 1, in <module>: import helpers; helpers.f()",
+        "  line 2, in f of helpers.py: def f(): return json.loads('x')",
+    ]
+    assert ("decoder.py" in failed, mended.splitlines()[0]) == (False, "7")
 
 
 def test_the_summary_names_the_variables_and_files_that_changed(run, kernel):

@@ -6,10 +6,12 @@ imports this module, so it must import nothing that IPython has not loaded alrea
 
 import asyncio
 import linecache
+import os
+import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TextIO, TypeVar
 
@@ -74,6 +76,42 @@ def wrapped_display(
 def exit_raising(shell: InteractiveShell) -> AbstractContextManager[None]:
     """Make `exit()` raise `SystemExit`, where it would end the kernel and lose its variables."""
     return _replaced(shell, "ask_exit", lambda _: sys.exit)
+
+
+def pager_printing(shell: InteractiveShell) -> AbstractContextManager[None]:
+    """Make help, as from `df.merge?`, part of the output, where it would go to the front end."""
+
+    def show(data: str | dict[str, str], **_: object) -> None:
+        print(data if isinstance(data, str) else data["text/plain"])
+
+    return _replaced(shell.hooks, "show_in_pager", lambda _: show)
+
+
+def commands_without_input() -> AbstractContextManager[None]:
+    """A kernel gives `!cat` a terminal at which nobody can type, so it would wait for ever."""
+
+    def closing(system: Callable[[str], int]) -> Callable[[str], int]:
+        program = os.environ.get("SHELL", "sh")
+        return lambda command: system(f"{shlex.join([program, '-c', command])} </dev/null")
+
+    module = sys.modules.get("ipykernel.zmqshell")
+    return _replaced(module, "system", closing) if module and os.name == "posix" else nullcontext()
+
+
+@contextmanager
+def autoreloading(shell: InteractiveShell) -> Iterator[None]:
+    """Give `%autoreload` its turns around some code. Other hooks belong to the enclosing cell."""
+
+    def trigger(event: str, *arguments: object) -> None:
+        for callback in list(shell.events.callbacks[event]):
+            if getattr(callback, "__module__", "") == "IPython.extensions.autoreload":
+                callback(*arguments)
+
+    trigger("pre_run_cell", None)
+    try:
+        yield
+    finally:
+        trigger("post_execute")
 
 
 def wrapped_popen(wrap: Wrap[None]) -> AbstractContextManager[None]:

@@ -24,6 +24,7 @@ SEND_SECONDS = 0.1
 Stream = Literal["stdout", "stderr"]
 Write = Callable[[str], int]
 _ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_REDRAWS = re.compile(r"[^\r\n]*\r+[^\r\n]")
 _MARK = b"\0xagent-end\0"
 
 
@@ -143,7 +144,12 @@ def _clipped(outputs: list[Output]) -> list[Output]:
     if sum(map(len, texts)) > limits.KEPT_CHARACTERS:
         for text in texts:
             finder.current().masker.notice(text)
-    return clipped(outputs, limits.KEPT_CHARACTERS)
+    kept = clipped(outputs, limits.KEPT_CHARACTERS)
+    match outputs, kept:
+        # A progress bar must also overwrite the part of its line that has been sent already.
+        case [Plain(text), *_], [Plain(first, "stdout" | "stderr" as style), *others]:
+            return [Plain(f"\r{first}", style), *others] if _REDRAWS.match(text) else kept
+    return kept
 
 
 def _with_png(original: Callable[..., object]) -> Callable[..., object]:

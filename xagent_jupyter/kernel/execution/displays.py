@@ -1,6 +1,7 @@
 """Turns what code displays into outputs that are plain data, and so safe in any page."""
 
 import io
+import json
 import sys
 from base64 import b64decode, b64encode
 from hashlib import sha256
@@ -34,6 +35,11 @@ def convert(data: dict[str, Any]) -> Output | None:
         return _table(html, text) or Plain(text, "value")
     if markdown := data.get("text/markdown"):
         return Plain(markdown, "markdown")
+    has_text = text[:1] not in ("", "<")
+    if not has_text and (latex := data.get("text/latex")):
+        return Plain(latex, "markdown")
+    if not has_text and "application/json" in data and data.keys() <= _KNOWN:
+        return Plain(json.dumps(data["application/json"], ensure_ascii=False, default=str), "value")
     # An object that has a text form of its own needs no other.
     return Plain(text, "value") if data.keys() <= _KNOWN or (html and text[:1] != "<") else None
 

@@ -5,9 +5,10 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -22,6 +23,7 @@ from ..observe import values
 from ..observe.call import observing
 from ..observe.hooks import NotePaths
 from ..secrets import finder
+from ..secrets.objects import is_the_users
 from . import functions
 from .capture import Capture
 from .interrupts import exposed
@@ -47,7 +49,7 @@ def run(shell: InteractiveShell, capture: Capture, work: m.Run) -> Result:
         value = _evaluate(NotePaths().visit(tree), name, shell.user_global_ns)
         return None if code.rstrip().endswith(";") else value
 
-    with observing(shell, tree, work) as observed:
+    with patches.autoreloading(shell), observing(shell, tree, work) as observed:
         result = _attempt(shell, capture, evaluate)
     return replace(result, **vars(observed))
 
@@ -68,7 +70,12 @@ def _attempt(shell: InteractiveShell, capture: Capture, evaluate: Callable[[], o
     old_figures = _figures()
     problem, line = None, 0
     try:
-        with shell.builtin_trap, patches.exit_raising(shell):
+        with (
+            shell.builtin_trap,
+            patches.exit_raising(shell),
+            patches.pager_printing(shell),
+            patches.commands_without_input(),
+        ):
             value = exposed(evaluate)
             if value is not None and not _is_drawing(value):
                 exposed(partial(capture.display, value))
@@ -76,8 +83,7 @@ def _attempt(shell: InteractiveShell, capture: Capture, evaluate: Callable[[], o
         problem = f"The code exited with {leaving.code!r}." if leaving.code else None
     except BaseException as error:
         finder.current().look_into(cells.local_strings(error))
-        frames = traceback.extract_tb(error.__traceback__)
-        ours = [frame for frame in frames if _USERS_CODE.search(frame.filename)]
+        ours = list(_users_frames(error))
         problem = _traceback(error, ours)
         line = (ours[0].lineno or 0) if ours and ours[0].name == "<module>" else 0
     _show_figures(shell, capture, old_figures)
@@ -127,6 +133,19 @@ def _wait_for(coroutine: Coroutine[Any, Any, Any]) -> object:
         return loop.run_until_complete(task)
     finally:
         task.cancel()  # After an interrupt it would otherwise go on between cells.
+
+
+def _users_frames(error: BaseException) -> Iterator[traceback.FrameSummary]:
+    """The frames in cells, in calls and in the user's own modules, which get their names."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    for frame, summary in zip(frames, traceback.extract_tb(error.__traceback__), strict=False):
+        name = str(frame.f_globals.get("__name__"))
+        module = sys.modules.get(name)
+        if _USERS_CODE.search(summary.filename):
+            yield summary
+        elif module and is_the_users(module) and name.partition(".")[0] != "xagent_jupyter":
+            summary.name += f" of {Path(summary.filename).name}"
+            yield summary
 
 
 def _traceback(error: BaseException, ours: list[traceback.FrameSummary]) -> str:
