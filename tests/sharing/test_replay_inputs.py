@@ -393,6 +393,20 @@ def test_a_rerun_marks_the_old_answer_and_one_request_updates_it(model, record, 
     assert again.cell.record["runs"][0]["out_of_date"] == ""
 
 
+@pytest.mark.parametrize("saved", [True, False])
+def test_the_model_that_updates_an_answer_is_not_shown_the_old_one(model, record, saved):
+    notebook = record(python("int(df.sales.sum())"), answer="It is seven.")
+    notebook.csv.write_text(OTHER)
+    cell, task = notebook.restart().submit(source=ASK.replace("auto", "auto --rerun"))
+    cell.wait()
+    if saved:
+        notebook.save({1: cell})
+    model.script(say("It is 8."))
+    task.send("update_answer")
+    task.until(lambda detail: detail["answer"] == "It is 8.")
+    assert "seven" not in model.requests[0].text
+
+
 def test_a_rerun_after_a_difference_does_not_apply_a_step_twice(record, elsewhere):
     elsewhere.json("PATCH", "api/chat/settings", json={"approval_mode": "bypass"})
     notebook = record(python("df['sales'] *= 2"), python("int(df.sales.sum())")).copy_to(elsewhere)

@@ -54,6 +54,8 @@ def told(
         passages.insert(0, e.Passage("Cells that are new or changed:" if known else _INTRODUCTION))
     for cell in [] if small else _named(task.request, above):
         passages.append(telling.named(cell, cell in new))
+    if task.run.updates:  # One of these answers can be the old one, which the model would copy.
+        ran = [cell for cell in ran if not cell.answer]
     elsewhere = _ran_elsewhere(ran, everything, mask, room // 6 if book else min(room, 8000))
     ending = [*_marks(above), *elsewhere, *([_position(book)] if book and not small else [])]
     last = next((note.text for note in reversed(task.background) if note.kind == "notebook"), "")
