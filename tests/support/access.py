@@ -9,7 +9,7 @@ def checked_often(folder):
     """A server's argument that spares a test the pause between two checks."""
     config = folder / "checked_often.py"
     config.write_text(
-        "from xagent_jupyter.server.routes import access\naccess.PAUSE_SECONDS = 0.1\n"
+        "from xagent_jupyter.server.routes import revocation\nrevocation.PAUSE_SECONDS = 0.1\n"
     )
     return f"--ServerApp.config_file={config}"
 

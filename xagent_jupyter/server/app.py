@@ -19,7 +19,7 @@ from .kernels.link_file import remove_link_file, write_link_file
 from .kernels.socket import KernelSocket
 from .patches import Patches
 from .routes import files, mentions, pages, panel, rest, sharing, skills, sockets
-from .routes.access import Access
+from .routes.revocation import Access
 from .service import Service
 
 TASK = r"/api/chat/task/([^/]+)"

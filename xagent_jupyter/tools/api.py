@@ -137,6 +137,8 @@ class Use(msgspec.Struct, forbid_unknown_fields=True):
     judged_by: ClassVar[Literal["result", "inputs", "inputs_alone"]] = "result"
     # Its plots and tables were shown before, so a document does not count them again.
     recalls: ClassVar[bool] = False
+    # It shows any file, so where it is offered a file that a message points at is described too.
+    shows_files: ClassVar[bool] = False
     # It changes a file as it finds it, so a replay does not make it on the file that it has left.
     builds_on_file: ClassVar[bool] = False
 

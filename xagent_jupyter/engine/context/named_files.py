@@ -12,6 +12,7 @@ from ...protocol import mentions
 from ...protocol.observed import Input
 from ...protocol.outputs import Plain
 from ...protocol.secrets import Masker
+from ...tools.declared import declared
 from ...tools.files import credentials, readers
 from ...tools.places import Places
 from ..journal import Journal
@@ -50,7 +51,7 @@ async def update(journal: Journal, message: str, characters: int, steers: bool) 
     if named := mentions.find(message):
         places = host.places(task)
         paths = await asyncio.to_thread(_paths, named, places)
-        if paths and any(tool.spec.name == "read_file" for tool in await host.tools(task)):
+        if paths and any(declared(tool.spec.name).shows_files for tool in await host.tools(task)):
             share = min(characters // len(paths), CHARACTERS)
             found = await asyncio.to_thread(_read_all, paths, share, host.masker)
     before = task.told.get("files", [])

@@ -17,8 +17,8 @@ from ...sharing import record
 from ...store.workspace import check_name
 from ...tools.python import notebook_tool
 from .. import USER
-from ..routes.access import Socket
 from ..routes.base import parse
+from ..routes.revocation import Socket
 from . import mirror
 from .link import CellTask, Link
 from .watches import Watches

@@ -11,8 +11,8 @@ from tornado.websocket import WebSocketClosedError
 from ...protocol.answers import Presence
 from ...protocol.errors import Refusal
 from ...tools import ToolError
-from .access import Socket
 from .base import may_execute, parse
+from .revocation import Socket
 
 ANSWER_SECONDS = 15
 

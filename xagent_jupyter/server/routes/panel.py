@@ -8,8 +8,8 @@ from jupyter_server.auth.decorator import authorized, ws_authenticated
 from tornado.websocket import WebSocketClosedError
 
 from ...protocol import commands
-from .access import Socket
 from .base import Api, may_execute, parse
+from .revocation import Socket
 from .sockets import FRAME_SECONDS
 
 

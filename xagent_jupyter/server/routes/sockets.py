@@ -15,8 +15,8 @@ from ...protocol import commands, view
 from ...protocol.errors import Refusal
 from ...protocol.task import Call, Reply
 from ...protocol.throttle import Throttle
-from .access import Socket
 from .base import parse, rendered
+from .revocation import Socket
 
 FRAME_SECONDS = 0.04
 EVENTS_AT_ONCE = 16  # This is all the backlog that a client of the events can have.

@@ -35,6 +35,7 @@ class ReadFile(Use):
     access = "free"
     observed = True
     judged_by = "inputs"
+    shows_files = True
     path: str
     line: Annotated[int, Meta(ge=1, lt=2**31)] = 1
 
