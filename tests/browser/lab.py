@@ -47,8 +47,11 @@ class Card:
     def step(self, number):
         return self.find(f'.xa-step[data-step="{number}"]')
 
-    def press(self, name):
-        self.button(name).click()
+    def press(self, name, nth=None):
+        """An approval that has moved is disabled at its next look, and a click waits for it."""
+        self.root.page.evaluate("new Promise((resolve) => setTimeout(resolve, 60))")
+        button = self.button(name)
+        (button if nth is None else button.nth(nth)).click()
 
     def say(self, text, key="Enter"):
         self.message.fill(text)
